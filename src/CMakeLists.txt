@@ -1,0 +1,5 @@
+find_sources(sources .)
+add_library(core STATIC ${sources})
+target_link_libraries(core PUBLIC
+  absl::status absl::statusor absl::strings absl::str_format absl::time absl::flat_hash_set
+  OpenSSL::Crypto PkgConfig::utf8proc Threads::Threads)

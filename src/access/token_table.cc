@@ -1,0 +1,93 @@
+#include "src/access/token_table.h"
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "src/catalog/revision.h"
+
+namespace artifact_bloom {
+namespace {
+
+StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
+  if (words.size() < 3) return InvalidArgument("expected TOKEN ROLE CATALOG[,CATALOG...]");
+  if (!std::ranges::all_of(words[0], [](char c) { return absl::ascii_isgraph(c); })) {
+    return InvalidArgument("a token must be printable ASCII");
+  }
+  if (words[1] != "read" && words[1] != "write") {
+    return InvalidArgument("the role must be read or write");
+  }
+  Grant grant{Sha256::Of(words[0]), words[1] == "write" ? Role::kWrite : Role::kRead};
+  std::string list = words[2];
+  for (size_t i = 3; i < words.size(); ++i) {
+    if (!list.ends_with(',') && !words[i].starts_with(',')) {
+      return InvalidArgument("separate catalogs with commas");
+    }
+    list += words[i];
+  }
+  for (std::string& name : std::vector<std::string>(absl::StrSplit(list, ','))) {
+    if (name != "*" && !CheckCatalogName(name).ok()) {
+      return InvalidArgument("the list holds something that is neither a catalog name nor *");
+    }
+    grant.catalogs.insert(std::move(name));
+  }
+  return grant;
+}
+
+}  // namespace
+
+Duration RateLimiter::TryTake(uint64_t digests, double per_second, TimePoint now) {
+  constexpr Duration kBurst = 1s;
+  const auto cost = std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(static_cast<double>(digests) / per_second));
+  const std::lock_guard lock(mutex_);
+  const TimePoint start = std::max(paid_until_, now);
+  const Duration wait = (start - now) + std::min(cost, kBurst) - kBurst;
+  if (wait > 0s) return wait;
+  paid_until_ = start + cost;
+  return 0s;
+}
+
+Status Grant::Permit(std::string_view catalog, Role needed) const {
+  if (!Covers(catalog)) return PermissionDenied("this token may not use that catalog");
+  if (needed > role) return PermissionDenied("this token may read, but not write");
+  return OkStatus();
+}
+
+StatusOr<TokenTable> TokenTable::Parse(std::string_view text, const TokenTable* previous) {
+  TokenTable table;
+  size_t number = 0;
+  const std::string content(text);
+  for (const auto line : absl::StrSplit(content, '\n')) {
+    ++number;
+    std::vector<std::string> words =
+        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+    words.erase(std::ranges::find_if(words, [](const auto& word) { return word[0] == '#'; }),
+                words.end());
+    if (words.empty()) continue;
+    StatusOr<Grant> grant = ParseGrant(std::move(words));
+    if (!grant.ok()) return WithContext(grant.status(), "line ", number);
+    if (table.FindHash(grant->token_hash) != nullptr) {
+      return InvalidArgument("line ", number, ": this token is on an earlier line too");
+    }
+    if (const Grant* old = previous == nullptr ? nullptr : previous->FindHash(grant->token_hash)) {
+      grant->limiter = old->limiter;
+    }
+    table.grants_.push_back(*std::move(grant));
+  }
+  return table;
+}
+
+const Grant* TokenTable::FindHash(const Digest& hash) const {
+  const Grant* found = nullptr;
+  for (const Grant& grant : grants_) {
+    if (CRYPTO_memcmp(grant.token_hash.bytes.data(), hash.bytes.data(), Digest::kSize) == 0) {
+      found = &grant;
+    }
+  }
+  return found;
+}
+
+}  // namespace artifact_bloom

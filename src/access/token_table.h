@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "src/digest/digest.h"
+#include "src/util/time.h"
+
+namespace artifact_bloom {
+
+enum class Role : uint8_t { kRead, kWrite };
+
+// Allows `per_second` digests a second, and a burst of one second's worth. Thread-safe.
+class RateLimiter {
+ public:
+  // Returns zero and takes the digests, or returns how long to wait. A batch larger than the burst
+  // passes when the allowance is full, and is paid off afterwards.
+  Duration TryTake(uint64_t digests, double per_second, TimePoint now);
+
+ private:
+  std::mutex mutex_;
+  TimePoint paid_until_ = kLongAgo;
+};
+
+// What one token may do.
+struct Grant {
+  Digest token_hash;
+  Role role = Role::kRead;
+  std::set<std::string, std::less<>> catalogs;
+  std::shared_ptr<RateLimiter> limiter = std::make_shared<RateLimiter>();
+
+  bool Covers(std::string_view catalog) const {
+    return catalogs.contains("*") || catalogs.contains(catalog);
+  }
+  // The error does not depend on whether the catalog exists.
+  Status Permit(std::string_view catalog, Role needed) const;
+};
+
+// The content of a tokens file. Immutable. It keeps no token, and no error quotes the file.
+class TokenTable {
+ public:
+  // Tokens that `previous` has keep their spent allowance. `previous` may be null.
+  static StatusOr<TokenTable> Parse(std::string_view text, const TokenTable* previous);
+
+  // Null for an unknown token. Its time does not depend on which token, or how much of it, matches.
+  const Grant* Find(std::string_view token) const { return FindHash(Sha256::Of(token)); }
+  size_t size() const { return grants_.size(); }
+
+ private:
+  const Grant* FindHash(const Digest& hash) const;
+
+  std::vector<Grant> grants_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,33 @@
+#include "src/catalog/revision.h"
+
+#include <algorithm>
+
+namespace artifact_bloom {
+
+StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes) {
+  CommitId id{};
+  if (bytes.size() != id.size()) {
+    return InvalidArgument("a commit id has 16 bytes, and this one has ", bytes.size());
+  }
+  std::ranges::copy(AsBytes(bytes), id.begin());
+  return id;
+}
+
+Status CheckCatalogName(std::string_view name) {
+  const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
+  const auto is_allowed = [&](char c) { return is_plain(c) || c == '.' || c == '_' || c == '-'; };
+  if (!name.empty() && name.size() <= 63 && is_plain(name.front()) &&
+      std::ranges::all_of(name, is_allowed)) {
+    return OkStatus();
+  }
+  return InvalidArgument(Quoted(name),
+                         " is not a catalog name: use up to 63 of a-z, 0-9, '.', "
+                         "'_' and '-', starting with a letter or digit");
+}
+
+Status UnknownCatalog(std::string_view name) {
+  return NotFound("there is no catalog ", Quoted(name),
+                  "; create it with 'artifact-bloom init --catalog NAME'");
+}
+
+}  // namespace artifact_bloom

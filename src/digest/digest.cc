@@ -1,0 +1,111 @@
+#include "src/digest/digest.h"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+
+namespace artifact_bloom {
+namespace {
+
+constexpr uint8_t kNotHex = 0xff;
+constexpr std::array<uint8_t, 256> kHexValues = [] {
+  std::array<uint8_t, 256> values{};
+  values.fill(kNotHex);
+  for (uint8_t i = 0; i < 10; ++i) values['0' + i] = i;
+  for (uint8_t i = 0; i < 6; ++i) values['a' + i] = values['A' + i] = 10 + i;
+  return values;
+}();
+
+std::string_view LikelyAlgorithm(size_t hex_digits) {
+  switch (hex_digits) {
+    case 32:
+      return "MD5";
+    case 40:
+      return "SHA-1";
+    case 56:
+      return "SHA-224";
+    case 96:
+      return "SHA-384";
+    case 128:
+      return "SHA-512";
+    default:
+      return "";
+  }
+}
+
+std::string WhyNotDigest(std::string_view hex) {
+  if (hex.empty()) return "it is empty";
+  if (IsHex(hex)) {
+    const std::string_view algorithm = LikelyAlgorithm(hex.size());
+    return Cat("it has ", hex.size(), " hex digits, not 64",
+               algorithm.empty() ? "" : Cat(", and looks like ", algorithm));
+  }
+  if (const size_t colon = hex.find(':'); colon <= 12 && IsHex(hex.substr(colon + 1))) {
+    return Cat("its algorithm is ", Quoted(hex.substr(0, colon)),
+               StartsWithIgnoringCase(hex, "sha512:") ? " (SHA-512)" : "", ", not sha256");
+  }
+  const auto* bad = std::ranges::find_if_not(hex, [](char c) { return absl::ascii_isxdigit(c); });
+  return Cat(Quoted({bad, 1}), " is not a hex digit");
+}
+
+void MustSucceed(int openssl_result) {
+  if (openssl_result != 1) std::abort();
+}
+
+}  // namespace
+
+std::optional<Digest> DigestFromHex(std::string_view hex) {
+  if (hex.size() != 2 * Digest::kSize) return std::nullopt;
+  Digest digest{};
+  uint8_t seen = 0;
+  for (size_t i = 0; i < Digest::kSize; ++i) {
+    const uint8_t high = kHexValues[static_cast<uint8_t>(hex[2 * i])];
+    const uint8_t low = kHexValues[static_cast<uint8_t>(hex[(2 * i) + 1])];
+    seen |= high | low;
+    digest.bytes[i] = (high << 4) | low;
+  }
+  return seen == kNotHex ? std::nullopt : std::optional(digest);
+}
+
+StatusOr<Digest> ParseDigestText(std::string_view text) {
+  constexpr std::string_view kPrefix = "sha256:";
+  const std::string_view hex =
+      StartsWithIgnoringCase(text, kPrefix) ? text.substr(kPrefix.size()) : text;
+  if (const auto digest = DigestFromHex(hex)) return *digest;
+  return InvalidArgument("invalid digest ", Quoted(text), ": ", WhyNotDigest(hex));
+}
+
+StatusOr<Digest> DigestFromBytes(std::string_view bytes) {
+  if (bytes.size() == Digest::kSize) return AsDigests(bytes).front();
+  // JSON clients decode a bytes field as base64, which turns 64 hex digits into 48 bytes.
+  const bool was_hex = bytes.size() == 48 || bytes.size() == 64;
+  return InvalidArgument("invalid digest: it has ", bytes.size(), " bytes, and SHA-256 has 32",
+                         was_hex ? "; to send hex, use the digest_text field" : "");
+}
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  // Fetching the algorithm takes a lock and costs more than hashing a short key.
+  static const EVP_MD* const kAlgorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  MustSucceed(EVP_DigestInit_ex(context_.get(), kAlgorithm, nullptr));
+}
+
+void Sha256::Update(std::string_view bytes) {
+  MustSucceed(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+}
+
+Digest Sha256::Finish() {
+  Digest digest{};
+  MustSucceed(EVP_DigestFinal_ex(context_.get(), digest.bytes.data(), nullptr));
+  return digest;
+}
+
+Digest Sha256::Of(std::string_view bytes) {
+  Sha256 hash;
+  hash.Update(bytes);
+  return hash.Finish();
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "src/util/status.h"
+
+struct evp_md_ctx_st;
+
+namespace artifact_bloom {
+
+// A SHA-256 value. It has no padding or alignment, so packed bytes can be viewed as digests.
+struct Digest {
+  static constexpr size_t kSize = 32;
+  std::array<uint8_t, kSize> bytes;
+
+  friend bool operator==(const Digest&, const Digest&) = default;
+  friend std::strong_ordering operator<=>(const Digest& a, const Digest& b) {
+    return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) <=> 0;
+  }
+  template <typename H>
+  friend H AbslHashValue(H state, const Digest& digest) {
+    return H::combine_contiguous(std::move(state), digest.bytes.data(), kSize);
+  }
+
+  std::string Hex() const { return ToHex(bytes); }
+  std::string Text() const { return "sha256:" + Hex(); }
+};
+static_assert(sizeof(Digest) == Digest::kSize && alignof(Digest) == 1);
+
+// Exactly 64 hex digits, in either case.
+std::optional<Digest> DigestFromHex(std::string_view hex);
+// 64 hex digits with an optional "sha256:". The error names the cause.
+StatusOr<Digest> ParseDigestText(std::string_view text);
+// Exactly 32 raw bytes.
+StatusOr<Digest> DigestFromBytes(std::string_view bytes);
+
+// Ignores a tail shorter than a digest.
+inline std::span<const Digest> AsDigests(std::string_view packed) {
+  return {reinterpret_cast<const Digest*>(packed.data()), packed.size() / Digest::kSize};
+}
+inline std::string_view AsPacked(std::span<const Digest> digests) {
+  return {reinterpret_cast<const char*>(digests.data()), digests.size_bytes()};
+}
+
+class Sha256 {
+ public:
+  Sha256();
+  void Update(std::string_view bytes);
+  Digest Finish();
+
+  static Digest Of(std::string_view bytes);
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+}  // namespace artifact_bloom

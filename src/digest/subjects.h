@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "src/digest/digest.h"
+#include "src/digest/key.h"
+
+namespace artifact_bloom {
+
+inline constexpr size_t kMaxBatchSize = 100'000;
+
+// The digests of one request. Keys stay unhashed until their catalog's normalisation is known.
+class Subjects {
+ public:
+  Subjects() = default;
+
+  // Each checks the batch limit, and names the index of a bad item.
+  static StatusOr<Subjects> FromPacked(std::string packed);
+  static StatusOr<Subjects> FromTexts(std::span<const std::string_view> texts);
+  static StatusOr<Subjects> FromKeys(std::vector<Key> keys);
+  static Subjects Of(const Digest& digest);
+
+  Status HashKeys(KeyNormalization normalization);
+  // Requires HashKeys() if there are keys.
+  std::span<const Digest> digests() const { return AsDigests(packed_); }
+
+  size_t size() const { return keys_.size() + digests().size(); }
+  // The memory held, in units of one digest.
+  size_t weight() const;
+
+ private:
+  std::string packed_;
+  std::vector<Key> keys_;
+};
+
+Status CheckBatchSize(size_t size);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "src/coordinator/registry.h"
+#include "src/service/lookup_queue.h"
+#include "src/service/query.h"
+#include "src/service/store_confirmer.h"
+
+namespace artifact_bloom {
+
+struct ServiceOptions {
+  size_t lookup_workers = 4;
+  // Bounds the requests that wait for anything, by their digests.
+  uint64_t max_queued_digests = 1'000'000;
+};
+
+// Answers exactly, for the version named in the answer. Thread-safe.
+class ExistenceService {
+ public:
+  using Callback = std::function<void(const StatusOr<Answers>&)>;
+
+  // `confirmer` may be null. Stop it and the registry before this object is destroyed.
+  ExistenceService(const ServiceOptions& options, Registry& registry, ExactRepository& repository,
+                   StoreConfirmer* confirmer, const Clock& clock);
+
+  // Never blocks. Calls `done` once: before it returns if the filter or validation settles the
+  // query, and otherwise later on another thread.
+  void ExistsAsync(ExistsQuery query, Callback done);
+
+  size_t queue_depth() const { return lookups_.depth(); }
+  uint64_t queued_digests() const { return queued_digests_; }
+
+ private:
+  class Call;
+
+  const ServiceOptions options_;
+  Registry& registry_;
+  StoreConfirmer* const confirmer_;
+  const Clock& clock_;
+  std::atomic<uint64_t> queued_digests_ = 0;
+  LookupQueue lookups_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "src/catalog/repository.h"
+
+namespace artifact_bloom {
+
+// Runs exact lookups on a fixed number of workers, each of which merges the waiting lookups that
+// have the same pin into one query. Callers bound what they submit. Thread-safe.
+class LookupQueue {
+ public:
+  struct Lookup {
+    LookupPin pin;
+    // Stays valid until `done` has run.
+    std::span<const Digest> digests;
+    CallLimits limits;
+    std::function<void(StatusOr<Answers>)> done;
+  };
+
+  LookupQueue(ExactRepository& repository, const Clock& clock, size_t workers);
+  // Finishes what is queued.
+  ~LookupQueue();
+
+  void Submit(Lookup lookup);
+  // The lookups that wait for a worker.
+  size_t depth() const;
+
+ private:
+  void Work();
+  std::list<Lookup> TakeMergeable();
+  void Run(std::list<Lookup> lookups);
+
+  ExactRepository& repository_;
+  const Clock& clock_;
+  mutable std::mutex mutex_;
+  std::condition_variable submitted_;
+  std::list<Lookup> waiting_;
+  bool is_stopping_ = false;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace artifact_bloom

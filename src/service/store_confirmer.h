@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "src/digest/digest.h"
+#include "src/util/time.h"
+
+namespace artifact_bloom {
+
+// Asks the store itself whether it holds digests that the catalog lists. Thread-safe.
+class StoreConfirmer {
+ public:
+  // Gets 1 or 0 for each digest, in order.
+  using Callback = std::function<void(const StatusOr<std::vector<uint8_t>>&)>;
+
+  virtual ~StoreConfirmer() = default;
+  virtual bool Confirms(const std::string& catalog) const = 0;
+  // Never blocks. `digests` is not empty.
+  virtual void ConfirmAsync(const std::string& catalog, std::vector<Digest> digests,
+                            const CallLimits& limits, Callback done) = 0;
+};
+
+}  // namespace artifact_bloom

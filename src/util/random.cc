@@ -1,0 +1,15 @@
+#include "src/util/random.h"
+
+#include <openssl/rand.h>
+
+#include <cstdlib>
+
+namespace artifact_bloom {
+
+uint64_t SecretRandom() {
+  uint64_t value = 0;
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(&value), sizeof value) != 1) std::abort();
+  return value;
+}
+
+}  // namespace artifact_bloom

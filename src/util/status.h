@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "src/util/text.h"
+
+#define AB_RETURN_IF_ERROR(...)                                                    \
+  do {                                                                             \
+    if (absl::Status ab_status = (__VA_ARGS__); !ab_status.ok()) return ab_status; \
+  } while (false)
+
+#define AB_JOIN_NOW(a, b) a##b
+#define AB_JOIN(a, b) AB_JOIN_NOW(a, b)
+#define AB_ASSIGN_OR_RETURN_AS(result, target, ...) \
+  auto result = (__VA_ARGS__);                      \
+  if (!result.ok()) return result.status();         \
+  target = *std::move(result)
+#define AB_ASSIGN_OR_RETURN(target, ...) \
+  AB_ASSIGN_OR_RETURN_AS(AB_JOIN(ab_result, __LINE__), target, __VA_ARGS__)
+
+namespace artifact_bloom {
+
+using absl::OkStatus;
+using absl::Status;
+using absl::StatusOr;
+
+// Makes an error of one code from the pieces of its message: InvalidArgument("line ", 3).
+struct ErrorKind {
+  absl::StatusCode code;
+
+  template <typename... Pieces>
+  Status operator()(const Pieces&... pieces) const {
+    return Status(code, Cat(pieces...));
+  }
+};
+
+// NOLINTBEGIN(readability-identifier-naming): these read as functions.
+inline constexpr ErrorKind Aborted{absl::StatusCode::kAborted};
+inline constexpr ErrorKind Cancelled{absl::StatusCode::kCancelled};
+inline constexpr ErrorKind DataLoss{absl::StatusCode::kDataLoss};
+inline constexpr ErrorKind DeadlineExceeded{absl::StatusCode::kDeadlineExceeded};
+inline constexpr ErrorKind FailedPrecondition{absl::StatusCode::kFailedPrecondition};
+inline constexpr ErrorKind Internal{absl::StatusCode::kInternal};
+inline constexpr ErrorKind InvalidArgument{absl::StatusCode::kInvalidArgument};
+inline constexpr ErrorKind NotFound{absl::StatusCode::kNotFound};
+inline constexpr ErrorKind OutOfRange{absl::StatusCode::kOutOfRange};
+inline constexpr ErrorKind PermissionDenied{absl::StatusCode::kPermissionDenied};
+inline constexpr ErrorKind ResourceExhausted{absl::StatusCode::kResourceExhausted};
+inline constexpr ErrorKind Unauthenticated{absl::StatusCode::kUnauthenticated};
+inline constexpr ErrorKind Unavailable{absl::StatusCode::kUnavailable};
+// NOLINTEND(readability-identifier-naming)
+
+// Puts "context: " before the message of an error, and passes OK through.
+template <typename... Pieces>
+Status WithContext(const Status& status, const Pieces&... context) {
+  return status.ok() ? status : Status(status.code(), Cat(context..., ": ", status));
+}
+
+// The error in errno, as NOT_FOUND for a missing file and FAILED_PRECONDITION otherwise.
+template <typename... Pieces>
+Status SystemError(const Pieces&... context) {
+  const std::error_code error(errno, std::generic_category());
+  return (error.value() == ENOENT ? NotFound : FailedPrecondition)(context..., ": ", error);
+}
+
+}  // namespace artifact_bloom

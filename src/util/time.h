@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "src/util/status.h"
+
+namespace artifact_bloom {
+
+using Duration = std::chrono::nanoseconds;
+using TimePoint = std::chrono::steady_clock::time_point;
+using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
+
+// Earlier than any reading of a clock, yet safe to subtract from one.
+inline constexpr TimePoint kLongAgo{Duration::min() / 2};
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual TimePoint Now() const { return std::chrono::steady_clock::now(); }
+  static const Clock& Real();
+};
+
+inline double ToSeconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+// Reads "250ms", "60s" or "24h".
+StatusOr<Duration> ParseDuration(std::string_view text);
+std::string FormatDuration(Duration duration);
+
+// Returns false if it was stopped first.
+bool SleepFor(Duration duration, const std::stop_token& stop);
+
+// A uniform random duration from zero to `limit`.
+Duration Jitter(Duration limit);
+
+// Delays that double from `first` to `longest`, each drawn from the upper half of its range.
+class Backoff {
+ public:
+  Backoff(Duration first, Duration longest) : first_(first), longest_(longest), next_(first) {}
+  Duration Next();
+  void Reset() { next_ = first_; }
+
+ private:
+  Duration first_;
+  Duration longest_;
+  Duration next_;
+};
+
+// How long a caller still wants its result.
+struct CallLimits {
+  TimePoint deadline = TimePoint::max();
+  std::stop_token stop;
+
+  // CANCELLED or DEADLINE_EXCEEDED once the caller has gone.
+  Status Check(TimePoint now) const;
+};
+
+}  // namespace artifact_bloom
