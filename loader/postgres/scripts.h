@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/digest/key.h"
+
+// The SQL that an administrator runs or reviews.
+namespace artifact_bloom {
+
+// The schema version that this program is written for.
+inline constexpr uint64_t kSchemaVersion = 1;
+
+struct InitPlan {
+  std::string catalog;
+  // Unset: none for a new catalog, and whatever an existing one has.
+  std::optional<KeyNormalization> normalization;
+  // Pairs of an existing role and "reader", "writer" or "maintainer".
+  std::vector<std::pair<std::string, std::string>> grants;
+};
+
+// Statements for one transaction. They bring a schema of any earlier version, or none, up to date.
+std::string MigrationScript();
+// Statements for one transaction, after the migration. They change nothing the second time.
+std::string CatalogScript(const InitPlan& plan);
+
+// Wraps statements in a READ COMMITTED transaction.
+std::string InTransaction(std::string_view statements);
+// A string constant, whatever standard_conforming_strings is.
+std::string SqlLiteral(std::string_view text);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,153 @@
+-- Every function here is STABLE, so all of its statements see the caller's one snapshot.
+
+CREATE FUNCTION artifact_bloom.check_schema(program_schema integer) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  installed artifact_bloom.schema_version;
+BEGIN
+  SELECT * INTO installed FROM artifact_bloom.schema_version;
+  IF installed.version < program_schema THEN
+    RAISE 'the schema is at version %, and this program needs %; upgrade it with ''artifact-bloom init''',
+      installed.version, program_schema USING ERRCODE = 'AB004';
+  ELSIF installed.oldest_compatible > program_schema THEN
+    RAISE 'the schema is at version %, which is too new for this program; upgrade artifact-bloom',
+      installed.version USING ERRCODE = 'AB004';
+  END IF;
+END $$;
+
+-- A restore loads the tables one by one, and builds each one's keys after its rows. Until then a
+-- version could be confirmed while its digests are missing.
+CREATE FUNCTION artifact_bloom.check_restored() RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF (SELECT count(*) FROM pg_catalog.pg_class
+      WHERE relnamespace = 'artifact_bloom'::regnamespace
+        AND relname IN ('catalogs_pkey', 'versions_pkey', 'digests_pkey', 'attachments_pkey')) < 4
+  THEN
+    RAISE 'the schema is incomplete; a restore may be running' USING ERRCODE = 'AB006';
+  END IF;
+END $$;
+
+CREATE FUNCTION artifact_bloom.find_catalog(catalog text) RETURNS artifact_bloom.catalogs
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  c artifact_bloom.catalogs;
+BEGIN
+  PERFORM artifact_bloom.check_restored();
+  SELECT * INTO c FROM artifact_bloom.catalogs WHERE name = catalog COLLATE "C";
+  IF NOT FOUND THEN
+    RAISE 'there is no catalog %; create it with ''artifact-bloom init --catalog NAME''',
+      quote_literal(left(catalog, 70)) USING ERRCODE = 'AB001';
+  END IF;
+  RETURN c;
+END $$;
+
+-- The commit id of a version that a caller named, after checking it against the caller's, if any.
+CREATE FUNCTION artifact_bloom.confirm_version(c artifact_bloom.catalogs, named bigint,
+                                               named_commit bytea) RETURNS bytea
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  actual bytea := (SELECT v.commit_id FROM artifact_bloom.versions v
+                   WHERE v.catalog_id = c.id AND v.version = named);
+BEGIN
+  IF named > c.version THEN
+    RAISE 'that version is beyond the head of catalog %, which is at %', c.name, c.version
+      USING ERRCODE = 'AB004';
+  ELSIF actual IS NULL AND named = c.version THEN
+    RAISE 'the schema is incomplete; a restore may be running' USING ERRCODE = 'AB006';
+  ELSIF actual IS NULL THEN
+    RAISE 'version % of catalog % is pruned; ask for a later one', named, c.name
+      USING ERRCODE = 'AB003';
+  ELSIF actual <> named_commit THEN
+    RAISE 'version % of catalog % has another commit id: a restore or a failover lost that history',
+      named, c.name USING ERRCODE = 'AB004';
+  END IF;
+  RETURN actual;
+END $$;
+
+-- Which of `asked` are live at read_version, or else at the head; `present` holds them end to end.
+-- All is NULL if the anchor is missing, which is ordinary on a replica.
+CREATE FUNCTION artifact_bloom.lookup(
+  catalog text, anchor_version bigint, anchor_commit bytea, read_version bigint,
+  named_version bigint, named_commit bytea, asked bytea[],
+  OUT version bigint, OUT commit_id bytea, OUT present bytea)
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan SET max_parallel_workers_per_gather = 0 AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  pinned bigint := coalesce(read_version, c.version);
+BEGIN
+  IF anchor_version IS NOT NULL THEN
+    PERFORM FROM artifact_bloom.versions v
+    WHERE v.catalog_id = c.id AND v.version = anchor_version AND v.commit_id = anchor_commit;
+    IF NOT FOUND THEN RETURN; END IF;
+  END IF;
+  IF named_version > c.version OR named_commit IS NOT NULL THEN
+    PERFORM artifact_bloom.confirm_version(c, named_version, named_commit);
+  END IF;
+  version := pinned;
+  IF pinned = anchor_version THEN
+    commit_id := anchor_commit;
+  ELSE
+    commit_id := artifact_bloom.confirm_version(c, pinned, NULL);
+  END IF;
+  SELECT string_agg(d.digest, ''::bytea) INTO present FROM artifact_bloom.digests d
+  WHERE d.digest = ANY (asked) AND d.catalog_id = c.id
+    AND d.removed_version > pinned AND d.added_version <= pinned;
+END $$;
+
+-- The head, and every digest added since a version, end to end.
+CREATE FUNCTION artifact_bloom.changes(
+  catalog text, since_version bigint, since_commit bytea, most bigint,
+  OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
+  OUT added bytea)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  expected bigint;
+BEGIN
+  SELECT c.added_total - v.added_total INTO expected FROM artifact_bloom.versions v
+  WHERE v.catalog_id = c.id AND v.version = since_version AND v.commit_id = since_commit;
+  IF NOT FOUND THEN
+    RAISE 'the database does not have version % with this commit id: it is of another catalog, pruned, or lost in a restore or a failover',
+      since_version USING ERRCODE = 'AB002';
+  ELSIF expected > most THEN
+    RAISE '% digests were added since version %, too many to follow', expected, since_version
+      USING ERRCODE = 'AB005';
+  END IF;
+  SELECT c.version, c.commit_id, c.live_count, c.added_total,
+         coalesce(string_agg(d.digest, ''::bytea), '')
+  INTO version, commit_id, live_count, added_total, added FROM artifact_bloom.digests d
+  WHERE d.catalog_id = c.id AND d.added_version > since_version AND d.added_version > 0;
+  IF octet_length(added) <> 32 * expected THEN
+    RAISE 'the rows added since version % do not match its records', since_version
+      USING ERRCODE = 'AB002';
+  END IF;
+END $$;
+
+-- What a scan needs to know. A catalog with a small share of the table is read by index.
+CREATE FUNCTION artifact_bloom.plan_scan(
+  catalog text, OUT catalog_id integer, OUT version bigint, OUT commit_id bytea,
+  OUT live_count bigint, OUT pages bigint, OUT by_index boolean)
+LANGUAGE sql STABLE AS $$
+  SELECT c.id, c.version, artifact_bloom.confirm_version(c, c.version, NULL), c.live_count,
+         pg_relation_size('artifact_bloom.digests') / current_setting('block_size')::bigint,
+         c.live_count * 8 <= (SELECT sum(live_count) FROM artifact_bloom.catalogs)
+  FROM artifact_bloom.find_catalog(catalog) c
+$$;
+
+-- The live digests on some pages, end to end: one value costs far less to send than many rows.
+CREATE FUNCTION artifact_bloom.scan_pages(id bigint, first_page bigint, end_page bigint)
+RETURNS bytea LANGUAGE sql STABLE
+SET enable_seqscan = off SET enable_indexscan = off SET enable_bitmapscan = off SET jit = off
+SET max_parallel_workers_per_gather = 0 AS $$
+  SELECT string_agg(digest, ''::bytea) FROM artifact_bloom.digests
+  WHERE ctid >= (SELECT format('(%s,0)', first_page)::tid)
+    AND ctid < (SELECT format('(%s,0)', end_page)::tid)
+    AND catalog_id = id AND removed_version = artifact_bloom.never()
+$$;
+
+CREATE FUNCTION artifact_bloom.scan_index(id bigint) RETURNS SETOF bytea LANGUAGE sql STABLE AS $$
+  SELECT digest FROM artifact_bloom.digests
+  WHERE catalog_id = id AND added_version > 0 AND removed_version = artifact_bloom.never()
+$$;
