@@ -1,0 +1,38 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "loader/store/confirm_target.h"
+#include "src/service/store_confirmer.h"
+
+namespace artifact_bloom {
+
+// Sends at most `concurrency` HEAD requests at once, and lets calls take turns.
+class HttpConfirmer final : public StoreConfirmer {
+ public:
+  HttpConfirmer(std::map<std::string, ConfirmTarget> targets, size_t concurrency);
+  // Every call has finished, or was cancelled.
+  ~HttpConfirmer() override = default;
+
+  bool Confirms(const std::string& catalog) const override { return targets_.contains(catalog); }
+  void ConfirmAsync(const std::string& catalog, std::vector<Digest> digests,
+                    const CallLimits& limits, Callback done) override;
+
+ private:
+  struct Job;
+
+  void Work(const std::stop_token& stop);
+
+  const std::map<std::string, ConfirmTarget> targets_;
+  std::mutex mutex_;
+  std::condition_variable_any queued_;
+  std::deque<std::shared_ptr<Job>> jobs_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace artifact_bloom

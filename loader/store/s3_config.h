@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "src/digest/digest.h"
+
+namespace artifact_bloom {
+
+// From the AWS_* environment variables alone: no profile and no metadata service.
+struct S3Config {
+  static StatusOr<S3Config> FromEnvironment();
+
+  // Without a slash at the end.
+  std::string BucketUrl(const std::string& bucket) const;
+
+  std::string access_key;  // Empty: requests are anonymous.
+  std::string secret_key;
+  std::string session_token;
+  std::string region;
+  std::string endpoint;  // Empty: Amazon's.
+  std::string ca_bundle;
+};
+
+struct S3Location {
+  // Reads s3://BUCKET/KEY.
+  static StatusOr<S3Location> Parse(std::string_view url);
+
+  std::string bucket;
+  std::string key;
+};
+
+// As SigV4 wants it: upper-case hex for everything but unreserved characters and `keep`.
+std::string PercentEncode(std::string_view text, std::string_view keep = "");
+
+}  // namespace artifact_bloom

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "src/digest/digest.h"
+#include "src/digest/key.h"
+
+namespace artifact_bloom {
+
+struct SourceOptions {
+  // "auto", or one of ListingFormats().
+  std::string format = "auto";
+  // A table's column by name or by number from 1, or a JSON key. Empty: the only one with digests.
+  std::string column;
+  bool skip_invalid = false;
+  // Hash the files' contents instead of reading digests from them or their paths.
+  bool hash = false;
+  KeyNormalization normalization = KeyNormalization::kNone;
+};
+
+struct SourceEntry {
+  Digest digest;
+  // The line or path that it came from, and the character that ends such lines.
+  std::string_view original;
+  char terminator = '\n';
+};
+
+struct SourceSink {
+  // An error ends the reading, and is passed on as it is.
+  std::function<Status(const SourceEntry&)> on_entry;
+  // For each line that `skip_invalid` passes over.
+  std::function<void(const Status&)> on_skipped = [](const Status&) {};
+  // The share of the source that has been read, if its size is known.
+  std::function<void(double)> on_progress = [](double) {};
+};
+
+// Streams the digests of a file, "-" (standard input), a folder or s3://BUCKET/PREFIX, in order and
+// in bounded memory. The sink must not act on them for good before this has returned OK.
+Status ReadSource(const std::string& source, const SourceOptions& options, const SourceSink& sink);
+
+}  // namespace artifact_bloom
