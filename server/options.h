@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "loader/postgres/pool.h"
+#include "server/tls.h"
+#include "src/coordinator/options.h"
+#include "src/service/existence_service.h"
+
+namespace artifact_bloom {
+
+// The options of `serve`; its --help says what each means.
+struct ServerOptions {
+  std::string database;
+  std::vector<std::string> replicas;
+  PoolOptions pool;
+  size_t scan_connections = 0;
+  bool poll_only = false;
+  bool wait_for_database = false;
+
+  std::string listen = "127.0.0.1:50051";
+  std::string metrics_listen = "127.0.0.1:9464";
+  std::optional<unsigned> socket_mode;
+  size_t threads = 0;
+  Duration drain_timeout = 10s;
+
+  TlsFiles tls;
+  std::string tokens_file;
+  uint64_t rate_limit = 0;
+  bool insecure = false;
+
+  CoordinatorOptions coordinator;
+  ServiceOptions service;
+  std::string snapshot_dir;
+  std::vector<std::string> confirm_urls;
+  size_t confirm_concurrency = 16;
+};
+
+}  // namespace artifact_bloom
