@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Goes to the root of the checkout, and defines `build`. Source it.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+# shellcheck source=scripts/lib/packages.sh
+source scripts/lib/packages.sh
+
+# build PRESET WITH_TESTS [TARGET...]
+build() {
+  local preset=$1 with_tests=$2 jobs memory_gib
+  shift 2
+  # A compiler can take 2 GiB.
+  memory_gib=$(awk '/^MemTotal/ { print int($2 / 1048576) }' /proc/meminfo)
+  jobs=$(nproc)
+  ((jobs <= memory_gib / 2)) || jobs=$((memory_gib > 3 ? memory_gib / 2 : 1))
+  cmake --preset "$preset" --log-level=WARNING -DARTIFACT_BLOOM_TESTS="$with_tests" >/dev/null
+  cmake --build "build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
+}

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# The Debian packages that each job needs, and how they are installed. Source it.
+# shellcheck disable=SC2034
+
+BUILD_PACKAGES=(
+  ca-certificates ccache cmake g++ grpc-proto libabsl-dev libcivetweb-dev libcli11-dev
+  libcurl4-openssl-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
+  libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
+  prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+)
+RUN_PACKAGES=(postgresql)
+BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
+TEST_PACKAGES=(
+  docker-registry openssl pgbouncer prometheus python3-grpc-tools python3-grpcio python3-xxhash
+)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
+FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "There is no sudo. Install the packages above as root, and run this again." >&2
+    return 1
+  fi
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# Installs those of its arguments that are missing.
+install_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so make sure that these are installed: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing, without starting or enabling any service: ${missing[*]}" >&2
+  as_root "$(dirname "${BASH_SOURCE[0]}")/apt-install" "${missing[@]}" >&2
+}

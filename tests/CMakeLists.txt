@@ -1,0 +1,33 @@
+include(GoogleTest)
+find_package(GTest CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# Tests spend their time waiting for servers, and unoptimised they compile several times faster.
+add_compile_options(-O0)
+add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# add_tests(NAME LABEL FOLDER...)
+function(add_tests name label)
+  find_sources(sources ${ARGN})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE core GTest::gmock_main nlohmann_json::nlohmann_json)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${label} TIMEOUT 600)
+endfunction()
+
+add_tests(core_tests core src)
+if(ARTIFACT_BLOOM_CORE_ONLY)
+  return()
+endif()
+
+find_sources(sources harness)
+add_library(harness STATIC ${sources})
+target_link_libraries(harness PUBLIC loader proto)
+add_dependencies(harness artifact-bloom)
+
+add_tests(loader_tests loader loader)
+target_link_libraries(loader_tests PRIVATE harness proto)
+#add_tests(system_tests system system)
+#target_link_libraries(system_tests PRIVATE harness proto)
+#add_tests(tool_tests tools tools)
+#target_link_libraries(tool_tests PRIVATE harness proto)

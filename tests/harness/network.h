@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "loader/files/file.h"
+#include "loader/store/http_client.h"
+
+// Everything here is on loopback.
+namespace artifact_bloom {
+
+// A port that no other test will be given while this process lives.
+int FreePort();
+std::string LoopbackAddress(int port);
+// A socket that listens, and that accepts only if its owner does.
+File ListenOn(int port);
+bool IsListening(int port);
+
+// Status 0 if there was no answer.
+HttpResponse HttpGet(const std::string& url);
+
+// Runs `serve` on a thread of its own for each connection.
+class TcpServer {
+ public:
+  using Handler = std::function<void(const File& client, const std::stop_token& stop)>;
+  explicit TcpServer(Handler serve);
+
+  int port() const { return port_; }
+
+ private:
+  const int port_ = FreePort();
+  const File listener_ = ListenOn(port_);
+  const Handler serve_;
+  std::list<std::jthread> connections_;
+  std::jthread acceptor_;
+};
+
+// Passes connections on to another port, and breaks them on demand.
+class Proxy {
+ public:
+  explicit Proxy(int target_port);
+
+  int port() const { return server_.port(); }
+  void CutAll() { ++cuts_; }
+  // A connection that sends `text` is cut once it has then received `bytes`. Empty: none is.
+  void CutAfter(std::string text, size_t bytes);
+  // What a client sends is held back while it holds `text`. Empty: nothing is.
+  void Hold(std::string text);
+  bool is_holding() const { return holding_ > 0; }
+
+ private:
+  void Relay(const File& client, const std::stop_token& stop);
+  bool Matches(std::string_view sent, const std::string& text);
+
+  const int target_port_;
+  std::atomic<int> cuts_ = 0;
+  std::atomic<int> holding_ = 0;
+  std::atomic<size_t> cut_bytes_ = 0;
+  std::mutex mutex_;
+  std::string cut_text_;
+  std::string held_text_;
+  TcpServer server_{
+      [this](const File& client, const std::stop_token& stop) { Relay(client, stop); }};
+};
+
+// An HTTP server. `respond` gets a request's head, and may be called from several threads.
+TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string& request)> respond);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,106 @@
+#include "tests/harness/postgres.h"
+
+#include <libpq-fe.h>
+
+#include <csignal>
+#include <stdexcept>
+
+#include "tests/support/samples.h"
+
+namespace artifact_bloom {
+
+Sql::Sql(const std::string& url) {
+  static const std::atomic<uint64_t> kNoOutages = 0;
+  connection_ = Connection::Open(url, kNoOutages).value();
+}
+
+StatusOr<std::string> Sql::Try(const std::string& statements) {
+  AB_ASSIGN_OR_RETURN(const Rows rows, connection_->Query(statements.c_str(), {}, {}));
+  return rows.size() == 0 || PQnfields(rows.get()) == 0 ? "" : PQgetvalue(rows.get(), 0, 0);
+}
+
+std::string Sql::operator()(const std::string& statements) {
+  const StatusOr<std::string> value = Try(statements);
+  if (!value.ok())
+    throw std::runtime_error(Cat(value.status(), " in: ", statements.substr(0, 500)));
+  return *value;
+}
+
+std::string SqlArray(std::span<const Digest> digests) {
+  std::string list;
+  for (const Digest& digest : digests)
+    list += Cat(list.empty() ? "" : ",", "'\\x", digest.Hex(), "'");
+  return Cat("ARRAY[", list, "]::bytea[]");
+}
+
+std::string SqlSample(std::string_view prefix) {
+  return Cat("sha256(('", prefix, ":' || i)::bytea)");
+}
+
+std::string SqlSamples(std::string_view prefix, uint64_t count, uint64_t first) {
+  return Cat("ARRAY(SELECT ", SqlSample(prefix), " FROM generate_series(", first, ", ",
+             first + count - 1, ") i)");
+}
+
+std::string Postgres::Program(std::string_view name) {
+  static const std::string kFolder(Trim(MustExecute({"pg_config", "--bindir"})));
+  return Cat(kFolder, "/", name);
+}
+
+std::string Postgres::UrlAt(int port, std::string_view user) {
+  return Cat("postgresql://", user, "@", LoopbackAddress(port), "/postgres");
+}
+
+Postgres::Postgres(const Strings& settings) : settings_(settings) {
+  MakeUnprivileged(folder_.path());
+  MustExecute({Program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
+               "--encoding=UTF8", "--locale=C", folder_ / "data"},
+              {.unprivileged = true});
+  Start();
+}
+
+Postgres::Postgres(ReplicaOf source) {
+  MakeUnprivileged(folder_.path());
+  MustExecute({Program("pg_basebackup"), "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
+               "-d", source.primary.url(), "-D", folder_ / "data"},
+              {.unprivileged = true});
+  Start();
+}
+
+Postgres::~Postgres() {
+  Thaw();
+  server_->Stop(SIGQUIT);
+}
+
+void Postgres::Start() {
+  Strings command = {
+      Program("postgres"), "-D", folder_ / "data", "-h", "127.0.0.1", "-p", Cat(port_), "-k", ""};
+  for (const std::string& setting : Strings{"fsync=off"} + settings_)
+    command = command + Strings{"-c", setting};
+  server_ = std::make_unique<Process>(command, Launch{.unprivileged = true});
+  Eventually([&] { return PQping(url().c_str()) == PQPING_OK || !server_->IsRunning(); });
+  if (!server_->IsRunning()) throw std::runtime_error("PostgreSQL did not start: " + log());
+}
+
+void Postgres::Stop() { server_->Stop(SIGINT); }
+
+void Postgres::Freeze() {
+  kill(server_->pid(), SIGSTOP);
+  frozen_ = server_->Children();
+  for (const pid_t child : frozen_) kill(child, SIGSTOP);
+  frozen_.push_back(server_->pid());
+}
+
+void Postgres::Thaw() {
+  for (const pid_t process : std::exchange(frozen_, {})) kill(process, SIGCONT);
+}
+
+std::string Postgres::Dump() const {
+  return MustExecute({Program("pg_dump"), "--clean", "--if-exists", url()});
+}
+
+void Postgres::Restore(const std::string& dump) const {
+  MustExecute({Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", url()}, {.input = dump});
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "loader/postgres/connection.h"
+#include "tests/harness/network.h"
+#include "tests/harness/process.h"
+
+namespace artifact_bloom {
+
+// One session.
+class Sql {
+ public:
+  explicit Sql(const std::string& url);
+
+  // The first value of the last statement's result, as text.
+  StatusOr<std::string> Try(const std::string& statements);
+  std::string operator()(const std::string& statements);
+  double Number(const std::string& query) { return std::stod((*this)(query)); }
+
+ private:
+  std::unique_ptr<Connection> connection_;
+};
+
+// A bytea[] in SQL.
+std::string SqlArray(std::span<const Digest> digests);
+// SQL for Sample(prefix, i), where i is a column.
+std::string SqlSample(std::string_view prefix);
+// SQL for the bytea[] of Samples(prefix, count, first).
+std::string SqlSamples(std::string_view prefix, uint64_t count, uint64_t first = 0);
+
+// A real PostgreSQL cluster of its own, on loopback.
+class Postgres {
+ public:
+  struct ReplicaOf {
+    const Postgres& primary;
+  };
+
+  // Each setting is NAME=VALUE. Nothing is synced to disk unless one says so.
+  explicit Postgres(const Strings& settings = {});
+  explicit Postgres(ReplicaOf source);
+  ~Postgres();
+
+  static std::string Program(std::string_view name);
+  static std::string UrlAt(int port, std::string_view user = "postgres");
+
+  int port() const { return port_; }
+  std::string url(std::string_view user = "postgres") const { return UrlAt(port_, user); }
+  std::string log() const { return server_->err(); }
+  // In a new session each time.
+  std::string operator()(const std::string& statements) const { return Sql(url())(statements); }
+
+  void Start();
+  void Stop();
+  // Stops and resumes every process, so that connections hang instead of failing.
+  void Freeze();
+  void Thaw();
+
+  std::string Dump() const;
+  // Replaces what the dump holds, statement by statement, as pg_restore does.
+  void Restore(const std::string& dump) const;
+
+ private:
+  TempDir folder_;
+  const int port_ = FreePort();
+  Strings settings_;
+  std::unique_ptr<Process> server_;
+  std::vector<pid_t> frozen_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <grpcpp/channel.h>
+
+#include <memory>
+#include <string>
+
+#include "artifact_bloom/v1/catalog.grpc.pb.h"
+#include "artifact_bloom/v1/existence.grpc.pb.h"
+#include "src/catalog/repository.h"
+#include "tests/harness/network.h"
+#include "tests/harness/process.h"
+
+namespace artifact_bloom {
+
+inline constexpr const char* kProgram = BINARY_DIR "/artifact-bloom";
+
+Status FromGrpc(const grpc::Status& status);
+std::shared_ptr<grpc::Channel> LoopbackChannel(const std::string& address);
+
+v1::Consistency Latest();
+v1::Consistency At(uint64_t version, std::optional<CommitId> commit_id = std::nullopt);
+v1::Consistency AtLeast(uint64_t version, std::optional<CommitId> commit_id = std::nullopt);
+
+// A gRPC client of one catalog. Thread-safe; copy it to change a field.
+struct Api {
+  std::unique_ptr<grpc::ClientContext> NewContext() const;
+
+  StatusOr<Answers> Ask(std::span<const Digest> digests,
+                        const v1::Consistency& consistency = {}) const;
+  StatusOr<v1::BatchExistsResponse> Ask(v1::BatchExistsRequest request) const;
+  StatusOr<v1::ExistsResponse> Ask(v1::ExistsRequest request) const;
+  // These two throw on an error.
+  size_t CountPresent(std::span<const Digest> digests,
+                      const v1::Consistency& consistency = {}) const;
+  bool Has(const Digest& digest, const v1::Consistency& consistency = {}) const {
+    return CountPresent({&digest, 1}, consistency) == 1;
+  }
+
+  StatusOr<Revision> Update(std::span<const Digest> add, std::span<const Digest> remove = {}) const;
+  StatusOr<v1::UpdateResponse> Update(v1::UpdateRequest request) const;
+  StatusOr<v1::ImportResponse> Import(const std::vector<v1::ImportRequest>& messages) const;
+  StatusOr<v1::CatalogStatus> GetStatus() const;
+  Status Rebuild() const;
+
+  std::shared_ptr<grpc::Channel> channel;
+  std::string catalog = "default";
+  std::string token;
+  Duration deadline = 60s;
+};
+
+// The real `artifact-bloom serve`, on ports of its own.
+class Server {
+ public:
+  explicit Server(Strings options, Launch launch = {});
+
+  // Waits until it listens.
+  void Start();
+  // Throws unless a SIGTERM ends it with exit code 0, as it does not after a sanitizer's report.
+  void Stop();
+  void AwaitFilter(const std::string& catalog = "default") const;
+
+  Process& process() { return *process_; }
+  std::string log() const { return process_->err(); }
+  std::string address() const { return LoopbackAddress(port_); }
+  std::string metrics_address() const { return LoopbackAddress(metrics_port_); }
+  HttpResponse Get(std::string_view path) const {
+    return HttpGet(Cat("http://", metrics_address(), path));
+  }
+  // By its name after "artifact_bloom_". -1 if there is none.
+  double Metric(std::string_view name, std::string_view catalog = "default") const;
+
+  const Api& api() const { return api_; }
+  const Api* operator->() const { return &api_; }
+  // Runs a client command against it.
+  Outcome Cli(const Strings& arguments, const std::string& input = "") const;
+
+ private:
+  const int port_ = FreePort();
+  const int metrics_port_ = FreePort();
+  const Strings options_;
+  const Launch launch_;
+  const Api api_{LoopbackChannel(address())};
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,107 @@
+#include "src/coordinator/rescan_policy.h"
+#include "tests/src/service_fixture.h"
+
+namespace artifact_bloom {
+namespace {
+
+using Coordination = ServiceFixture;
+
+TEST_F(Coordination, AScanWithTheWrongCountNeverServesAndIsRetried) {
+  catalog_.Write(Samples("member", 100));
+  catalog_.scans_lose_a_row = true;
+  Start();
+  ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().load_failures >= 2; }));
+  EXPECT_EQ(coordinator().Report().snapshot, nullptr);
+  EXPECT_EQ(CountPresent(Samples("member", 100)), 100);
+  catalog_.scans_lose_a_row = false;
+  EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().is_filtering; }));
+}
+
+TEST_F(Coordination, AFailedRebuildKeepsTheOldSnapshot) {
+  catalog_.Write(Samples("member", 100));
+  StartFiltered();
+  const auto base = coordinator().Report().snapshot->base;
+  catalog_.scans_lose_a_row = true;
+  std::promise<Status> rebuilt;
+  coordinator().Rebuild([&](const Status& outcome) { rebuilt.set_value(outcome); });
+  EXPECT_TRUE(FailsWith(rebuilt.get_future().get(), StatusCode::kDataLoss, "read 99 digests"));
+  EXPECT_EQ(coordinator().Report().snapshot->base, base);
+}
+
+TEST_F(Coordination, FollowsDuringARescanAndNeverGoesBack) {
+  StartFiltered();
+  catalog_.scans_wait = true;
+  coordinator().Rebuild([](const Status&) {});
+  ASSERT_TRUE(Eventually([&] { return catalog_.scans_begun == 2; }));
+  catalog_.Write(Samples("during", 5));
+  EXPECT_EQ(CountPresent(Samples("during", 5), {Mode::kLatest}), 5);
+  catalog_.scans_wait = false;
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_EQ(CountPresent(Samples("during", 5)), 5);
+    return coordinator().counters().scans == 2;
+  }));
+  EXPECT_EQ(coordinator().counters().unfiltered, 0);
+}
+
+TEST_F(Coordination, FoldsAGrownDeltaAndStillCoversOldVersions) {
+  options_.fold_threshold = 100;
+  StartFiltered();
+  catalog_.Write(Samples("brief", 101));
+  catalog_.Write({}, Samples("brief", 101));
+  EXPECT_EQ(CountPresent(Samples("brief", 101), {Mode::kLatest}), 0);
+  EXPECT_EQ(coordinator().Report().snapshot->delta.size(), 0);
+  EXPECT_EQ(CountPresent(Samples("brief", 101), {Mode::kAtVersion, 1}), 101);
+  EXPECT_EQ(coordinator().counters().unfiltered, 0);
+}
+
+TEST_F(Coordination, RescansBeforeCapacityAndAfterManyRemovals) {
+  options_.filter.expected_items = 0;
+  StartFiltered();
+  catalog_.Write(Samples("member", 950));
+  ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 2; }));
+  EXPECT_EQ(coordinator().Report().snapshot->base->info().spec.expected_items, 1950);
+  catalog_.Write({}, Samples("member", 400));
+  ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 3; }));
+  EXPECT_EQ(coordinator().Report().snapshot->inserted_items(), 550);
+}
+
+TEST_F(Coordination, TooManyChangesAreScannedNotFollowed) {
+  options_.max_delta = 100;
+  StartFiltered();
+  catalog_.Write(Samples("bulk", 101));
+  EXPECT_EQ(CountPresent(Samples("bulk", 200), {Mode::kLatest}), 101);
+  EXPECT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 2; }));
+}
+
+TEST_F(Coordination, ACatalogTooLargeIsUnfilteredUntilItShrinks) {
+  options_.filter = {};
+  options_.max_filter_bytes = 4000;
+  catalog_.Write(Samples("member", 3000));
+  Start();
+  ASSERT_TRUE(Eventually([&] { return coordinator().Report().is_too_large; }));
+  EXPECT_THAT(coordinator().Report().load_problem, HasSubstr("filter too large"));
+  EXPECT_EQ(CountPresent(Samples("member", 3010)), 3000);
+  catalog_.Write({}, Samples("member", 2900));
+  registry_->WakeAll();
+  EXPECT_TRUE(Eventually([&] { return coordinator().Report().is_filtering; }));
+}
+
+TEST(RescanTiming, IsSpreadOverAWindowThatGrowsWithTheCatalog) {
+  const Duration window = RescanWindow(10'000'000);
+  EXPECT_EQ(window, 30s);
+  std::set<int64_t> seconds;
+  for (int server = 0; server < 100; ++server) seconds.insert(Jitter(window) / 1s);
+  EXPECT_GT(seconds.size(), 10);
+  EXPECT_LE(*seconds.rbegin(), 30);
+}
+
+TEST(RescanTiming, BackoffDoublesUpToItsLimit) {
+  Backoff backoff(1s, 4s);
+  for (const Duration ceiling : {1s, 2s, 4s, 4s}) {
+    EXPECT_THAT(backoff.Next(), testing::AllOf(testing::Ge(ceiling / 2), testing::Le(ceiling)));
+  }
+}
+
+}  // namespace
+
+}  // namespace artifact_bloom

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "src/digest/digest.h"
+#include "src/util/time.h"
+
+namespace artifact_bloom {
+
+// SHA-256 of "PREFIX:INDEX", as in tests/data/vectors.
+inline Digest Sample(std::string_view prefix, uint64_t index = 0) {
+  return Sha256::Of(Cat(prefix, ":", index));
+}
+
+inline std::vector<Digest> Samples(std::string_view prefix, uint64_t count, uint64_t first = 0) {
+  std::vector<Digest> digests;
+  digests.reserve(count);
+  for (uint64_t i = 0; i < count; ++i) digests.push_back(Sample(prefix, first + i));
+  return digests;
+}
+
+inline std::string HexLines(std::span<const Digest> digests) {
+  std::string text;
+  for (const Digest& digest : digests) text += digest.Hex() + "\n";
+  return text;
+}
+
+inline std::string ReadFile(const std::filesystem::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path, std::ios::binary).rdbuf();
+  return content.str();
+}
+
+// Returns the path.
+inline std::string WriteFile(const std::filesystem::path& path, std::string_view content) {
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << content;
+  return path;
+}
+
+// Waits for what another thread or process does. The limit only ends a test that has failed.
+inline bool Eventually(const std::function<bool()>& condition, Duration limit = 60s) {
+  const TimePoint give_up_at = Clock::Real().Now() + limit;
+  while (!condition()) {
+    if (Clock::Real().Now() > give_up_at) return false;
+    std::this_thread::sleep_for(10ms);
+  }
+  return true;
+}
+
+}  // namespace artifact_bloom
