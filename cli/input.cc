@@ -9,14 +9,14 @@ namespace artifact_bloom {
 void Input::Declare(CLI::App& app) {
   app.add_option("digests", digests_, "64 hex digits each, with an optional sha256:")
       ->type_name("DIGEST");
-  // By a callback, since CLI11 would take a part such as [a,b] or an empty one apart.
-  const auto add_key = [this](const CLI::results_t& parts) {
-    keys_.push_back(parts);
+  // The raw results, since CLI11 gives parts such as [a,b], {} or an empty one meanings of its own.
+  const auto add_key = [this, &app](const CLI::results_t&) {
+    keys_.push_back(app.get_option("--key")->results());
     return true;
   };
   app.add_option("--key", add_key, "A text key of one or more parts; repeat it for more keys")
       ->type_name("PART")
-      ->type_size(1, 64)
+      ->expected(1, 64)
       ->trigger_on_parse();
   app.add_option("--from", sources_,
                  "A listing, - for standard input, a folder, or s3://BUCKET/PREFIX")

@@ -59,7 +59,7 @@ $body$, evaluate, list.of_old, list.of_new, format('SELECT %s(%s)', or_skip, lis
   RETURN format($script$
 CREATE FUNCTION %1$s(%5$s) RETURNS bytea LANGUAGE sql IMMUTABLE AS
 %7$s;
-CREATE FUNCTION %2$s(%6$s) RETURNS bytea LANGUAGE plpgsql AS
+CREATE FUNCTION %2$s(%6$s) RETURNS bytea LANGUAGE plpgsql STABLE AS
 $f$BEGIN RETURN %1$s(%8$s); EXCEPTION WHEN data_exception THEN RETURN ''; END$f$;
 CREATE FUNCTION %3$s() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %9$s;

@@ -1,0 +1,162 @@
+#include "tests/system/fixture.h"
+
+namespace artifact_bloom {
+namespace {
+
+class Access : public System {
+ public:
+  // Exists, BatchExists and GetStatus, and then Update, Import and Rebuild.
+  static std::vector<Status> CallEveryRpc(const Api& api) {
+    v1::ExistsRequest single;
+    single.set_digest_text(Sample("a").Hex());
+    std::vector<v1::ImportRequest> import(2);
+    import[0].mutable_header()->set_catalog(api.catalog);
+    import[0].mutable_header()->set_mode(v1::IMPORT_MODE_ADD);
+    import[1].mutable_commit();
+    return {api.Ask(single).status(),    api.Ask(Samples("a", 1)).status(),
+            api.GetStatus().status(),    api.Update(Samples("a", 1)).status(),
+            api.Import(import).status(), api.Rebuild()};
+  }
+
+  static void ExpectCodes(const Api& api, StatusCode for_reads, StatusCode for_writes) {
+    const std::vector<Status> outcomes = CallEveryRpc(api);
+    for (size_t i = 0; i < outcomes.size(); ++i) {
+      EXPECT_TRUE(FailsWith(outcomes[i], i < 3 ? for_reads : for_writes))
+          << api.token << ", RPC " << i;
+    }
+  }
+
+  // Makes NAME.pem and NAME.key, signed by itself or by `authority`.
+  void Issue(const std::string& name, const std::string& authority = "") const {
+    const Strings signer = {
+        "-CA",     folder / (authority + ".pem"), "-CAkey",  folder / (authority + ".key"),
+        "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"};
+    MustExecute(Strings{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-noenc", "-subj", "/CN=" + name, "-keyout",
+                        folder / (name + ".key"), "-out", folder / (name + ".pem")} +
+                (authority.empty() ? Strings{} : signer));
+  }
+  Strings Identity(const std::string& name) const {
+    return {"--tls-cert", folder / (name + ".pem"), "--tls-key", folder / (name + ".key")};
+  }
+
+  const std::string tokens =
+      WriteFile(folder / "tokens",
+                "# who may\nadmin-s3cret write *\nreader-s3cret read default\n"
+                "tenant-s3cret write tenant,planned\n");
+};
+
+TEST_F(Access, EveryRpcChecksTheTokenItsCatalogsAndItsRole) {
+  ASSERT_TRUE(Prints(Admin({"init", "--catalog", "tenant"})));
+  const Server& server = Serve({"--tokens-file", tokens});
+  using enum StatusCode;
+  ExpectCodes(ApiFor(server, "default"), kUnauthenticated, kUnauthenticated);
+  ExpectCodes(ApiFor(server, "default", "admin-s3cre"), kUnauthenticated, kUnauthenticated);
+  ExpectCodes(ApiFor(server, "default", "tenant-s3cret"), kPermissionDenied, kPermissionDenied);
+  ExpectCodes(ApiFor(server, "default", "reader-s3cret"), kOk, kPermissionDenied);
+  EXPECT_EQ(HeadVersion(), 0);
+  ExpectCodes(ApiFor(server, "default", "admin-s3cret"), kOk, kOk);
+  ExpectCodes(ApiFor(server, "planned", "tenant-s3cret"), kNotFound, kNotFound);
+
+  const Api outsider = ApiFor(server, "hidden", "tenant-s3cret");
+  const std::vector<Status> while_missing = CallEveryRpc(outsider);
+  ASSERT_TRUE(Prints(Admin({"init", "--catalog", "hidden"})));
+  server.AwaitFilter("hidden");
+  EXPECT_EQ(CallEveryRpc(outsider), while_missing);
+  EXPECT_EQ(nlohmann::json::parse(
+                server.Cli({"status", "--json", "--token", "tenant-s3cret"}).out)["catalogs"]
+                .size(),
+            1);
+}
+
+TEST_F(Access, TokensAreReloadedAndABadFileKeepsTheOldOnes) {
+  const Server& server = Serve({"--tokens-file", tokens});
+  WriteFile(tokens, "rotated-s3cret read default\n");
+  EXPECT_TRUE(
+      Eventually([&] { return ApiFor(server, "default", "rotated-s3cret").GetStatus().ok(); }));
+  EXPECT_TRUE(FailsWith(ApiFor(server, "default", "admin-s3cret").GetStatus(),
+                        StatusCode::kUnauthenticated));
+  ASSERT_TRUE(IsOk(ReplaceFile(tokens, {"read typo-s3cret default\n"})));
+  EXPECT_TRUE(Eventually([&] { return server.log().contains("line 1"); }));
+  EXPECT_TRUE(IsOk(ApiFor(server, "default", "rotated-s3cret").GetStatus()));
+  EXPECT_THAT(server.log(), Not(HasSubstr("s3cret")));
+}
+
+TEST_F(Access, EachTokenHasARateInDigests) {
+  const Server& server = Serve({"--tokens-file", tokens, "--rate-limit", "100"});
+  const Api greedy = ApiFor(server, "default", "reader-s3cret");
+  EXPECT_TRUE(IsOk(greedy.Ask(Samples("a", 10'000))));
+  EXPECT_TRUE(FailsWith(greedy.Ask(Samples("a", 1)), StatusCode::kResourceExhausted, "rate limit"));
+  EXPECT_TRUE(IsOk(ApiFor(server, "default", "admin-s3cret").Ask(Samples("a", 1))));
+}
+
+TEST_F(Access, MutualTlsRefusesStrangersAndReloadsCertificates) {
+  for (const char* authority : {"ca", "other-ca"}) Issue(authority);
+  Issue("server", "ca");
+  Issue("client", "ca");
+  Issue("stranger", "other-ca");
+  const Server& server = Serve(Identity("server") + Strings{"--tls-client-ca", folder / "ca.pem"});
+  const Strings trust = {"--tls-ca", folder / "ca.pem"};
+  for (const Strings& command : {Strings{"status"},
+                                 {"rebuild"},
+                                 {"check", "--missing", Sample("a").Hex()},
+                                 {"add", Sample("a").Hex()}}) {
+    EXPECT_TRUE(Refuses(server.Cli(command + trust), "cannot reach"));
+    EXPECT_TRUE(Refuses(server.Cli(command + trust + Identity("stranger")), "cannot reach"));
+    EXPECT_TRUE(Prints(server.Cli(command + trust + Identity("client"))));
+  }
+  ExpectCodes(server.api(), StatusCode::kUnavailable, StatusCode::kUnavailable);
+
+  const Strings trusting_other =
+      Strings{"status", "--tls-ca", folder / "other-ca.pem"} + Identity("client");
+  EXPECT_TRUE(Refuses(server.Cli(trusting_other), "cannot reach"));
+  Issue("server", "other-ca");
+  EXPECT_TRUE(Eventually([&] { return server.Cli(trusting_other).exit_code == 0; }));
+}
+
+// The data folder cannot be made, so a server that passes this guard ends before it binds.
+TEST_F(Access, APublicAddressNeedsTlsAndAuthentication) {
+  Issue("server");
+  const auto serve = [&](const Strings& options) {
+    return Program(Strings{"serve", "--data-dir", tokens + "/data", "--listen", "0.0.0.0:0"} +
+                   options);
+  };
+  const Strings with_tokens = {"--tokens-file", tokens};
+  for (const Strings& half : {Strings{}, with_tokens, Identity("server")})
+    EXPECT_TRUE(Refuses(serve(half), "--insecure"));
+  EXPECT_TRUE(Refuses(serve({"--insecure"}), "cannot create --data-dir"));
+  EXPECT_TRUE(Refuses(serve(with_tokens + Identity("server")), "cannot create --data-dir"));
+}
+
+TEST_F(Access, NoPasswordOrTokenIsEverShown) {
+  Add("a");
+  const std::string dead = LoopbackAddress(FreePort());
+  const Server& server = Start(db.url("postgres:db-s3cret"),
+                               {"--tokens-file", tokens, "--log-level", "debug", "--replica",
+                                Cat("postgresql://u:replica-s3cret@", dead, "/d"), "--confirm-url",
+                                Cat("http://u:store-s3cret@", dead, "/{hex}?key=query-s3cret")});
+  server.AwaitFilter();
+  std::string shown;
+  const auto collect = [&] {
+    for (const char* token : {"admin-s3cret", "wrong-s3cret"}) {
+      for (const Status& status : CallEveryRpc(ApiFor(server, "default", token)))
+        shown += Cat(status);
+      const Outcome status = server.Cli({"status", "--json", "--token", token});
+      shown += status.out + status.err;
+    }
+  };
+  collect();
+  db.Stop();
+  collect();
+  for (const std::string& url : {db.url("postgres:db-s3cret"), db.url("u:p@ss-s3cret"),
+                                 db.url("u:p/ss-s3cret"), db.url("u:%zz-s3cret")}) {
+    shown += Program({"init", "--database", url}).err;
+  }
+  shown += server.log() + server.Get("/metrics").body;
+  EXPECT_THAT(shown, HasSubstr("passing over replica 1"));
+  EXPECT_THAT(shown, Not(HasSubstr("s3cret")));
+}
+
+}  // namespace
+
+}  // namespace artifact_bloom
