@@ -4,7 +4,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 # Tests spend their time waiting for servers, and unoptimised they compile several times faster.
 add_compile_options(-O0)
-add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
+add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # add_tests(NAME LABEL FOLDER...)
 function(add_tests name label)
@@ -23,6 +23,7 @@ endif()
 find_sources(sources harness)
 add_library(harness STATIC ${sources})
 target_link_libraries(harness PUBLIC loader proto)
+target_compile_definitions(harness PUBLIC BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(harness artifact-bloom)
 
 add_tests(loader_tests loader loader)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <absl/strings/str_format.h>
+
+#include <iostream>
+
+#include "bench/service/workload.h"
+#include "tests/harness/postgres.h"
+#include "tests/harness/server.h"
+
+namespace artifact_bloom {
+
+struct BenchOptions {
+  uint64_t digests = 10'000'000;
+  int rounds = 5;
+  double seconds = 2;
+  std::string bloom_redis;
+  std::string chart;
+
+  Duration duration() const {
+    return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+  }
+};
+
+// Each part prints its tables, as Markdown.
+// Fills the catalog "default" and the peer's table `plain`, which the next three need.
+void BenchImport(const BenchOptions& options, const Postgres& db);
+void BenchLoad(const BenchOptions& options, const Postgres& db);
+void BenchReads(const BenchOptions& options, const Postgres& db);
+void BenchChurn(const BenchOptions& options, const Postgres& db);
+void BenchAttach(const BenchOptions& options, const Postgres& db);
+
+// Returns the URL of a new database with the catalog "default".
+inline std::string NewDatabase(const Postgres& db, const std::string& name) {
+  db("CREATE DATABASE " + name);
+  const std::string url = db.url() + "?dbname=" + name;
+  MustExecute({kProgram, "init", "--database", url});
+  return url;
+}
+
+// Three significant digits, with k or M.
+inline std::string Short(double value) {
+  if (value >= 999'500) return absl::StrFormat("%.3gM", value / 1e6);
+  return value >= 999.5 ? absl::StrFormat("%.3gk", value / 1e3) : absl::StrFormat("%.3g", value);
+}
+
+inline void PrintRow(const Strings& cells) {
+  for (const std::string& cell : cells) std::cout << "| " << cell << ' ';
+  std::cout << "|\n" << std::flush;
+}
+
+inline void PrintHeader(const Strings& cells) {
+  std::cout << '\n';
+  PrintRow(cells);
+  PrintRow(Strings(cells.size(), "---"));
+}
+
+}  // namespace artifact_bloom

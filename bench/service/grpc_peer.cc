@@ -1,0 +1,67 @@
+#include <deque>
+
+#include "bench/service/peers.h"
+#include "tests/harness/server.h"
+
+namespace artifact_bloom {
+namespace {
+
+class GrpcClient final : public Peer {
+ public:
+  explicit GrpcClient(const std::string& address)
+      : stub_(v1::ExistenceService::NewStub(LoopbackChannel(address))) {}
+
+  void Send(size_t slot, std::span<const Digest> digests) override {
+    while (calls_.size() <= slot) calls_.emplace_back(calls_.size());
+    Call& call = calls_[slot];
+    call.context.emplace();
+    call.is_single = digests.size() == 1;
+    const std::string_view packed = AsPacked(digests);
+    if (call.is_single) {
+      single_.set_digest(packed.data(), packed.size());
+      stub_->AsyncExists(&*call.context, single_, &queue_)
+          ->Finish(&call.single, &call.status, &call);
+    } else {
+      batch_.mutable_digests()->set_packed(packed.data(), packed.size());
+      stub_->AsyncBatchExists(&*call.context, batch_, &queue_)
+          ->Finish(&call.batch, &call.status, &call);
+    }
+  }
+
+  void Receive(const OnReply& on_reply) override {
+    void* tag = nullptr;
+    bool ok = false;
+    queue_.Next(&tag, &ok);
+    const Call& call = *static_cast<Call*>(tag);
+    if (!call.status.ok()) throw std::runtime_error(call.status.error_message());
+    const bool single = call.single.exists();
+    const std::span exists =
+        call.is_single ? std::span(&single, 1)
+                       : std::span(call.batch.exists().data(), call.batch.exists().size());
+    on_reply(call.slot, {reinterpret_cast<const uint8_t*>(exists.data()), exists.size()});
+  }
+
+ private:
+  struct Call {
+    size_t slot;
+    bool is_single = false;
+    std::optional<grpc::ClientContext> context;
+    grpc::Status status;
+    v1::ExistsResponse single;
+    v1::BatchExistsResponse batch;
+  };
+
+  const std::unique_ptr<v1::ExistenceService::Stub> stub_;
+  grpc::CompletionQueue queue_;
+  std::deque<Call> calls_;
+  v1::ExistsRequest single_;
+  v1::BatchExistsRequest batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> GrpcPeer(const std::string& address) {
+  return std::make_unique<GrpcClient>(address);
+}
+
+}  // namespace artifact_bloom

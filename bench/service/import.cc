@@ -1,0 +1,36 @@
+#include "bench/service/bench.h"
+#include "tests/support/samples.h"
+
+namespace artifact_bloom {
+
+void BenchImport(const BenchOptions& options, const Postgres& db) {
+  const TempDir folder;
+  {
+    std::ofstream listing(folder / "listing");
+    for (uint64_t i = 0; i < options.digests; ++i) listing << Sample(kMembers, i).Hex() << '\n';
+  }
+  MustExecute({kProgram, "init", "--database", db.url()});
+  Server server({"--database", db.url()});
+  const double ours_s = SecondsFor([&] {
+    MustExecute({kProgram, "add", "--from", folder / "listing", "--server", server.address()});
+  });
+  server.Stop();
+  db("VACUUM ANALYZE");
+  const double catalog_bytes =
+      std::stod(db("SELECT pg_total_relation_size('artifact_bloom.digests')"));
+
+  db(Cat("CREATE TABLE plain (digest bytea PRIMARY KEY); CREATE UNLOGGED TABLE staged AS SELECT ",
+         SqlSample(kMembers), " FROM generate_series(0, ", options.digests - 1, ") i"));
+  const double bare_s = SecondsFor([&] { db("INSERT INTO plain SELECT * FROM staged"); });
+  for (const char* statement :
+       {"DROP TABLE staged", "REINDEX TABLE plain", "VACUUM ANALYZE plain", "CHECKPOINT"})
+    db(statement);
+
+  const auto count = static_cast<double>(options.digests);
+  PrintHeader({"Import, digests a second", "`add --from`", "bare `INSERT ... SELECT`", "Ratio",
+               "Database bytes a digest"});
+  PrintRow({"one run", Short(count / ours_s), Short(count / bare_s), Short(bare_s / ours_s),
+            Short(catalog_bytes / count)});
+}
+
+}  // namespace artifact_bloom

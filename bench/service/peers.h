@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "bench/service/workload.h"
+
+// A request for one digest uses the peer's call for one. Where there are more slots than
+// connections, requests are pipelined.
+namespace artifact_bloom {
+
+std::unique_ptr<Peer> GrpcPeer(const std::string& address);
+// Prepared binary queries on the table `plain`.
+std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections);
+
+enum class RedisType : uint8_t { kSet, kBloom };
+
+// The members under a key of its own, which is deleted with this object.
+class RedisKey {
+ public:
+  RedisKey(std::string address, RedisType type, uint64_t size);
+  RedisKey(const RedisKey&) = delete;
+  RedisKey& operator=(const RedisKey&) = delete;
+  ~RedisKey();
+
+  std::unique_ptr<Peer> NewPeer(size_t connections) const;
+
+ private:
+  const std::string address_;
+  const RedisType type_;
+  const std::string key_;
+};
+
+// A gRPC server on a completion queue that says "absent" to everything, until it is killed.
+void RunEmptyServer(const std::string& address);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,75 @@
+#include <absl/container/flat_hash_set.h>
+#include <libpq-fe.h>
+
+#include "bench/service/peers.h"
+#include "bench/service/socket_peer.h"
+#include "loader/postgres/values.h"
+
+namespace artifact_bloom {
+namespace {
+
+class PostgresClient final : public SocketPeer {
+ public:
+  PostgresClient(const std::string& url, size_t connections) {
+    while (connections_.size() < connections) {
+      PGconn* connection = connections_.emplace_back(PQconnectdb(url.c_str()), PQfinish).get();
+      // One value comes back sooner than a row for each digest.
+      const Rows prepared(
+          PQexec(connection,
+                 "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET "
+                 "enable_bitmapscan = off;"
+                 "PREPARE one (bytea) AS SELECT digest FROM plain WHERE digest = $1;"
+                 "PREPARE many (bytea[]) AS SELECT string_agg(digest, '') FROM plain WHERE digest "
+                 "= ANY ($1)"));
+      if (PQresultStatus(prepared.get()) != PGRES_COMMAND_OK ||
+          PQenterPipelineMode(connection) != 1) {
+        throw std::runtime_error(PQerrorMessage(connection));
+      }
+      AddSocket(PQsocket(connection));
+    }
+  }
+
+ private:
+  void Queue(size_t connection, std::span<const Digest> digests) override {
+    const std::optional<Param> array =
+        digests.size() == 1 ? std::nullopt : std::optional<Param>(digests);
+    const char* value = array ? array->data() : AsPacked(digests).data();
+    const int size = array ? array->size() : static_cast<int>(Digest::kSize);
+    const int binary = 1;
+    PQsendQueryPrepared(connections_[connection].get(), array ? "many" : "one", 1, &value, &size,
+                        &binary, binary);
+    PQpipelineSync(connections_[connection].get());
+  }
+
+  void Flush(size_t /*connection*/) override {}
+  void Read(size_t connection) override { PQconsumeInput(connections_[connection].get()); }
+
+  bool TakeReply(size_t index, std::span<const Digest> asked,
+                 std::vector<uint8_t>& exists) override {
+    PGconn* connection = connections_[index].get();
+    if (PQisBusy(connection) != 0) return false;
+    const Rows rows(PQgetResult(connection));
+    if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK)
+      throw std::runtime_error(PQerrorMessage(connection));
+    // The end of the query's results, and then its sync.
+    for (int i = 0; i < 2; ++i) PQclear(PQgetResult(connection));
+    const std::span<const Digest> present =
+        AsDigests(rows.size() == 0 ? ""
+                                   : std::string_view(PQgetvalue(rows.get(), 0, 0),
+                                                      PQgetlength(rows.get(), 0, 0)));
+    const absl::flat_hash_set<Digest> found(present.begin(), present.end());
+    exists.clear();
+    for (const Digest& digest : asked) exists.push_back(found.contains(digest) ? 1 : 0);
+    return true;
+  }
+
+  std::vector<std::unique_ptr<PGconn, void (*)(PGconn*)>> connections_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections) {
+  return std::make_unique<PostgresClient>(url, connections);
+}
+
+}  // namespace artifact_bloom
