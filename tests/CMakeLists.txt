@@ -32,3 +32,7 @@ add_tests(system_tests system system)
 target_link_libraries(system_tests PRIVATE harness proto)
 add_tests(tool_tests tools tools)
 target_link_libraries(tool_tests PRIVATE harness proto)
+
+add_executable(exists_example ${PROJECT_SOURCE_DIR}/examples/cpp/exists.cc)
+target_link_libraries(exists_example PRIVATE proto)
+add_dependencies(system_tests exists_example)

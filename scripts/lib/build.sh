@@ -16,3 +16,11 @@ build() {
   cmake --preset "$preset" --log-level=WARNING -DARTIFACT_BLOOM_TESTS="$with_tests" >/dev/null
   cmake --build "build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
 }
+
+# run_tests PRESET [CTEST_OPTION...]
+run_tests() {
+  local preset=$1
+  shift
+  # Tests wait for servers much of the time.
+  ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(($(nproc) + 1))" "$@"
+}

@@ -11,9 +11,10 @@ BUILD_PACKAGES=(
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
-  docker-registry openssl pgbouncer prometheus python3-grpc-tools python3-grpcio python3-xxhash
+  docker-registry openssl pgbouncer prometheus python3-grpcio python3-protobuf python3-xxhash
 )
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
+DEB_PACKAGES=(dpkg-dev file)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
 
 as_root() {

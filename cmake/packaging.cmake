@@ -1,0 +1,22 @@
+include(GNUInstallDirs)
+install(TARGETS artifact-bloom)
+install(DIRECTORY proto/artifact_bloom DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom/proto)
+install(FILES deploy/systemd/artifact-bloom.service DESTINATION lib/systemd/system)
+install(FILES deploy/completion.bash RENAME artifact-bloom
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The artifact-bloom project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "A gRPC sidecar for artifact stores. It answers negatives from memory, and
+confirms every other answer in PostgreSQL.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+# Only --data-dir needs the server programs on this machine.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS postgresql)
+include(CPack)

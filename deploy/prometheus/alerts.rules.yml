@@ -1,0 +1,66 @@
+groups:
+  - name: artifact-bloom-alerts
+    rules:
+      - alert: ArtifactBloomDatabaseDown
+        expr: artifact_bloom_database_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The server cannot read PostgreSQL.
+          runbook_url: docs/runbook.md#artifactbloomdatabasedown
+      # Not snapshot_age_seconds, which grows on any catalog that nobody writes to.
+      - alert: ArtifactBloomSnapshotStale
+        expr: artifact_bloom_snapshot_confirmation_age_seconds > 30
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The database has not confirmed the snapshot.
+          runbook_url: docs/runbook.md#artifactbloomsnapshotstale
+      - alert: ArtifactBloomLoadsFailing
+        expr: increase(artifact_bloom_snapshot_load_failure_count_total[15m]) > 2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Scans keep failing.
+          runbook_url: docs/runbook.md#artifactbloomloadsfailing
+      - alert: ArtifactBloomFilterNearCapacity
+        expr: artifact_bloom_inserted_item_count / artifact_bloom_expected_item_count > 0.9
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The filter is nearly full, and no rescan has replaced it.
+          runbook_url: docs/runbook.md#artifactbloomfilternearcapacity
+      # The count keeps chance from firing it on a quiet catalog.
+      - alert: ArtifactBloomRateOverTarget
+        expr: |
+          catalog:artifact_bloom_observed_fpp:ratio_rate5m
+            > on (job) group_left () 2 * max by (job) (artifact_bloom_target_fpp)
+          and sum by (job, catalog) (increase(artifact_bloom_false_positive_count_total[5m])) > 50
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The observed false-positive rate is over twice its target.
+          runbook_url: docs/runbook.md#artifactbloomrateovertarget
+      - alert: ArtifactBloomServingUnfiltered
+        expr: artifact_bloom_filter_in_use == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Every read goes to PostgreSQL.
+          runbook_url: docs/runbook.md#artifactbloomservingunfiltered
+      - alert: ArtifactBloomCatalogDirty
+        expr: artifact_bloom_attachment_dirty == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: An attached catalog refuses reads until it is reconciled.
+          runbook_url: docs/runbook.md#artifactbloomcatalogdirty
+      - alert: ArtifactBloomJournalLagging
+        expr: |
+          artifact_bloom_attachment_journal_lag_seconds > 30
+          unless artifact_bloom_attachment_dirty + artifact_bloom_attachment_filling > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Nobody seals an attached catalog's journal.
+          runbook_url: docs/runbook.md#artifactbloomjournallagging

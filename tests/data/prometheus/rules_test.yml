@@ -1,0 +1,147 @@
+# In each test only "bad" must alert, and not before its time.
+rule_files:
+  - ../../../deploy/prometheus/ratios.rules.yml
+  - ../../../deploy/prometheus/alerts.rules.yml
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_negative_count_total{catalog="c"}', values: 0+180x10}
+      - {series: 'artifact_bloom_maybe_count_total{catalog="c"}', values: 0+480x10}
+      - {series: 'artifact_bloom_unfiltered_count_total{catalog="c"}', values: 0+780x10}
+      - {series: 'artifact_bloom_false_positive_count_total{catalog="c"}', values: 0+180x10}
+    promql_expr_test:
+      - expr: round(1000 * catalog:artifact_bloom_negative_bypass:ratio_rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{catalog="c"}', value: 125}]
+      - expr: round(1000 * catalog:artifact_bloom_observed_fpp:ratio_rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{catalog="c"}', value: 500}]
+      - expr: round(1000 * catalog:artifact_bloom_false_discovery:ratio_rate5m)
+        eval_time: 10m
+        exp_samples: [{labels: '{catalog="c"}', value: 375}]
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_database_up{instance="good"}', values: 1 0 1x60}
+      - {series: 'artifact_bloom_database_up{instance="bad"}', values: 0x60}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ArtifactBloomDatabaseDown}
+      - eval_time: 5m
+        alertname: ArtifactBloomDatabaseDown
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The server cannot read PostgreSQL.
+              runbook_url: docs/runbook.md#artifactbloomdatabasedown
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_snapshot_confirmation_age_seconds{catalog="good"}', values: 0x60}
+      - {series: 'artifact_bloom_snapshot_age_seconds{catalog="good"}', values: 0+60x60}
+      - {series: 'artifact_bloom_snapshot_confirmation_age_seconds{catalog="bad"}', values: 0+60x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomSnapshotStale}
+      - eval_time: 5m
+        alertname: ArtifactBloomSnapshotStale
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: The database has not confirmed the snapshot.
+              runbook_url: docs/runbook.md#artifactbloomsnapshotstale
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_snapshot_load_failure_count_total{catalog="good"}', values: 0 1x60}
+      - {series: 'artifact_bloom_snapshot_load_failure_count_total{catalog="bad"}', values: 0+1x60}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ArtifactBloomLoadsFailing}
+      - eval_time: 10m
+        alertname: ArtifactBloomLoadsFailing
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: Scans keep failing.
+              runbook_url: docs/runbook.md#artifactbloomloadsfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_inserted_item_count{catalog="good"}', values: 75x60}
+      - {series: 'artifact_bloom_expected_item_count{catalog="good"}', values: 100x60}
+      - {series: 'artifact_bloom_inserted_item_count{catalog="empty"}', values: 0x60}
+      - {series: 'artifact_bloom_expected_item_count{catalog="empty"}', values: 0x60}
+      - {series: 'artifact_bloom_inserted_item_count{catalog="bad"}', values: 95x60}
+      - {series: 'artifact_bloom_expected_item_count{catalog="bad"}', values: 100x60}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ArtifactBloomFilterNearCapacity}
+      - eval_time: 35m
+        alertname: ArtifactBloomFilterNearCapacity
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: The filter is nearly full, and no rescan has replaced it.
+              runbook_url: docs/runbook.md#artifactbloomfilternearcapacity
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_target_fpp', values: 0.001x60}
+      - {series: 'artifact_bloom_negative_count_total{catalog="good"}', values: 0+100000x60}
+      - {series: 'artifact_bloom_false_positive_count_total{catalog="good"}', values: 0+100x60}
+      - {series: 'artifact_bloom_negative_count_total{catalog="quiet"}', values: 0+10x60}
+      - {series: 'artifact_bloom_false_positive_count_total{catalog="quiet"}', values: 0+1x60}
+      - {series: 'artifact_bloom_negative_count_total{catalog="bad"}', values: 0+100000x60}
+      - {series: 'artifact_bloom_false_positive_count_total{catalog="bad"}', values: 0+500x60}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ArtifactBloomRateOverTarget}
+      - eval_time: 40m
+        alertname: ArtifactBloomRateOverTarget
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: The observed false-positive rate is over twice its target.
+              runbook_url: docs/runbook.md#artifactbloomrateovertarget
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_filter_in_use{catalog="good"}', values: 0x10 1x50}
+      - {series: 'artifact_bloom_filter_in_use{catalog="bad"}', values: 0x60}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ArtifactBloomServingUnfiltered}
+      - eval_time: 20m
+        alertname: ArtifactBloomServingUnfiltered
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: Every read goes to PostgreSQL.
+              runbook_url: docs/runbook.md#artifactbloomservingunfiltered
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_attachment_dirty{catalog="good"}', values: 1x3 0x50}
+      - {series: 'artifact_bloom_attachment_dirty{catalog="bad"}', values: 1x60}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: ArtifactBloomCatalogDirty}
+      - eval_time: 10m
+        alertname: ArtifactBloomCatalogDirty
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: An attached catalog refuses reads until it is reconciled.
+              runbook_url: docs/runbook.md#artifactbloomcatalogdirty
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_attachment_journal_lag_seconds{catalog="good"}', values: 0+60x60}
+      - {series: 'artifact_bloom_attachment_dirty{catalog="good"}', values: 0x60}
+      - {series: 'artifact_bloom_attachment_filling{catalog="good"}', values: 1x60}
+      - {series: 'artifact_bloom_attachment_journal_lag_seconds{catalog="bad"}', values: 0+60x60}
+      - {series: 'artifact_bloom_attachment_dirty{catalog="bad"}', values: 0x60}
+      - {series: 'artifact_bloom_attachment_filling{catalog="bad"}', values: 0x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomJournalLagging}
+      - eval_time: 5m
+        alertname: ArtifactBloomJournalLagging
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: Nobody seals an attached catalog's journal.
+              runbook_url: docs/runbook.md#artifactbloomjournallagging
