@@ -7,7 +7,7 @@ target_link_libraries(filter_benchmark PRIVATE core benchmark::benchmark_main)
 
 find_sources(sources service)
 add_executable(service_benchmark ${sources})
-target_link_libraries(service_benchmark PRIVATE harness proto CLI11::CLI11 PkgConfig::hiredis)
+target_link_libraries(service_benchmark PRIVATE harness CLI11::CLI11 PkgConfig::hiredis)
 
 add_test(NAME Benchmarks.FilterRunsAtATinySize
          COMMAND filter_benchmark --benchmark_min_time=0.01 --benchmark_filter=/100000/)

@@ -1,6 +1,4 @@
-# An object library, so that the health proto is linked although nothing refers to it: reflection
-# needs its descriptor.
-add_library(proto OBJECT)
+add_library(proto STATIC)
 target_link_libraries(proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 target_include_directories(proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(proto PRIVATE -w)
@@ -26,4 +24,4 @@ endfunction()
 
 compile_proto(${CMAKE_CURRENT_SOURCE_DIR} artifact_bloom/v1/existence pb grpc.pb)
 compile_proto(${CMAKE_CURRENT_SOURCE_DIR} artifact_bloom/v1/catalog pb grpc.pb)
-compile_proto(${GRPC_PROTO_DIR} grpc/health/v1/health pb)
+compile_proto(${GRPC_PROTO_DIR} grpc/health/v1/health pb grpc.pb)

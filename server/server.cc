@@ -1,7 +1,7 @@
 #include "server/server.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <sys/stat.h>
@@ -11,6 +11,7 @@
 #include "server/backend.h"
 #include "server/catalog_rpcs.h"
 #include "server/existence_rpcs.h"
+#include "server/health_rpcs.h"
 #include "server/http_endpoint.h"
 #include "server/listen_address.h"
 #include "server/metrics.h"
@@ -21,6 +22,8 @@ namespace artifact_bloom {
 namespace {
 
 void ConfigureGrpc(grpc::ServerBuilder& builder) {
+  // Debian's Abseil is built to record every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   builder.SetMaxReceiveMessageSize(16 << 20);
   // With SO_REUSEPORT, two servers would silently share a port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
@@ -33,23 +36,13 @@ void ConfigureGrpc(grpc::ServerBuilder& builder) {
   builder.SetResourceQuota(quota.Resize(size_t{1} << 30).SetMaxThreads(256));
 }
 
-void SetHealth(grpc::Server& server, bool is_serving) {
-  for (const char* service :
-       {"", "artifact_bloom.v1.ExistenceService", "artifact_bloom.v1.CatalogService"}) {
-    server.GetHealthCheckService()->SetServingStatus(service, is_serving);
-  }
-}
-
 // Keeps the health service and the tokens current.
-void Tend(grpc::Server& server, const Registry& registry, AccessControl& access,
+void Tend(HealthRpcs& health, const Registry& registry, AccessControl& access,
           const std::stop_token& stop) {
   Status last_reload;
-  std::optional<bool> was_serving;
+
   do {
-    if (const bool is_serving = registry.CanAnswer();
-        std::exchange(was_serving, is_serving) != is_serving) {
-      SetHealth(server, is_serving);
-    }
+    health.SetServing(registry.CanAnswer());
     const Status reload = access.Reload();
     if (std::exchange(last_reload, reload) != reload && !reload.ok()) {
       LogWarning("keeping the tokens as they were: ", reload);
@@ -104,7 +97,6 @@ Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
                    [&] { return is_listening && registry.CanAnswer(); }}));
   }
 
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   ConfigureGrpc(builder);
@@ -116,12 +108,15 @@ Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
   const size_t threads =
       options.threads != 0 ? options.threads : std::clamp<size_t>(AvailableCores() / 2, 1, 8);
   ExistenceRpcs existence_rpcs(builder, threads, backend->service(), access);
+  HealthRpcs health(builder);
+  health.SetServing(registry.CanAnswer());
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) {
     return FailedPrecondition("cannot listen on ", options.listen,
                               "; choose another with --listen");
   }
   existence_rpcs.Start();
+  health.Start();
   if (options.socket_mode && !address.socket_path().empty()) {
     chmod(address.socket_path().c_str(), *options.socket_mode);
   }
@@ -129,10 +124,10 @@ Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
   LogInfo("artifact-bloom ", kProgramVersion, " listens on ", address.WithPort(port),
           http == nullptr ? "" : Cat(", metrics on http://", http->address(), "/metrics"));
 
-  Tend(*server, registry, access, stop);
+  Tend(health, registry, access, stop);
   LogInfo("draining");
   is_listening = false;
-  server->GetHealthCheckService()->Shutdown();
+  health.Close();
   server->Shutdown(std::chrono::system_clock::now() + options.drain_timeout);
   return OkStatus();
 }

@@ -1,3 +1,5 @@
+#include <absl/synchronization/mutex.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 
@@ -25,6 +27,8 @@ int Main(int argc, char** argv) {
   app.add_option("--only", parts, "The parts to run")->check(CLI::IsMember(parts));
   app.add_option("--empty-server", empty_server)->group("");
   CLI11_PARSE(app, argc, argv);
+  // As the server does; this is for the client and the empty server.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (!empty_server.empty()) {
     RunEmptyServer(empty_server);
     return 0;

@@ -1,6 +1,5 @@
 #include <absl/strings/ascii.h>
-#include <grpc/health/v1/health.pb.h>
-#include <grpcpp/generic/generic_stub.h>
+#include <grpc/health/v1/health.grpc.pb.h>
 
 #include "tests/system/fixture.h"
 
@@ -116,21 +115,35 @@ TEST_F(Rpcs, CatalogsAreSeparateAndAppearWithoutARestart) {
   EXPECT_FALSE(server->Has(Sample("a"), Latest()));
 }
 
-TEST_F(Rpcs, HealthSaysServing) {
-  using grpc::health::v1::HealthCheckRequest;
+TEST_F(Rpcs, HealthFollowsTheDatabaseAndTheDrain) {
   using grpc::health::v1::HealthCheckResponse;
-  const Server& server = Serve();
-  grpc::TemplatedGenericStub<HealthCheckRequest, HealthCheckResponse> stub(server->channel);
-  const auto context = server->NewContext();
-  const HealthCheckRequest request;
-  HealthCheckResponse response;
-  std::promise<grpc::Status> done;
-  stub.UnaryCall(context.get(), "/grpc.health.v1.Health/Check", {}, &request, &response,
-                 [&](const grpc::Status& status) { done.set_value(status); });
-  EXPECT_TRUE(IsOk(FromGrpc(done.get_future().get())));
-  EXPECT_EQ(response.status(), HealthCheckResponse::SERVING);
-  EXPECT_EQ(server.Get("/readyz").status, 200);
+  Server& server = Serve({"--max-staleness", "500ms", "--drain-timeout", "1h"});
   EXPECT_TRUE(Prints(Program({"health", "--metrics-listen", server.metrics_address()}), "ready"));
+  const auto stub = grpc::health::v1::Health::NewStub(server->channel);
+  grpc::health::v1::HealthCheckRequest request;
+  HealthCheckResponse response;
+  request.set_service("other");
+  EXPECT_TRUE(FailsWith(FromGrpc(stub->Check(server->NewContext().get(), request, &response)),
+                        StatusCode::kNotFound));
+  request.set_service("artifact_bloom.v1.ExistenceService");
+  EXPECT_TRUE(IsOk(FromGrpc(stub->Check(server->NewContext().get(), request, &response))));
+  EXPECT_EQ(response.status(), HealthCheckResponse::SERVING);
+
+  const auto impatient = server->NewContext();
+  EXPECT_TRUE(stub->Watch(impatient.get(), request)->Read(&response));
+  impatient->TryCancel();
+  const auto context = server->NewContext();
+  const auto watch = stub->Watch(context.get(), request);
+  const auto next = [&] {
+    return watch->Read(&response) ? response.status() : HealthCheckResponse::UNKNOWN;
+  };
+  EXPECT_EQ(next(), HealthCheckResponse::SERVING);
+  db.Stop();
+  EXPECT_EQ(next(), HealthCheckResponse::NOT_SERVING);
+  db.Start();
+  EXPECT_EQ(next(), HealthCheckResponse::SERVING);
+  server.Stop();
+  EXPECT_EQ(next(), HealthCheckResponse::NOT_SERVING);
 }
 
 TEST_F(Rpcs, AnswerForEveryDebianPackageAndTheCountersAddUp) {
