@@ -38,9 +38,12 @@ class HealthRpcs::Service final : public Health::WithAsyncMethod_Watch<Health::S
     while (!watchers_.empty()) {
       void* tag = nullptr;
       bool ok = false;
-      if (queue_->AsyncNext(&tag, &ok, std::chrono::system_clock::now() + 50ms) ==
+      // A thread that waited in the queue would poll the sockets too.
+      if (queue_->AsyncNext(&tag, &ok, gpr_time_0(GPR_CLOCK_MONOTONIC)) ==
           grpc::CompletionQueue::GOT_EVENT) {
         *static_cast<std::optional<bool>*>(tag) = ok;
+      } else {
+        std::this_thread::sleep_for(50ms);
       }
       if (Watcher& newest = watchers_.back(); !newest.has_arrived && newest.step) {
         newest.has_arrived = *newest.step;

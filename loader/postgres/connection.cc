@@ -14,6 +14,8 @@ namespace {
 // so that impatient callers do not cost a connection each.
 constexpr int kWaitSliceMs = 50;
 
+std::atomic<bool> has_met_hidden_pooler = false;
+
 std::string_view ErrorField(const PGresult* result, int field) {
   const char* value = PQresultErrorField(result, field);
   return value == nullptr ? "" : value;
@@ -76,14 +78,39 @@ StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> p
     lengths.push_back(param.size());
     formats.push_back(param.is_binary() ? 1 : 0);
   }
+  if (values.empty()) return Collect(PQsendQuery(connection_.get(), sql), patience);
+  AB_ASSIGN_OR_RETURN(const char* name, Prepare(sql, patience));
+  const auto count = static_cast<int>(values.size());
+  return Collect(name == nullptr
+                     ? PQsendQueryParams(connection_.get(), sql, count, nullptr, values.data(),
+                                         lengths.data(), formats.data(), 1)
+                     : PQsendQueryPrepared(connection_.get(), name, count, values.data(),
+                                           lengths.data(), formats.data(), 1),
+                 patience);
+}
+
+// Planning is two thirds of a small lookup's cost in the database. A pooler makes up the process
+// id that it gives its clients, so it shows here, and gets unnamed statements.
+StatusOr<const char*> Connection::Prepare(const char* sql, const Patience& patience) {
+  if (const auto known = prepared_.find(sql); known != prepared_.end())
+    return known->second.c_str();
+  if (!is_direct_) {
+    AB_ASSIGN_OR_RETURN(
+        const Rows rows,
+        Collect(PQsendQuery(connection_.get(), "SELECT pg_backend_pid() AS pid"), patience));
+    is_direct_ = rows[0].Bytes("pid") == Cat(PQbackendPID(connection_.get()));
+  }
+  if (!is_direct_.value_or(false) || has_met_hidden_pooler) return nullptr;
+  std::string name = "artifact_bloom_" + Sha256::Of(sql).Hex().substr(0, 32);
+  AB_RETURN_IF_ERROR(
+      Collect(PQsendPrepare(connection_.get(), name.c_str(), sql, 0, nullptr), patience).status());
+  return prepared_.emplace(sql, std::move(name)).first->second.c_str();
+}
+
+StatusOr<Rows> Connection::Collect(int sent, const Patience& patience) {
+  if (sent == 0) return Lost();
   const TimePoint began = Clock::Real().Now();
   const uint64_t outages_before = outages_;
-  const int sent =
-      values.empty() ? PQsendQuery(connection_.get(), sql)
-                     : PQsendQueryParams(connection_.get(), sql, static_cast<int>(values.size()),
-                                         nullptr, values.data(), lengths.data(), formats.data(), 1);
-  if (sent == 0) return Lost();
-
   StatusOr<Rows> outcome = Unavailable("PostgreSQL sent no result");
   while (true) {
     AB_RETURN_IF_ERROR(AwaitResult(patience, began, outages_before));
@@ -91,11 +118,14 @@ StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> p
     if (rows.get() == nullptr) break;
     if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) {
       outcome = std::move(rows);
-    } else if (const auto state = ErrorField(rows.get(), PG_DIAG_SQLSTATE); !state.empty()) {
-      outcome = FromSqlState(state, ErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY));
-    } else {
-      return Lost();
+      continue;
     }
+    const std::string_view state = ErrorField(rows.get(), PG_DIAG_SQLSTATE);
+    // A prepared statement is missing, is there twice, or is from before a migration.
+    const bool is_shared = state == "26000" || state == "42P05";
+    if (is_shared) has_met_hidden_pooler = true;
+    if (state.empty() || is_shared || (state == "0A000" && !prepared_.empty())) return Lost();
+    outcome = FromSqlState(state, ErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY));
   }
   TakeNotifications();  // A pooler passes on those of other sessions, which would pile up.
   return outcome;

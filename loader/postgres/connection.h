@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,7 +24,7 @@ struct Patience {
 };
 
 // A libpq connection whose waits can all be given up. libpqxx has neither that nor binary results.
-// It keeps no session state, so a transaction-mode pooler may be in between. Not thread-safe.
+// It needs no session state, so a transaction-mode pooler may be in between. Not thread-safe.
 class Connection {
  public:
   // A wait ends when `outages` changes.
@@ -54,6 +55,9 @@ class Connection {
  private:
   Connection(pg_conn* connection, const std::atomic<uint64_t>& outages);
 
+  // The name of the statement, or null if it must stay unnamed.
+  StatusOr<const char*> Prepare(const char* sql, const Patience& patience);
+  StatusOr<Rows> Collect(int sent, const Patience& patience);
   Status AwaitResult(const Patience& patience, TimePoint began, uint64_t outages_before);
   std::vector<std::string> TakeNotifications();
   Status Lost();
@@ -63,6 +67,8 @@ class Connection {
   const std::atomic<uint64_t>& outages_;
   std::function<void(std::string_view)> on_progress_;
   bool has_timed_out_ = false;
+  std::optional<bool> is_direct_;
+  std::map<std::string, std::string, std::less<>> prepared_;
 };
 
 }  // namespace artifact_bloom

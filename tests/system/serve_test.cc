@@ -104,7 +104,7 @@ TEST_F(Serving, TwoHundredCatalogsKeepThreadsConnectionsAndIdleQueriesBounded) {
   const std::string log = db.log();
   const auto polls = (Clock::Real().Now() - began) / 100ms;
   int queries = 0;
-  for (size_t at = 0; (at = log.find("execute <unnamed>", at + 1)) != std::string::npos;) ++queries;
+  for (size_t at = 0; (at = log.find("LOG:  execute ", at + 1)) != std::string::npos;) ++queries;
   EXPECT_GT(queries, 0);
   EXPECT_LE(queries, polls + 3);
 }
