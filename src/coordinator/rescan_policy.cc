@@ -6,7 +6,7 @@ namespace artifact_bloom {
 
 FilterSpec SpecFor(const CoordinatorOptions& options, uint64_t live_count) {
   FilterSpec spec = options.filter;
-  const uint64_t headroom = std::max<uint64_t>(live_count / 3, 1000);
+  const uint64_t headroom = std::max<uint64_t>(live_count / 2, 1000);
   spec.expected_items = std::max(spec.expected_items, live_count + headroom);
   return spec;
 }

@@ -21,10 +21,12 @@ LookupQueue::~LookupQueue() {
 }
 
 void LookupQueue::Submit(Lookup lookup) {
-  {
-    const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::move(lookup));
-  }
+  std::unique_lock lock(mutex_);
+  if (waiting_.empty()) gather_until_ = Clock::Real().Now() + kLongestGathering;
+  waiting_digests_ += lookup.digests.size();
+  waiting_.push_back(std::move(lookup));
+  if (has_timekeeper_ && ShouldGather()) return;
+  lock.unlock();
   submitted_.notify_one();
 }
 
@@ -33,15 +35,34 @@ size_t LookupQueue::depth() const {
   return waiting_.size();
 }
 
+// While one small query runs, a few more digests are better kept for the next than sent alone. The
+// caller holds the mutex.
+bool LookupQueue::ShouldGather() const {
+  return small_queries_ > 0 && waiting_digests_ < kSmallQuery && !is_stopping_ &&
+         Clock::Real().Now() < gather_until_;
+}
+
 void LookupQueue::Work() {
   std::unique_lock lock(mutex_);
-  while (true) {
-    submitted_.wait(lock, [&] { return is_stopping_ || !waiting_.empty(); });
-    if (waiting_.empty()) return;
-    std::list<Lookup> lookups = TakeMergeable();
-    lock.unlock();
-    Run(std::move(lookups));
-    lock.lock();
+  while (!is_stopping_ || !waiting_.empty()) {
+    const bool gathers = ShouldGather();
+    if (waiting_.empty() || (gathers && has_timekeeper_)) {
+      submitted_.wait(lock);
+    } else if (gathers) {
+      has_timekeeper_ = true;
+      submitted_.wait_until(lock, TimePoint(gather_until_));
+      has_timekeeper_ = false;
+    } else {
+      const size_t digests_before = waiting_digests_;
+      std::list<Lookup> lookups = TakeMergeable();
+      const size_t small = digests_before - waiting_digests_ < kSmallQuery ? 1 : 0;
+      small_queries_ += small;
+      if (!waiting_.empty()) submitted_.notify_one();
+      lock.unlock();
+      Run(std::move(lookups));
+      lock.lock();
+      small_queries_ -= small;
+    }
   }
 }
 
@@ -59,6 +80,7 @@ std::list<LookupQueue::Lookup> LookupQueue::TakeMergeable() {
       taken.splice(taken.end(), waiting_, candidate);
     }
   }
+  waiting_digests_ -= size;
   return taken;
 }
 

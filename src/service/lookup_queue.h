@@ -33,6 +33,10 @@ class LookupQueue {
   size_t depth() const;
 
  private:
+  static constexpr size_t kSmallQuery = 64;
+  static constexpr Duration kLongestGathering = 2ms;
+
+  bool ShouldGather() const;
   void Work();
   std::list<Lookup> TakeMergeable();
   void Run(std::list<Lookup> lookups);
@@ -42,6 +46,11 @@ class LookupQueue {
   mutable std::mutex mutex_;
   std::condition_variable submitted_;
   std::list<Lookup> waiting_;
+  size_t waiting_digests_ = 0;
+  size_t small_queries_ = 0;
+  TimePoint gather_until_;
+  // One idle worker wakes at that time, in case the running query is a slow one.
+  bool has_timekeeper_ = false;
   bool is_stopping_ = false;
   std::vector<std::jthread> workers_;
 };

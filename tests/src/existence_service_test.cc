@@ -123,6 +123,19 @@ TEST_F(Service, MergesWaitingLookupsAndBoundsThem) {
   EXPECT_EQ(service_->queued_digests(), 0);
 }
 
+TEST_F(Service, AStuckLookupDoesNotHoldBackThoseThatGather) {
+  catalog_.Write(Samples("member", 4));
+  StartFiltered();
+  catalog_.lookups_wait = true;
+  std::vector<std::future<StatusOr<Answers>>> pending;
+  for (int i = 0; i < 4; ++i) {
+    pending.push_back(Begin(Samples("member", 1, i)));
+    EXPECT_TRUE(Eventually([&] { return catalog_.lookups == i + 1; }));
+  }
+  catalog_.lookups_wait = false;
+  for (auto& answers : pending) EXPECT_THAT(answers.get()->exists, ElementsAre(1));
+}
+
 TEST_F(Service, DeadlinesAndCancellationReachQueuedAndRunningLookups) {
   catalog_.Write(Samples("member", 1));
   service_options_.lookup_workers = 1;
