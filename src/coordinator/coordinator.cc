@@ -104,7 +104,7 @@ void Coordinator::Step() {
 }
 
 void Coordinator::Advance(const PollMark& mark, CatalogHead head) {
-  const Status sealed = journal_.Advance(head, mark);
+  const Status sealed = journal_.Advance(head, mark, !waiters_.empty());
   const Status ready = WhyNotReady(head);
   const PollMark covered = journal_.covered();
   if (!ready.ok()) readable_as_of_ = kLongAgo;

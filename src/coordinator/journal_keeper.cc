@@ -4,7 +4,7 @@
 
 namespace artifact_bloom {
 
-Status JournalKeeper::Advance(CatalogHead& head, const PollMark& mark) {
+Status JournalKeeper::Advance(CatalogHead& head, const PollMark& mark, bool is_awaited) {
   if (const std::optional<Status> repaired = repair_.TakeResult()) {
     if (!repaired->ok() && *repaired != repair_error_) {
       LogWarning("catalog ", catalog_, ": reconcile failed: ", *repaired);
@@ -22,6 +22,9 @@ Status JournalKeeper::Advance(CatalogHead& head, const PollMark& mark) {
   }
   last_poll_by_seal_count_.clear();
   if (is_pending && is_ready()) {
+    // Each seal's own notification brings the next poll, so a busy table would be sealed nonstop.
+    if (!is_awaited && mark.began < seal_due_at_) return OkStatus();
+    seal_due_at_ = mark.began + context_.options.poll_interval * 3 / 4;
     AB_ASSIGN_OR_RETURN(head, context_.source.Seal(catalog_, context_.stop));
   }
   if (is_ready()) {

@@ -17,8 +17,9 @@ class JournalKeeper {
   JournalKeeper(const CoordinatorContext& context, std::string catalog, std::function<void()> wake)
       : context_(context), catalog_(std::move(catalog)), wake_(std::move(wake)) {}
 
-  // Replaces `head` by a later one if it seals. Fails if the seal does.
-  Status Advance(CatalogHead& head, const PollMark& mark);
+  // Replaces `head` by a later one if it seals. Fails if the seal does. `is_awaited` says that a
+  // reader waits for it.
+  Status Advance(CatalogHead& head, const PollMark& mark, bool is_awaited);
 
   // Every write committed before this poll began is in a version.
   const PollMark& covered() const { return covered_; }
@@ -35,6 +36,7 @@ class JournalKeeper {
   const std::function<void()> wake_;
 
   PollMark covered_;
+  TimePoint seal_due_at_ = kLongAgo;
   std::map<uint64_t, PollMark> last_poll_by_seal_count_;
   BackgroundJob<Status> repair_;
   TimePoint repair_due_at_ = kLongAgo;

@@ -51,6 +51,17 @@ TEST_F(AttachJournal, ASealLeavesATransactionThatCommitsLater) {
   EXPECT_EQ(Live(server), "012");
 }
 
+TEST_F(AttachJournal, ABusyTableIsSealedAboutOnceAPoll) {
+  AttachBlobs(1);
+  Serve();
+  const TimePoint began = Clock::Real().Now();
+  for (int i = 1; HeadVersion() < 10; i += 100) {
+    for (int row = i; row < i + 100; ++row) Insert(row, 1);
+  }
+  const uint64_t version = HeadVersion();
+  EXPECT_LE(version, 3 + ((Clock::Real().Now() - began) / 75ms));
+}
+
 TEST_F(AttachJournal, AReadOnlyServerWaitsForAnothersSealOrSaysUnavailable) {
   AttachBlobs(1);
   const Server& reader = Serve({"--read-only", "--max-staleness", "2s"});
