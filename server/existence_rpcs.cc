@@ -140,9 +140,14 @@ void ExistenceRpcs::Start() {
   }
 }
 
-ExistenceRpcs::~ExistenceRpcs() {
+void ExistenceRpcs::Join() {
   for (const auto& queue : queues_) {
     while (queue->calls > 0) std::this_thread::sleep_for(1ms);
+  }
+}
+
+ExistenceRpcs::~ExistenceRpcs() {
+  for (const auto& queue : queues_) {
     queue->events->Shutdown();
     queue->thread.joinable() ? queue->thread.join() : queue->Drain();
   }

@@ -16,11 +16,13 @@ class ExistenceRpcs {
  public:
   ExistenceRpcs(grpc::ServerBuilder& builder, size_t threads, ExistenceService& service,
                 const AccessControl& access);
-  // Requires the gRPC server to be shut down. Waits for the calls to end.
+
   ~ExistenceRpcs();
 
   // Requires the gRPC server to be started.
   void Start();
+  // Waits for the calls to end: after the server's Shutdown, and while the server still exists.
+  void Join();
 
  private:
   class RawService;

@@ -12,7 +12,7 @@ namespace artifact_bloom {
 class HealthRpcs {
  public:
   explicit HealthRpcs(grpc::ServerBuilder& builder);
-  // After the server's Shutdown.
+
   ~HealthRpcs();
 
   // Once the server is built.
@@ -20,6 +20,8 @@ class HealthRpcs {
   void SetServing(bool is_serving);
   // Tells the watchers that it is not serving, and ends their calls.
   void Close();
+  // After the server's Shutdown and before its destruction, since events refer to it.
+  void Join() { thread_.join(); }
 
  private:
   class Service;

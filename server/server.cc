@@ -129,6 +129,8 @@ Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
   is_listening = false;
   health.Close();
   server->Shutdown(std::chrono::system_clock::now() + options.drain_timeout);
+  existence_rpcs.Join();
+  health.Join();
   return OkStatus();
 }
 

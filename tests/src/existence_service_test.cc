@@ -128,7 +128,7 @@ TEST_F(Service, AStuckLookupDoesNotHoldBackThoseThatGather) {
   StartFiltered();
   catalog_.lookups_wait = true;
   std::vector<std::future<StatusOr<Answers>>> pending;
-  for (int i = 0; i < 4; ++i) {
+  for (size_t i = 0; i < 4; ++i) {
     pending.push_back(Begin(Samples("member", 1, i)));
     EXPECT_TRUE(Eventually([&] { return catalog_.lookups == i + 1; }));
   }

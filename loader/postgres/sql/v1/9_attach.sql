@@ -27,31 +27,41 @@ BEGIN
   INTO list FROM unnest(columns) WITH ORDINALITY u (attname, place)
   JOIN pg_attribute USING (attname) WHERE attrelid = target;
 
+  -- PL/pgSQL sets each expression up again in each transaction, so a plain insert meets few of them.
   trigger_body := format($body$
 DECLARE
   gone bytea;
   came bytea;
-  is_dirty boolean := TG_LEVEL = 'STATEMENT';
 BEGIN
   BEGIN
-    IF TG_OP IN ('UPDATE', 'DELETE') THEN gone := %1$s(%2$s); END IF;
-    IF TG_OP IN ('UPDATE', 'INSERT') THEN came := %1$s(%3$s); END IF;
+    IF TG_OP = 'INSERT' THEN came := %1$s(%3$s);
+    ELSIF TG_OP = 'UPDATE' THEN gone := %1$s(%2$s); came := %1$s(%3$s);
+    ELSIF TG_OP = 'DELETE' THEN gone := %1$s(%2$s);
+    ELSE RAISE 'truncated';
+    END IF;
   EXCEPTION WHEN OTHERS THEN
     -- A malformed value, or a plan from before a column changed its type.
+    DECLARE
+      is_dirty boolean := TG_OP = 'TRUNCATE';
     BEGIN
-      IF TG_OP <> 'INSERT' THEN EXECUTE %4$L INTO gone USING OLD; END IF;
-      IF TG_OP <> 'DELETE' THEN EXECUTE %4$L INTO came USING NEW; END IF;
-    EXCEPTION WHEN OTHERS THEN
-      is_dirty := true;
+      BEGIN
+        IF TG_OP IN ('UPDATE', 'DELETE') THEN EXECUTE %4$L INTO gone USING OLD; END IF;
+        IF TG_OP IN ('UPDATE', 'INSERT') THEN EXECUTE %4$L INTO came USING NEW; END IF;
+      EXCEPTION WHEN OTHERS THEN
+        is_dirty := true;
+      END;
+      IF is_dirty THEN
+        INSERT INTO artifact_bloom.journal VALUES (0, TG_RELID, %5$L, NULL);
+        RETURN NULL;
+      END IF;
     END;
   END;
   -- Outside the blocks above, where each row would use up a transaction id.
-  IF is_dirty THEN
-    INSERT INTO artifact_bloom.journal VALUES (0, TG_RELID, %5$L, NULL);
-  ELSIF gone IS DISTINCT FROM came THEN
-    IF gone IS NOT NULL THEN INSERT INTO artifact_bloom.journal VALUES (-1, TG_RELID, %5$L, gone); END IF;
-    IF came IS NOT NULL THEN INSERT INTO artifact_bloom.journal VALUES (1, TG_RELID, %5$L, came); END IF;
+  IF gone IS NOT NULL THEN
+    IF gone = came THEN RETURN NULL; END IF;
+    INSERT INTO artifact_bloom.journal VALUES (-1, TG_RELID, %5$L, gone);
   END IF;
+  IF came IS NOT NULL THEN INSERT INTO artifact_bloom.journal VALUES (1, TG_RELID, %5$L, came); END IF;
   RETURN NULL;
 END
 $body$, evaluate, list.of_old, list.of_new, format('SELECT %s(%s)', or_skip, list.of_row), catalog);
