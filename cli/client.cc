@@ -99,7 +99,7 @@ StatusOr<v1::BatchExistsResponse> Client::BatchExists(const v1::BatchExistsReque
     const auto context = NewContext();
     context->set_deadline(deadline);
     v1::BatchExistsResponse response;
-    const Status status = Explain(existence_->BatchExists(context.get(), request, &response));
+    Status status = Explain(existence_->BatchExists(context.get(), request, &response));
     if (status.ok()) return response;
     const Duration pause = backoff.Next();
     if (!absl::IsResourceExhausted(status) || std::chrono::system_clock::now() + pause >= deadline)

@@ -23,6 +23,7 @@ std::string PathThrough(int descriptor, std::string_view name) {
 // PostgreSQL refuses to run as root.
 StatusOr<std::pair<uid_t, gid_t>> UnprivilegedAccount() {
   for (const char* name : {"postgres", "nobody"}) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread looks users up.
     if (const passwd* user = getpwnam(name)) return std::pair(user->pw_uid, user->pw_gid);
   }
   return FailedPrecondition(

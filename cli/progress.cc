@@ -50,7 +50,7 @@ void Progress::Draw() {
   std::cerr << Cat("\r[", bar, "] ", text, "\x1b[K");
 }
 
-void Progress::Clear() {
+void Progress::Clear() const {
   if (is_terminal_ && frames_ > 0) std::cerr << "\r\x1b[K";
 }
 

@@ -26,7 +26,7 @@ class Progress {
 
  private:
   void Draw();
-  void Clear();
+  void Clear() const;
 
   const bool is_terminal_;
   const TimePoint began_ = Clock::Real().Now();

@@ -8,7 +8,7 @@ CancelWatch::CancelWatch()
     : thread_([this](const std::stop_token& stop) {
         while (SleepFor(50ms, stop)) {
           const std::lock_guard lock(mutex_);
-          for (Watched& call : watched_) {
+          for (const Watched& call : watched_) {
             if (call.context->IsCancelled()) call.stop.request_stop();
           }
         }

@@ -21,7 +21,7 @@ Result AwaitCallback(const CallLimits& limits, Start start) {
   std::future<Result> result = promise->get_future();
   start([promise](const Result& value) { promise->set_value(value); });
   while (result.wait_for(50ms) != std::future_status::ready) {
-    AB_RETURN_IF_ERROR(limits.Check(Clock::Real().Now()));
+    if (const Status gone = limits.Check(Clock::Real().Now()); !gone.ok()) return Result(gone);
   }
   return result.get();
 }
@@ -29,7 +29,7 @@ Result AwaitCallback(const CallLimits& limits, Start start) {
 // Makes this server's reads include a write: by following it, or else by not using the filter.
 void AwaitVisible(Coordinator& catalog, const CallLimits& limits) {
   const auto synced = AwaitCallback<StatusOr<std::shared_ptr<const Snapshot>>>(
-      limits, [&](auto done) { catalog.Sync(limits, 1s, done); });
+      limits, [&](const auto& done) { catalog.Sync(limits, 1s, done); });
   if (!synced.ok() || *synced == nullptr) catalog.Distrust();
 }
 
@@ -89,7 +89,7 @@ class CatalogRpcs final : public v1::CatalogService::Service {
     AB_RETURN_IF_ERROR(rpc.caller.Permit(name, role));
     if (auto catalog = registry_.Find(name)) return catalog;
     return AwaitCallback<StatusOr<std::shared_ptr<Coordinator>>>(
-        rpc.limits, [&](auto done) { registry_.Discover(name, done); });
+        rpc.limits, [&](const auto& done) { registry_.Discover(name, done); });
   }
 
   StatusOr<std::shared_ptr<Coordinator>> FindForWrite(const Rpc& rpc, const std::string& name) {
@@ -192,7 +192,7 @@ class CatalogRpcs final : public v1::CatalogService::Service {
     AB_ASSIGN_OR_RETURN(const auto catalog,
                         Find(rpc, CatalogOrDefault(request.catalog()), Role::kWrite));
     AB_RETURN_IF_ERROR(
-        AwaitCallback<Status>(rpc.limits, [&](auto done) { catalog->Rebuild(done); }));
+        AwaitCallback<Status>(rpc.limits, [&](const auto& done) { catalog->Rebuild(done); }));
     AwaitVisible(*catalog, rpc.limits);  // The report is written when a step ends.
     *response.mutable_status() = StatusOf(*catalog);
     return OkStatus();

@@ -10,7 +10,7 @@
 namespace artifact_bloom {
 
 StatusOr<DatabaseAddress> DatabaseAddress::Parse(const std::string& url) {
-  const Status malformed = InvalidArgument(
+  Status malformed = InvalidArgument(
       "the database address is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and "
       "percent-encode special characters in the password");
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(

@@ -12,7 +12,7 @@ namespace artifact_bloom::blocked {
 
 BatchKernel BestKernel() {
   static const BatchKernel kBest =
-      VectorKernel() != nullptr && std::getenv("ARTIFACT_BLOOM_FORCE_SCALAR") == nullptr
+      VectorKernel() != nullptr && secure_getenv("ARTIFACT_BLOOM_FORCE_SCALAR") == nullptr
           ? VectorKernel()
           : CheckBatchScalar;
   return kBest;

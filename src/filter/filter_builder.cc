@@ -63,7 +63,7 @@ Status FilterBuilder::Add(std::span<const Digest> digests) {
 // stores within a range beat eight atomic ORs for each digest (docs/performance.md).
 void FilterBuilder::AddBlocked(std::span<const Digest> digests) {
   const auto blocks = bits_.As<blocked::Block>();
-  const int shard_shift = std::bit_width((blocks.size() - 1) / kShards);
+  const auto shard_shift = std::bit_width((blocks.size() - 1) / kShards);
   std::array<std::vector<uint64_t>, kShards> shards;
   for (auto& shard : shards) shard.reserve(digests.size() / (kShards / 2));
   for (const Digest& digest : digests) {

@@ -51,7 +51,7 @@ std::string Postgres::UrlAt(int port, std::string_view user) {
   return Cat("postgresql://", user, "@", LoopbackAddress(port), "/postgres");
 }
 
-Postgres::Postgres(const Strings& settings) : settings_(settings) {
+Postgres::Postgres(Strings settings) : settings_(std::move(settings)) {
   MakeUnprivileged(folder_.path());
   MustExecute({Program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
                "--encoding=UTF8", "--locale=C", folder_ / "data"},

@@ -38,7 +38,7 @@ class Postgres {
   };
 
   // Each setting is NAME=VALUE. Nothing is synced to disk unless one says so.
-  explicit Postgres(const Strings& settings = {});
+  explicit Postgres(Strings settings = {});
   explicit Postgres(ReplicaOf source);
   ~Postgres();
 

@@ -18,7 +18,7 @@ namespace {
 
 std::pair<uid_t, gid_t> PostgresAccount() {
   static const auto kAccount = [] {
-    const passwd* user = getpwnam("postgres");
+    const passwd* user = getpwnam("postgres");  // NOLINT(concurrency-mt-unsafe): runs once.
     if (user == nullptr) throw std::runtime_error("there is no user postgres; install postgresql");
     return std::pair(user->pw_uid, user->pw_gid);
   }();

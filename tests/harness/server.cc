@@ -11,6 +11,10 @@
 namespace artifact_bloom {
 namespace {
 
+// An idle client otherwise takes five seconds to answer a server that says goodbye.
+// NOLINTNEXTLINE(concurrency-mt-unsafe): before main.
+const int kPollsOften = setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "50", 1);
+
 template <typename Service, typename Request, typename Response>
 StatusOr<Response> CallUnary(const Api& api, Request& request,
                              grpc::Status (Service::Stub::*method)(grpc::ClientContext*,
@@ -34,9 +38,6 @@ Status FromGrpc(const grpc::Status& status) {
 }
 
 std::shared_ptr<grpc::Channel> LoopbackChannel(const std::string& address) {
-  // An idle client otherwise takes five seconds to answer a server that says goodbye.
-  [[maybe_unused]] static const int kIsSet =
-      setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "50", 1);
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

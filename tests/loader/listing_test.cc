@@ -36,7 +36,8 @@ TEST(Listings, EveryGoodFileGivesItsThreeDigests) {
 
 TEST(Listings, EveryWayOfSavingGivesTheSame) {
   for (const auto& path : GoodListings()) {
-    std::string text = absl::StrReplaceAll(ReadFile(path), {{"\r\n", "\n"}, {"\xef\xbb\xbf", ""}});
+    const std::string text =
+        absl::StrReplaceAll(ReadFile(path), {{"\r\n", "\n"}, {"\xef\xbb\xbf", ""}});
     if (text.contains('\0')) continue;
     // Base 64 is the one spelling in which case counts.
     const bool has_base64 = text.contains("sha256-");

@@ -38,7 +38,8 @@ TEST(ClassicFilter, PayloadsMatchTheVectors) {
   for (const auto& vector : vectors) {
     const auto filter = BuildFilter(
         SpecOf(vector), Samples(vector["prefix"].get<std::string>(), vector["members"]));
-    EXPECT_EQ(Sha256::Of(AsText(filter->payload())).Hex(), vector["payload_sha256"]);
+    EXPECT_EQ(Sha256::Of(AsText(filter->payload())).Hex(),
+              vector["payload_sha256"].get<std::string>());
     EXPECT_DOUBLE_EQ(filter->fill_ratio(),
                      vector["set_bits"].get<double>() / vector["bit_count"].get<double>());
     EXPECT_EQ(CountMaybes(*filter, Samples("non-member", vector["probes"])),

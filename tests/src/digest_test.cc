@@ -22,7 +22,7 @@ TEST(DigestText, NamesWhatIsWrong) {
        std::vector<std::pair<std::string, std::string>>{{"", "empty"},
                                                         {hex.substr(1), "63 hex digits"},
                                                         {hex.substr(24), "SHA-1"},
-                                                        {"sha512:" + hex + hex, "SHA-512"},
+                                                        {Cat("sha512:", hex, hex), "SHA-512"},
                                                         {"blake3:" + hex, "blake3"},
                                                         {"g" + hex.substr(1), "not a hex digit"},
                                                         {hex + "\n", "not a hex digit"}}) {

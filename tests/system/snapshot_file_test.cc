@@ -89,7 +89,7 @@ TEST_F(SnapshotFiles, SurviveAKillDuringASave) {
   ASSERT_TRUE(Eventually([&] { return std::filesystem::exists(file) && file_count() == 1; }));
   // Until a kill lands while the temporary file is there.
   ASSERT_TRUE(Eventually([&] {
-    auto rebuilt = std::async(std::launch::async, [&] { return server->Rebuild(); });
+    const Process rebuild({kProgram, "rebuild", "--server", server.address()});
     for (const TimePoint end = Clock::Real().Now() + 5s;
          file_count() == 1 && Clock::Real().Now() < end;) {
       std::this_thread::sleep_for(200us);

@@ -115,7 +115,7 @@ const char* WideEncodingOf(std::string_view start) {
 }
 
 template <typename Decoder>
-Lookahead Through(std::shared_ptr<Decoder> decoder) {
+Lookahead Through(const std::shared_ptr<Decoder>& decoder) {
   return {[decoder](std::span<char> buffer) { return decoder->Read(buffer); }};
 }
 

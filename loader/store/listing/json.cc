@@ -33,7 +33,7 @@ StatusOr<std::string> DetectKey(const LineReader& input, bool is_lines) {
     holds_digests = holds_digests || ParseSpelledDigest(value.text).ok();
     return OkStatus();
   };
-  const Status syntax = is_lines ? OkStatus() : VisitText(input.sample(), note);
+  Status syntax = is_lines ? OkStatus() : VisitText(input.sample(), note);
   if (is_lines) {
     for (const std::string_view line : input.sample_lines()) VisitText(line, note).IgnoreError();
   }
