@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "src/catalog/revision.h"
 
@@ -59,11 +60,12 @@ Status Grant::Permit(std::string_view catalog, Role needed) const {
 StatusOr<TokenTable> TokenTable::Parse(std::string_view text, const TokenTable* previous) {
   TokenTable table;
   size_t number = 0;
-  const std::string content(text);
+  const std::string content =
+      absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
   for (const auto line : absl::StrSplit(content, '\n')) {
     ++number;
     std::vector<std::string> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     words.erase(std::ranges::find_if(words, [](const auto& word) { return word[0] == '#'; }),
                 words.end());
     if (words.empty()) continue;

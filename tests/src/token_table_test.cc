@@ -7,7 +7,7 @@ namespace {
 
 TEST(TokenTable, GrantsRolesOnListedCatalogs) {
   const TokenTable table =
-      TokenTable::Parse("# ci\r\nr1 read a,b # two\r\n\n w#1\twrite *", nullptr).value();
+      TokenTable::Parse("# ci\rr1 read a,b # two\r\n\n w#1\twrite *", nullptr).value();
   EXPECT_EQ(table.Find("r"), nullptr);
   EXPECT_EQ(table.Find(""), nullptr);
   EXPECT_TRUE(IsOk(table.Find("r1")->Permit("b", Role::kRead)));
