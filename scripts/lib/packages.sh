@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034
 
 BUILD_PACKAGES=(
-  ca-certificates ccache cmake g++ grpc-proto libabsl-dev libcivetweb-dev libcli11-dev
+  ca-certificates ccache cmake g++ libabsl-dev libcivetweb-dev libcli11-dev
   libcurl4-openssl-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
   libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
