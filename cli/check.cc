@@ -1,7 +1,6 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/escaping.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/held_output.h"
@@ -76,7 +75,10 @@ class CheckCommand {
               [this](const std::string& hex) {
                 if (hex.size() != 2 * sizeof(CommitId) || !IsHex(hex))
                   return InvalidArgument("it must be 32 hex digits");
-                consistency().set_commit_id(absl::HexStringToBytes(hex));
+                CommitId id{};
+                for (size_t i = 0; i < id.size(); ++i)
+                  id[i] = std::stoul(hex.substr(2 * i, 2), nullptr, 16);
+                consistency().set_commit_id(std::string(AsText(id)));
                 return OkStatus();
               });
   }

@@ -43,8 +43,10 @@ TEST(Keys, MatchTheVectors) {
   ASSERT_GT(vectors.size(), 5);
   for (const auto& vector : vectors) {
     const Key key = vector["parts"];
-    EXPECT_EQ(DigestOfKey(key, KeyNormalization::kNone)->Hex(), vector["digest"]);
-    EXPECT_EQ(DigestOfKey(key, KeyNormalization::kNfc)->Hex(), vector["digest_nfc"]);
+    EXPECT_EQ(DigestOfKey(key, KeyNormalization::kNone)->Hex(),
+              vector["digest"].get<std::string>());
+    EXPECT_EQ(DigestOfKey(key, KeyNormalization::kNfc)->Hex(),
+              vector["digest_nfc"].get<std::string>());
   }
 }
 
