@@ -11,6 +11,18 @@
 #include "server/listen_address.h"
 
 namespace artifact_bloom {
+namespace {
+
+bool FailsToConnect(grpc::Channel& channel) {
+  const auto deadline = std::chrono::system_clock::now() + 1s;
+  while (true) {
+    const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) return true;
+    if (state == GRPC_CHANNEL_READY || !channel.WaitForStateChange(state, deadline)) return false;
+  }
+}
+
+}  // namespace
 
 void Client::Declare(CLI::App& app) {
   for (CLI::Option* option :
@@ -69,7 +81,11 @@ Status Client::Connect() {
   // Calls without a deadline still end if the server hangs.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   channel_ = grpc::CreateCustomChannel(server_, credentials, arguments);
+  // Under load, gRPC 1.51 can take another call's errno for that of a process's first connect.
+  if (FailsToConnect(*channel_))
+    channel_ = grpc::CreateCustomChannel(server_, credentials, arguments);
   existence_ = v1::ExistenceService::NewStub(channel_);
   catalogs_ = v1::CatalogService::NewStub(channel_);
   return OkStatus();

@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
   request.set_digest_text(argv[2]);
   request.mutable_consistency()->set_latest(true);
   grpc::ClientContext context;
+  context.set_wait_for_ready(true);
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(10));
   v1::ExistsResponse response;
   if (const grpc::Status status = stub->Exists(&context, request, &response); !status.ok()) {

@@ -22,7 +22,8 @@ def missing(server: str, paths: list[str]) -> list[str]:
     )
     with grpc.insecure_channel(server) as channel:
         # An error raises. It is never an answer.
-        reply = existence_pb2_grpc.ExistenceServiceStub(channel).BatchExists(request, timeout=10)
+        stub = existence_pb2_grpc.ExistenceServiceStub(channel)
+        reply = stub.BatchExists(request, timeout=10, wait_for_ready=True)
     return [path for path, exists in zip(paths, reply.exists, strict=True) if not exists]
 
 

@@ -94,6 +94,7 @@ bool Proxy::Matches(std::string_view sent, const std::string& text) {
 }
 
 void Proxy::Relay(const File& client, const std::stop_token& stop) {
+  if (drops_next_.exchange(false)) return;
   const File server = OpenSocket(target_port_, connect);
   std::vector<char> buffer(64 << 10);
   size_t bytes_left = std::numeric_limits<size_t>::max();

@@ -46,6 +46,7 @@ class Proxy {
 
   int port() const { return server_.port(); }
   void CutAll() { ++cuts_; }
+  void DropNext() { drops_next_ = true; }
   // A connection that sends `text` is cut once it has then received `bytes`. Empty: none is.
   void CutAfter(std::string text, size_t bytes);
   // What a client sends is held back while it holds `text`. Empty: nothing is.
@@ -58,6 +59,7 @@ class Proxy {
 
   const int target_port_;
   std::atomic<int> cuts_ = 0;
+  std::atomic<bool> drops_next_ = false;
   std::atomic<int> holding_ = 0;
   std::atomic<size_t> cut_bytes_ = 0;
   std::mutex mutex_;

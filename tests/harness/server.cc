@@ -143,8 +143,10 @@ void Server::Start() {
       launch_);
   Eventually([&] { return log().contains("listens on") || !process_->IsRunning(); });
   if (!process_->IsRunning()) throw std::runtime_error("the server did not start: " + log());
-  // After a restart, the channel may be waiting to try again.
-  if (api_.channel->GetState(false) != GRPC_CHANNEL_IDLE) {
+  // A first connect can fail without cause, and after a restart the channel may be out of date.
+  if (api_.channel->GetState(false) == GRPC_CHANNEL_IDLE) {
+    api_.channel->WaitForConnected(std::chrono::system_clock::now() + 3s);
+  } else {
     Eventually([&] { return !absl::IsUnavailable(api_.GetStatus().status()); }, 5s);
   }
 }

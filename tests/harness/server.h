@@ -62,6 +62,7 @@ class Server {
 
   Process& process() { return *process_; }
   std::string log() const { return process_->err(); }
+  int port() const { return port_; }
   std::string address() const { return LoopbackAddress(port_); }
   std::string metrics_address() const { return LoopbackAddress(metrics_port_); }
   HttpResponse Get(std::string_view path) const {

@@ -33,6 +33,15 @@ TEST_F(Check, PrintsEachAnswerAndExitsByThem) {
                       "artifact-bloom serve"));
 }
 
+TEST_F(Check, OutlivesAFirstConnectionThatFails) {
+  const Server& server = Serve();
+  Proxy proxy(server.port());
+  proxy.DropNext();
+  EXPECT_TRUE(
+      Prints(Program({"check", Sample("a").Hex(), "--server", LoopbackAddress(proxy.port())}),
+             "absent", 1));
+}
+
 TEST_F(Check, MissingPrintsTheOriginalLines) {
   Add("here");
   const std::string wanted = Sample("new").Hex() + " *a file.tar\n";
