@@ -1,6 +1,7 @@
 #include <limits>
 #include <thread>
 
+#include "src/digest/key.h"
 #include "src/filter/blocked.h"
 #include "tests/src/filters.h"
 
@@ -55,6 +56,16 @@ TEST_P(EachFilter, ObservedRateFitsTheModel) {
     EXPECT_LE(filter->modelled_fpp(), target);
     EXPECT_TRUE(FitsRate(CountMaybes(*filter, others), 400'000, filter->modelled_fpp())) << target;
   }
+}
+
+TEST_P(EachFilter, AThousandTextKeysFitTheModel) {
+  std::vector<Digest> keys(21'000);
+  for (size_t i = 0; i < keys.size(); ++i)
+    keys[i] = DigestOfKey({Cat("user:", i)}, KeyNormalization::kNone).value();
+  const auto filter = BuildFilter({GetParam(), 1000, 0.01}, std::span(keys).first(1000));
+  EXPECT_EQ(CountMaybes(*filter, std::span(keys).first(1000)), 1000);
+  EXPECT_TRUE(FitsRate(CountMaybes(*filter, std::span(keys).subspan(1000)), 20'000,
+                       filter->modelled_fpp()));
 }
 
 TEST_P(EachFilter, ThreadsBuildThePayloadOfOneThread) {

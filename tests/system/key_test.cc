@@ -55,7 +55,8 @@ TEST_F(TextKeys, MayBeLongOrLookLikeAListButMustBeUtf8) {
 }
 
 TEST_F(TextKeys, AreNeverLostAndFitTheModel) {
-  const Server& server = Serve({"--target-fpp", "0.01"});
+  // This filter has no random seed, which would move so small a filter's rate from run to run.
+  const Server& server = Serve({"--target-fpp", "0.01", "--filter", "classic"});
   const auto run = [&](const char* command, int first, int count) {
     std::string keys;
     for (int i = first; i < first + count; ++i) keys += Cat("user:", i, "\n");

@@ -21,7 +21,7 @@ class Model : public System {
     for (int i = 0; i < 2; ++i) {
       pair.push_back(
           &Start(Postgres::UrlAt(proxy.port()),
-                 options + Strings{"--retention", "5s", "--snapshot-dir", folder / Cat(i)}));
+                 options + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(i)}));
     }
     {
       std::list<Loop> loops;

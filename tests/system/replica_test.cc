@@ -21,7 +21,11 @@ TEST_F(Replicas, TakeLookupsAndScansUntilTheyDie) {
   Server& server = Start(Postgres::UrlAt(primary.port()), {"--replica", replica.url()});
   server.AwaitFilter();
   primary.CutAfter(".lookup(", 1);
-  EXPECT_EQ(server->CountPresent(Samples("a", 200)), 100);
+  primary.CutAll();
+  EXPECT_TRUE(Eventually([&] {
+    const StatusOr<Answers> answers = server->Ask(Samples("a", 200));
+    return answers.ok() && std::ranges::count(answers->exists, 1) == 100;
+  }));
 
   primary.CutAfter("", 0);
   replica.Freeze();

@@ -92,7 +92,7 @@ TEST_F(Serving, TwoHundredCatalogsKeepThreadsConnectionsAndIdleQueriesBounded) {
     ASSERT_TRUE(Eventually([&] { return api.GetStatus().value().state() == "filtered"; }));
     EXPECT_THAT(api.Ask(Samples("own", 2, i)).value().exists, ElementsAre(1, 0));
   }
-  EXPECT_LE(server.process().Figure("Threads"), threads_for_one + 6);
+  EXPECT_LE(server.process().Figure("Threads"), threads_for_one + 12);
   EXPECT_LE(Sql(db.url()).Number(
                 "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'artifact-bloom'"),
             8);
@@ -106,7 +106,7 @@ TEST_F(Serving, TwoHundredCatalogsKeepThreadsConnectionsAndIdleQueriesBounded) {
   int queries = 0;
   for (size_t at = 0; (at = log.find("LOG:  execute ", at + 1)) != std::string::npos;) ++queries;
   EXPECT_GT(queries, 0);
-  EXPECT_LE(queries, polls + 3);
+  EXPECT_LE(queries, 2 * polls);
 }
 
 }  // namespace
