@@ -17,8 +17,18 @@ void RemoveAbandoned(const std::filesystem::path& folder, const std::string& pre
        entry.increment(error)) {
     if (!entry->path().filename().native().starts_with(prefix)) continue;
     const StatusOr<File> file = File::Open(entry->path(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    // An empty one may be about to be locked.
-    if (file.ok() && file->Size().value_or(0) > 0 && file->TryLock()) unlink(entry->path().c_str());
+    if (file.ok() && file->TryLock()) unlink(entry->path().c_str());
+  }
+}
+
+// Until it is locked, another writer may take a new file for an abandoned one.
+File CreateLocked(const std::string& prefix, std::string& path) {
+  while (true) {
+    path = prefix + "XXXXXX";
+    File file(mkostemp(path.data(), O_CLOEXEC));
+    if (!file.is_open()) return file;
+    flock(file.descriptor(), LOCK_EX);
+    if (access(path.c_str(), F_OK) == 0 || errno != ENOENT) return file;
   }
 }
 
@@ -100,10 +110,9 @@ Status ReplaceFile(const std::filesystem::path& path,
   const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const std::string prefix = Cat(".", path.filename(), ".partial-");
   RemoveAbandoned(folder, prefix);
-  std::string temporary = folder / (prefix + "XXXXXX");
-  const File file(mkostemp(temporary.data(), O_CLOEXEC));
+  std::string temporary;
+  const File file = CreateLocked(folder / prefix, temporary);
   if (!file.is_open()) return SystemError("cannot create a file in ", folder);
-  file.TryLock();
 
   Status outcome;
   for (const std::string_view part : parts) {
