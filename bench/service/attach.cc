@@ -39,20 +39,26 @@ void BenchTriggers(const BenchOptions& options, const Postgres& db) {
   sql(BlobTable("bare") + BlobTable("blob") +
       "CREATE UNIQUE INDEX ON bare (digest); CREATE UNIQUE INDEX ON blob (digest)");
   MustExecute(AttachCommand(url, "blob"));
-  const Server server({"--database", url});
   std::vector<double> bare;
-  std::vector<double> attached;
+  std::vector<double> triggered;
+  std::vector<double> sealed;
   for (int round = 0; round < options.rounds; ++round) {
     bare.push_back(InsertsPerSecond(url, "bare", 2 * options.duration()));
-    attached.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
+    triggered.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
+    const Server server({"--database", url});
     server->CountPresent({}, Latest());
+    sealed.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
+    server->CountPresent({}, Latest());
+    if (Cat(server->GetStatus().value().digest_count()) != sql("SELECT count(*) FROM blob")) {
+      throw std::runtime_error("the catalog differs from its table");
+    }
   }
-  if (Cat(server->GetStatus().value().digest_count()) != sql("SELECT count(*) FROM blob"))
-    throw std::runtime_error("the catalog differs from its table");
-  PrintHeader({"The application's inserts a second", "Bare table",
-               "Attached, with a server sealing", "Ratio"});
-  PrintRow({"16 clients", Short(Median(bare)), Short(Median(attached)),
-            Short(Median(attached) / Median(bare))});
+  PrintHeader({"The application, 16 clients", "Inserts a second", "Ratio"});
+  for (const auto& [name, rates] : {std::pair("bare table", bare),
+                                    {"with the triggers", triggered},
+                                    {"and a server sealing, on the same cores", sealed}}) {
+    PrintRow({name, Short(Median(rates)), Short(Median(rates) / Median(bare))});
+  }
 }
 
 void BenchFirstFill(const BenchOptions& options, const Postgres& db) {
