@@ -52,7 +52,7 @@ template <typename CheckBlock>
 [[gnu::always_inline]] inline void CheckPipelined(std::span<const Block> blocks, uint64_t seed,
                                                   std::span<const Digest> digests, Probe* probes,
                                                   CheckBlock check) {
-  constexpr size_t kAhead = 32;
+  constexpr size_t kAhead = 128;  // With 32, a probe of a 20 MB filter took nearly twice as long.
   std::array<uint64_t, kAhead> hashes;
   std::array<const Block*, kAhead> targets;
   const auto fetch = [&](size_t i) __attribute__((always_inline)) {
