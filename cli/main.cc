@@ -1,7 +1,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/command.h"
+#include "cli/commands/command.h"
 #include "server/logging.h"
 #include "server/version.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "loader/files/file.h"
+#include "platform/file.h"
 #include "src/util/log.h"
 
 namespace artifact_bloom {

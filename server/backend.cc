@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "loader/files/snapshot_files.h"
-#include "loader/postgres/listener.h"
+#include "platform/snapshot_files.h"
+#include "postgres/client/listener.h"
 #include "src/util/log.h"
 
 namespace artifact_bloom {

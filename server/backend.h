@@ -3,9 +3,9 @@
 #include <memory>
 #include <thread>
 
-#include "loader/postgres/repository.h"
-#include "loader/postgres/source.h"
+#include "loader/catalog/change_log.h"
 #include "loader/store/http_confirmer.h"
+#include "postgres/lookup.h"
 #include "server/options.h"
 
 namespace artifact_bloom {

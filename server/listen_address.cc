@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "absl/strings/numbers.h"
-#include "loader/files/file.h"
+#include "platform/file.h"
 
 namespace artifact_bloom {
 

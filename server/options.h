@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "loader/postgres/pool.h"
+#include "postgres/client/pool.h"
 #include "server/tls.h"
-#include "src/coordinator/options.h"
 #include "src/service/existence_service.h"
+#include "src/serving/options.h"
 
 namespace artifact_bloom {
 

@@ -9,12 +9,12 @@
 #include <algorithm>
 
 #include "server/backend.h"
-#include "server/catalog_rpcs.h"
-#include "server/existence_rpcs.h"
-#include "server/health_rpcs.h"
-#include "server/http_endpoint.h"
+#include "server/grpc/catalog_rpcs.h"
+#include "server/grpc/existence_rpcs.h"
+#include "server/grpc/health_rpcs.h"
 #include "server/listen_address.h"
-#include "server/metrics.h"
+#include "server/metrics/endpoint.h"
+#include "server/metrics/render.h"
 #include "server/version.h"
 #include "src/util/log.h"
 

@@ -5,7 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include "loader/files/file.h"
+#include "platform/file.h"
 
 namespace artifact_bloom {
 

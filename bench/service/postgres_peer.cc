@@ -3,7 +3,7 @@
 
 #include "bench/service/peers.h"
 #include "bench/service/socket_peer.h"
-#include "loader/postgres/values.h"
+#include "postgres/client/values.h"
 
 namespace artifact_bloom {
 namespace {

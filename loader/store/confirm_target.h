@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "loader/store/http_client.h"
+#include "loader/store/s3_config.h"
 #include "loader/store/url_template.h"
+#include "platform/http_client.h"
 
 namespace artifact_bloom {
 

@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "loader/files/file.h"
 #include "loader/store/store_path.h"
+#include "platform/file.h"
 #include "src/util/executor.h"
 
 namespace artifact_bloom {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "loader/store/collector.h"
+#include "loader/collector.h"
 
 // Both follow symbolic links, go in order of name, and fail on a subfolder that cannot be read.
 namespace artifact_bloom {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
+#include "src/digest/digest.h"
 
 namespace artifact_bloom {
 namespace {
@@ -21,12 +22,11 @@ bool IsPlainName(std::string_view name) { return !name.empty() && PercentEncode(
 }  // namespace
 
 StatusOr<S3Config> S3Config::FromEnvironment() {
-  S3Config config{FirstVariable({"AWS_ACCESS_KEY_ID"}),
-                  FirstVariable({"AWS_SECRET_ACCESS_KEY"}),
-                  FirstVariable({"AWS_SESSION_TOKEN"}),
-                  FirstVariable({"AWS_REGION", "AWS_DEFAULT_REGION"}, "us-east-1"),
-                  FirstVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}),
-                  FirstVariable({"AWS_CA_BUNDLE"})};
+  S3Config config{{FirstVariable({"AWS_ACCESS_KEY_ID"}), FirstVariable({"AWS_SECRET_ACCESS_KEY"}),
+                   FirstVariable({"AWS_SESSION_TOKEN"}),
+                   FirstVariable({"AWS_REGION", "AWS_DEFAULT_REGION"}, "us-east-1"),
+                   FirstVariable({"AWS_CA_BUNDLE"})},
+                  FirstVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})};
   if (config.access_key.empty() != config.secret_key.empty()) {
     return InvalidArgument("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
   }

@@ -3,23 +3,18 @@
 #include <string>
 #include <string_view>
 
-#include "src/digest/digest.h"
+#include "platform/http_client.h"
 
 namespace artifact_bloom {
 
 // From the AWS_* environment variables alone: no profile and no metadata service.
-struct S3Config {
+struct S3Config : S3Signing {
   static StatusOr<S3Config> FromEnvironment();
 
   // Without a slash at the end.
   std::string BucketUrl(const std::string& bucket) const;
 
-  std::string access_key;  // Empty: requests are anonymous.
-  std::string secret_key;
-  std::string session_token;
-  std::string region;
   std::string endpoint;  // Empty: Amazon's.
-  std::string ca_bundle;
 };
 
 struct S3Location {

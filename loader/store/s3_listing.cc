@@ -2,8 +2,8 @@
 
 #include <pugixml.hpp>
 
-#include "loader/store/http_client.h"
 #include "loader/store/store_path.h"
+#include "platform/http_client.h"
 
 namespace artifact_bloom {
 namespace {

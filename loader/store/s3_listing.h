@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "loader/store/collector.h"
+#include "loader/collector.h"
 
 namespace artifact_bloom {
 

@@ -4,10 +4,10 @@
 #include <functional>
 #include <memory>
 
-#include "src/coordinator/registry.h"
 #include "src/service/lookup_queue.h"
 #include "src/service/query.h"
 #include "src/service/store_confirmer.h"
+#include "src/serving/registry.h"
 
 namespace artifact_bloom {
 

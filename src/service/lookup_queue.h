@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "src/catalog/repository.h"
+#include "src/catalog/lookup.h"
 
 namespace artifact_bloom {
 

@@ -1,4 +1,4 @@
-#include "loader/store/listing/listing.h"
+#include "loader/listing/listing.h"
 
 #include "tests/fuzz/require.h"
 

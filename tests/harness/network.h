@@ -7,8 +7,8 @@
 #include <string>
 #include <thread>
 
-#include "loader/files/file.h"
-#include "loader/store/http_client.h"
+#include "platform/file.h"
+#include "platform/http_client.h"
 
 // Everything here is on loopback.
 namespace artifact_bloom {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "loader/postgres/connection.h"
+#include "postgres/client/connection.h"
 #include "tests/harness/network.h"
 #include "tests/harness/process.h"
 

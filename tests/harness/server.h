@@ -7,7 +7,7 @@
 
 #include "artifact_bloom/v1/catalog.grpc.pb.h"
 #include "artifact_bloom/v1/existence.grpc.pb.h"
-#include "src/catalog/repository.h"
+#include "src/catalog/lookup.h"
 #include "tests/harness/network.h"
 #include "tests/harness/process.h"
 

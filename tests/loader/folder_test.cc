@@ -1,6 +1,6 @@
-#include "loader/files/distinct_digests.h"
 #include "loader/store/store_path.h"
 #include "loader/store/url_template.h"
+#include "platform/distinct_digests.h"
 #include "tests/harness/process.h"
 #include "tests/loader/listings.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/store/listing/listing.h"
+#include "loader/listing/listing.h"
 #include "tests/support/matchers.h"
 
 namespace artifact_bloom {

@@ -1,4 +1,4 @@
-#include "src/coordinator/rescan_policy.h"
+#include "src/serving/rescan_policy.h"
 #include "tests/src/service_fixture.h"
 
 namespace artifact_bloom {

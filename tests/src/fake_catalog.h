@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
-#include "src/catalog/repository.h"
-#include "src/catalog/source.h"
-#include "src/snapshot/store.h"
+#include "src/catalog/change_log.h"
+#include "src/catalog/lookup.h"
+#include "src/snapshot/archive.h"
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {

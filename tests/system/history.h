@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "src/catalog/repository.h"
+#include "src/catalog/lookup.h"
 #include "tests/support/matchers.h"
 
 namespace artifact_bloom {

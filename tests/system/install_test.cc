@@ -18,7 +18,7 @@ TEST_F(Installed, ProtosServeBothClientExamples) {
   ASSERT_TRUE(IsOk(server->Update({&uploaded, 1})));
 
   const std::string fresh = WriteFile(folder / "fresh", "fresh");
-  EXPECT_EQ(MustExecute({"/usr/bin/python3", SOURCE_DIR "/examples/python/missing.py",
+  EXPECT_EQ(MustExecute({"/usr/bin/python3", SOURCE_DIR "/clients/examples/python/missing.py",
                          server.address(), WriteFile(folder / "old", "uploaded"), fresh},
                         {.environment = {"PYTHONPATH=" + folder.path().string()}}),
             fresh + "\n");

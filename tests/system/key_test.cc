@@ -1,4 +1,4 @@
-#include "loader/postgres/scripts.h"
+#include "postgres/schema/scripts.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {

@@ -1,6 +1,6 @@
 #include <sys/resource.h>
 
-#include "loader/files/snapshot_files.h"
+#include "platform/snapshot_files.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {
@@ -144,8 +144,9 @@ TEST_P(GoldenFile, IsReadAlikeByAReaderInPython) {
   for (const Digest& digest : digests)
     expected += filter->Check(digest) == Probe::kMaybe ? "maybe\n" : "no\n";
   EXPECT_GE(expected.find("no"), 1000 * std::string_view("maybe\n").size());
-  EXPECT_TRUE(MustExecute({"/usr/bin/python3", SOURCE_DIR "/examples/python/read_abf1.py", golden},
-                          {.input = HexLines(digests)}) == expected);
+  EXPECT_TRUE(
+      MustExecute({"/usr/bin/python3", SOURCE_DIR "/clients/examples/python/read_abf1.py", golden},
+                  {.input = HexLines(digests)}) == expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(, GoldenFile, testing::Values("classic", "blocked"),

@@ -1,0 +1,64 @@
+#include "postgres/mirror/attach.h"
+
+#include <iostream>
+
+#include "cli/commands/command.h"
+#include "cli/commands/reconcile.h"
+#include "cli/support/database.h"
+#include "cli/support/options.h"
+
+namespace artifact_bloom {
+namespace {
+
+class AttachCommand {
+ public:
+  void Declare(CLI::App& app) {
+    app.footer(
+        "Creates the schema and the catalog if they are missing, puts triggers on the table, and "
+        "fills the catalog. Run it again to change the expressions or to restore the triggers.");
+    database_.Declare(app);
+    AddCatalogOption(app, plan_.init.catalog);
+    AddText(app, "--table", "TABLE", plan_.table, "The table, as in SQL: blob, or app.\"Blobs\"")
+        ->required();
+    AddText(app, "--digest", "SQL", plan_.digest_sql,
+            "A column or expression giving digest text or 32 bytes")
+        ->required();
+    AddText(app, "--where", "SQL", plan_.where_sql, "Which rows count");
+    AddNormalizationOption(app, plan_.init.normalization);
+    AddDuration(app, "--lock-wait", lock_wait_, "How long to keep trying for the table's lock");
+    app.add_flag("--print-sql", print_sql_, "Print the script instead of running it");
+  }
+
+  StatusOr<int> Run() {
+    AB_ASSIGN_OR_RETURN(const auto session, database_.Connect());
+    if (print_sql_) {
+      AB_ASSIGN_OR_RETURN(const std::string script, AttachScript(*session, plan_));
+      std::cout << script
+                << "-- A server then fills the catalog, as does 'artifact-bloom reconcile'.\n";
+      return 0;
+    }
+    AB_RETURN_IF_ERROR(Attach(*session, plan_, lock_wait_));
+    const auto filled =
+        ReconcileWithProgress(database_.url(), plan_.init.catalog, /*only_if_dirty=*/true);
+    AB_RETURN_IF_ERROR(
+        WithContext(filled.status(), "the table is attached, but the catalog is not filled"));
+    std::cout << "catalog " << plan_.init.catalog << " follows " << plan_.table << ": "
+              << DescribeContent(filled->head) << '\n';
+    return 0;
+  }
+
+ private:
+  Database database_;
+  AttachPlan plan_{{std::string(kDefaultCatalog)}};
+  Duration lock_wait_ = 1min;
+  bool print_sql_ = false;
+};
+
+}  // namespace
+
+void AddAttach(CLI::App& app, Action& action) {
+  AddCommand<AttachCommand>(app, action, "attach",
+                            "Make a catalog follow a table that a store already has");
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,98 @@
+#include "cli/commands/reconcile.h"
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/command.h"
+#include "cli/support/database.h"
+#include "cli/support/options.h"
+#include "cli/support/progress.h"
+#include "loader/catalog/change_log.h"
+
+namespace artifact_bloom {
+namespace {
+
+class ReconcileCommand {
+ public:
+  void Declare(CLI::App& app) {
+    app.footer(
+        "Servers do this by themselves when a catalog is dirty. Reads and writes go on meanwhile.");
+    database_.Declare(app);
+    AddCatalogOption(app, catalog_);
+    app.add_flag("--json", as_json_, "Print one JSON object");
+  }
+
+  StatusOr<int> Run() {
+    AB_RETURN_IF_ERROR(database_.Connect().status());
+    AB_ASSIGN_OR_RETURN(const Reconciled result,
+                        ReconcileWithProgress(database_.url(), catalog_, false));
+    const nlohmann::ordered_json json = {
+        {"catalog", catalog_},
+        {"catalog_version", result.head.revision.version},
+        {"digest_count", result.head.live_count},
+        {"missing", result.drift.missing},
+        {"surplus", result.drift.surplus},
+        {"skipped_rows", result.head.attachment.value_or(Attachment{}).skipped_rows}};
+    std::cout << (as_json_ ? json.dump()
+                           : Cat("drift repaired: ", result.drift.missing, " missing, ",
+                                 result.drift.surplus, " surplus; catalog ", catalog_, " has ",
+                                 DescribeContent(result.head)))
+              << '\n';
+    return 0;
+  }
+
+ private:
+  Database database_;
+  std::string catalog_{kDefaultCatalog};
+  bool as_json_ = false;
+};
+
+}  // namespace
+
+StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::string& catalog,
+                                           bool only_if_dirty) {
+  AB_ASSIGN_OR_RETURN(const DatabaseAddress address, DatabaseAddress::Parse(url));
+  Cluster cluster(address, {}, {.timeout = 30s});
+  Progress progress("table rows read");
+  ReconcileOptions options{.only_if_dirty = only_if_dirty,
+                           .on_progress = [&](std::string_view phase, uint64_t rows) {
+                             progress.SetLabel(phase);
+                             progress.SetCount(rows);
+                           }};
+  constexpr int kAttempts = 20;
+  Backoff backoff(200ms, 5s);
+  Drift total;
+  for (int attempt = 1;; ++attempt) {
+    const StatusOr<Drift> drift = Reconcile(cluster.primary(), catalog, options, {});
+    Status outcome = drift.status();
+    if (outcome.ok()) {
+      total = {total.missing + drift->missing, total.surplus + drift->surplus};
+      AB_ASSIGN_OR_RETURN(CatalogHead head, PostgresSource(cluster, 1).ReadHead(catalog));
+      if (head.attachment && head.attachment->state == AttachmentState::kReady) {
+        // Spares every poll the sealed rows until autovacuum comes. Only the owner may.
+        cluster.primary()
+            .Read(Lane::kSlow, "VACUUM (SKIP_LOCKED) artifact_bloom.journal", {}, {})
+            .status()
+            .IgnoreError();
+        return Reconciled{total, std::move(head)};
+      }
+      outcome = Unavailable("the table was altered or truncated meanwhile");
+      options.only_if_dirty = true;
+    }
+    if (!absl::IsUnavailable(outcome) || attempt == kAttempts) return outcome;
+    progress.Note(Cat("starting again: ", outcome));
+    SleepFor(backoff.Next(), {});
+  }
+}
+
+std::string DescribeContent(const CatalogHead& head) {
+  return Cat(head.live_count, " digests at version ", head.revision.version, ", ",
+             head.attachment.value_or(Attachment{}).skipped_rows, " rows skipped");
+}
+
+void AddReconcile(CLI::App& app, Action& action) {
+  AddCommand<ReconcileCommand>(app, action, "reconcile",
+                               "Compare an attached catalog with its table, and repair it");
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "postgres/mirror/reconcile.h"
+#include "src/catalog/head.h"
+
+namespace artifact_bloom {
+
+struct Reconciled {
+  Drift drift;
+  CatalogHead head;
+};
+
+// Reconciles until the catalog is ready, shows the progress, and starts again after giving way to
+// the application.
+StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::string& catalog,
+                                           bool only_if_dirty);
+
+// "N digests at version V, N rows skipped".
+std::string DescribeContent(const CatalogHead& head);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,140 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/command.h"
+#include "cli/support/client.h"
+#include "cli/support/input.h"
+#include "cli/support/options.h"
+#include "src/catalog/revision.h"
+
+namespace artifact_bloom {
+namespace {
+
+// add, remove and replace: one import each.
+class WriteCommand {
+ public:
+  explicit WriteCommand(v1::ImportMode mode) : mode_(mode) {}
+
+  void Declare(CLI::App& app) {
+    app.footer("The whole input becomes one version, or nothing changes.");
+    input_.Declare(app);
+    AddCatalogOption(app, catalog_);
+    if (mode_ == v1::IMPORT_MODE_REPLACE) {
+      app.add_flag("--dry-run", dry_run_, "Count the changes, and make none");
+      app.add_flag("--force", force_, "Allow an empty source, or the removal of more than half");
+    }
+    app.add_flag("--json", as_json_, "Print one JSON object");
+    client_.Declare(app);
+  }
+
+  StatusOr<int> Run() {
+    AB_RETURN_IF_ERROR(input_.Validate());
+    AB_RETURN_IF_ERROR(client_.Connect());
+    // Also finds a missing server or catalog before a long input is read.
+    AB_ASSIGN_OR_RETURN(const KeyNormalization normalization, client_.NormalizationOf(catalog_));
+    input_.set_normalization(normalization);
+    AB_ASSIGN_OR_RETURN(const v1::ImportRequest header, Header());
+    v1::ImportResponse response;
+    AB_ASSIGN_OR_RETURN(const InputCounts counts, Import(header, response));
+    Report(counts, response);
+    return 0;
+  }
+
+ private:
+  StatusOr<v1::ImportRequest> Header() {
+    v1::ImportRequest request;
+    v1::ImportHeader& header = *request.mutable_header();
+    header.set_catalog(catalog_);
+    header.set_mode(mode_);
+    header.set_dry_run(dry_run_);
+    header.set_force(force_);
+    if (mode_ != v1::IMPORT_MODE_REPLACE) return request;
+    // Before the source is read: what is added from now on may be missing from it.
+    v1::BatchExistsRequest question;
+    question.set_catalog(catalog_);
+    question.mutable_consistency()->set_latest(true);
+    AB_ASSIGN_OR_RETURN(const v1::BatchExistsResponse head, client_.BatchExists(question));
+    header.set_base_version(head.catalog_version());
+    header.set_base_commit_id(head.commit_id());
+    return request;
+  }
+
+  StatusOr<InputCounts> Import(const v1::ImportRequest& header, v1::ImportResponse& response) {
+    constexpr size_t kChunkBytes = 16'384 * Digest::kSize;
+    Progress progress("digests read");
+    const auto context = client_.NewContext();
+    const auto stream = client_.catalogs().Import(context.get(), &response);
+    bool is_open = stream->Write(header);
+    v1::ImportRequest chunk;
+    std::string& packed = *chunk.mutable_digests()->mutable_packed();
+    StatusOr<InputCounts> counts = input_.Read(progress, [&](const SourceEntry& entry) {
+      packed += AsText(entry.digest.bytes);
+      if (packed.size() >= kChunkBytes) {
+        is_open = stream->Write(chunk);
+        packed.clear();
+      }
+      return is_open ? OkStatus() : Aborted("the server ended the import");
+    });
+    if (counts.ok()) {
+      progress.SetLabel("digests being written");
+      v1::ImportRequest commit;
+      commit.mutable_commit()->set_digest_count(counts->read);
+      if (stream->Write(chunk)) stream->Write(commit);
+    }
+    // Without the commit, the server discards what it was sent.
+    stream->WritesDone();
+    const Status finished = client_.Explain(stream->Finish());
+    if (!counts.ok() && is_open) return counts;
+    AB_RETURN_IF_ERROR(finished);
+    return counts;
+  }
+
+  void Report(const InputCounts& counts, const v1::ImportResponse& response) const {
+    std::vector<std::pair<std::string, uint64_t>> figures = {{"read", counts.read}};
+    if (mode_ != v1::IMPORT_MODE_REMOVE) {
+      figures.emplace_back("added", response.added());
+      figures.emplace_back("already present", counts.read - response.added());
+    }
+    if (mode_ != v1::IMPORT_MODE_ADD) figures.emplace_back("removed", response.removed());
+    if (mode_ == v1::IMPORT_MODE_REMOVE)
+      figures.emplace_back("already absent", counts.read - response.removed());
+    figures.emplace_back("skipped", counts.skipped);
+
+    nlohmann::ordered_json json = {{"catalog", catalog_},
+                                   {"catalog_version", response.catalog_version()},
+                                   {"commit_id", ToHex(AsBytes(response.commit_id()))}};
+    if (mode_ == v1::IMPORT_MODE_REPLACE) json["dry_run"] = dry_run_;
+    std::string text;
+    for (auto [name, count] : figures) {
+      text += Cat(text.empty() ? "" : ", ", name, " ", count);
+      std::ranges::replace(name, ' ', '_');
+      json[name] = count;
+    }
+    text = Cat(dry_run_ ? "dry run: " : "", text, "; catalog ", catalog_, " is at version ",
+               response.catalog_version());
+    std::cout << (as_json_ ? json.dump() : text) << '\n';
+    if (!response.warning().empty())
+      std::cerr << "a real run would be refused: " << response.warning() << '\n';
+  }
+
+  const v1::ImportMode mode_;
+  Client client_;
+  Input input_;
+  std::string catalog_{kDefaultCatalog};
+  bool dry_run_ = false;
+  bool force_ = false;
+  bool as_json_ = false;
+};
+
+}  // namespace
+
+void AddWrites(CLI::App& app, Action& action) {
+  AddCommand<WriteCommand>(app, action, "add", "Add digests to a catalog", v1::IMPORT_MODE_ADD);
+  AddCommand<WriteCommand>(app, action, "remove", "Remove digests from a catalog",
+                           v1::IMPORT_MODE_REMOVE);
+  AddCommand<WriteCommand>(app, action, "replace",
+                           "Make a catalog equal to a source, but keep what is added meanwhile",
+                           v1::IMPORT_MODE_REPLACE);
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/support/progress.h"
+#include "loader/source.h"
+
+namespace artifact_bloom {
+
+struct InputCounts {
+  uint64_t read = 0;
+  uint64_t skipped = 0;
+};
+
+// The digests that a command is given: arguments, keys and sources, in that order.
+class Input {
+ public:
+  void Declare(CLI::App& app);
+  // Fails if none was given, or an argument is no digest.
+  Status Validate() const;
+
+  bool has_keys() const { return !keys_.empty() || options_.format == "keys"; }
+  void set_normalization(KeyNormalization normalization) { options_.normalization = normalization; }
+
+  StatusOr<InputCounts> Read(Progress& progress,
+                             const std::function<Status(const SourceEntry&)>& take) const;
+
+ private:
+  std::vector<std::string> digests_;
+  std::vector<Key> keys_;
+  std::vector<std::string> sources_;
+  SourceOptions options_;
+};
+
+}  // namespace artifact_bloom

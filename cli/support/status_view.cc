@@ -1,0 +1,93 @@
+#include "cli/support/status_view.h"
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "src/util/text.h"
+
+namespace artifact_bloom {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+std::string Percent(double ratio) { return absl::StrFormat("%.4g%%", 100 * ratio); }
+
+std::string StateText(const v1::CatalogStatus& status) {
+  if (status.state() == "filtered")
+    return status.scanning() ? "filtered, and rescanning" : "filtered";
+  if (status.state() == "loading") return "unfiltered: the filter is loading";
+  if (status.state() == "stale") return "unfiltered: the database has not confirmed the filter";
+  if (status.state() == "too_large") return "unfiltered: the filter is too large";
+  return status.state();
+}
+
+nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
+                                   const FieldDescriptor* field) {
+  const google::protobuf::Reflection& values = *message.GetReflection();
+  if (field->is_repeated()) {
+    auto list = nlohmann::ordered_json::array();
+    for (int i = 0; i < values.FieldSize(message, field); ++i) {
+      list.push_back(ToJson(values.GetRepeatedMessage(message, field, i)));
+    }
+    return list;
+  }
+  switch (field->type()) {
+    case FieldDescriptor::TYPE_MESSAGE:
+      return values.HasField(message, field) ? ToJson(values.GetMessage(message, field)) : nullptr;
+    case FieldDescriptor::TYPE_BYTES:
+      return ToHex(AsBytes(values.GetString(message, field)));
+    case FieldDescriptor::TYPE_STRING:
+      return values.GetString(message, field);
+    case FieldDescriptor::TYPE_BOOL:
+      return values.GetBool(message, field);
+    case FieldDescriptor::TYPE_DOUBLE:
+      return values.GetDouble(message, field);
+    case FieldDescriptor::TYPE_UINT32:
+      return values.GetUInt32(message, field);
+    default:
+      return values.GetUInt64(message, field);
+  }
+}
+
+}  // namespace
+
+std::string StatusText(const v1::CatalogStatus& status) {
+  std::string text = Cat("catalog ", status.name(), "\n");
+  const auto line = [&](const char* label, const auto&... pieces) {
+    text += absl::StrFormat("  %-16s%s\n", label, Cat(pieces...));
+  };
+  line("version", status.catalog_version(), " (commit ", ToHex(AsBytes(status.commit_id())), ")");
+  line("digests", WithCommas(status.digest_count()));
+  line("state", StateText(status));
+  if (status.has_attachment()) {
+    const v1::AttachmentStatus& attachment = status.attachment();
+    line("attached to", attachment.table(), ": ", attachment.state(), ", ",
+         WithCommas(attachment.skipped_rows()), " rows skipped");
+  }
+  if (!status.problem().empty()) line("problem", status.problem());
+  const v1::AnswerCounts& answers = status.answers();
+  if (status.has_filter()) {
+    const v1::FilterStatus& filter = status.filter();
+    line("filter", filter.kind(), ", ", HumanBytes(filter.size_bytes()), ", holds ",
+         WithCommas(filter.inserted_items()), " of ", WithCommas(filter.expected_items()));
+    line("false positives", "target ", Percent(filter.target_fpp()), ", modelled ",
+         Percent(filter.modelled_fpp()), ", observed ",
+         answers.negatives() + answers.false_positives() == 0 ? "none yet"
+                                                              : Percent(answers.observed_fpp()));
+  }
+  line("lookups saved", Percent(answers.lookups_saved_ratio()), " of ",
+       WithCommas(answers.negatives() + answers.maybes() + answers.unfiltered()),
+       " digests asked for");
+  return text;
+}
+
+nlohmann::ordered_json ToJson(const google::protobuf::Message& message) {
+  nlohmann::ordered_json object;
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = message.GetDescriptor()->field(i);
+    object[field->name()] = FieldToJson(message, field);
+  }
+  return object;
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,88 @@
+#include "platform/http_client.h"
+
+#include <curl/curl.h>
+
+#include <mutex>
+
+#include "src/digest/digest.h"
+
+namespace artifact_bloom {
+namespace {
+
+using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+size_t AppendToBody(const char* data, size_t /*one*/, size_t size, void* target) {
+  constexpr size_t kLargestBody = 16 << 20;
+  auto& body = *static_cast<std::string*>(target);
+  body.append(data, size);
+  return body.size() > kLargestBody ? 0 : size;
+}
+
+int AbortIfStopped(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
+                   curl_off_t /*unused*/) {
+  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
+}
+
+HeaderList Sign(CURL* curl, const S3Signing& s3) {
+  HeaderList headers(nullptr, curl_slist_free_all);
+  if (!s3.ca_bundle.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, s3.ca_bundle.c_str());
+  if (s3.access_key.empty()) return headers;
+  const auto add = [&](const std::string& header) {
+    headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  };
+  add("x-amz-content-sha256: " + Sha256::Of("").Hex());
+  if (!s3.session_token.empty()) add("x-amz-security-token: " + s3.session_token);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, Cat("aws:amz:", s3.region, ":s3").c_str());
+  curl_easy_setopt(curl, CURLOPT_USERNAME, s3.access_key.c_str());
+  curl_easy_setopt(curl, CURLOPT_PASSWORD, s3.secret_key.c_str());
+  return headers;
+}
+
+CURL* NewHandle() {
+  static std::once_flag once;
+  std::call_once(once, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
+  return curl_easy_init();
+}
+
+}  // namespace
+
+HttpClient::HttpClient() : handle_(NewHandle(), curl_easy_cleanup) {}
+
+// NOLINTBEGIN(google-runtime-int): libcurl's options are longs.
+StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::stop_token& stop) {
+  CURL* curl = handle_.get();
+  HttpResponse response;
+  curl_easy_reset(curl);
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_NOBODY, request.method == HttpRequest::Method::kHead ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request.s3 == nullptr ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "artifact-bloom");
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout / 1ms));
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, AppendToBody);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, AbortIfStopped);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
+  const HeaderList headers =
+      request.s3 == nullptr ? HeaderList(nullptr, curl_slist_free_all) : Sign(curl, *request.s3);
+  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
+    return Unavailable(curl_easy_strerror(code));
+  }
+  long status = 0;
+  long redirects = 0;
+  const char* final_url = nullptr;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  curl_easy_getinfo(curl, CURLINFO_REDIRECT_COUNT, &redirects);
+  curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
+  response.status = status;
+  if (redirects > 0 && final_url != nullptr) response.redirected_to = final_url;
+  return response;
+}
+// NOLINTEND(google-runtime-int)
+
+}  // namespace artifact_bloom

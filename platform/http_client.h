@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "src/util/time.h"
+
+namespace artifact_bloom {
+
+// What signing a request to S3 takes.
+struct S3Signing {
+  std::string access_key;  // Empty: requests are anonymous.
+  std::string secret_key;
+  std::string session_token;
+  std::string region;
+  std::string ca_bundle;
+};
+
+struct HttpRequest {
+  enum class Method : uint8_t { kGet, kHead };
+
+  Method method = Method::kGet;
+  std::string url;
+  // If set, the request is signed, and a redirect is not followed.
+  const S3Signing* s3 = nullptr;
+  Duration timeout = 60s;
+};
+
+struct HttpResponse {
+  int64_t status = 0;
+  std::string body;
+  // Empty unless a redirect was followed.
+  std::string redirected_to;
+};
+
+// Keeps its connections open between requests. Not thread-safe.
+class HttpClient {
+ public:
+  HttpClient();
+  // UNAVAILABLE if no answer came. The error never holds the URL, which may have a password.
+  StatusOr<HttpResponse> Send(const HttpRequest& request, const std::stop_token& stop);
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "src/snapshot/archive.h"
+
+namespace artifact_bloom {
+
+// Errors name the path.
+StatusOr<LabelledFilter> ReadSnapshotFile(const std::filesystem::path& path, uint64_t max_bytes);
+Status WriteSnapshotFile(const std::filesystem::path& path, const LabelledFilter& content);
+
+// Keeps CATALOG.abf in `folder`, which is created if it is missing.
+StatusOr<std::unique_ptr<SnapshotStore>> OpenSnapshotFolder(const std::filesystem::path& folder);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,189 @@
+#include "postgres/client/connection.h"
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <thread>
+
+#include "postgres/client/errors.h"
+
+namespace artifact_bloom {
+namespace {
+
+// How soon a wait notices that it should end. A statement quicker than this is never abandoned,
+// so that impatient callers do not cost a connection each.
+constexpr int kWaitSliceMs = 50;
+
+std::atomic<bool> has_met_hidden_pooler = false;
+
+std::string_view ErrorField(const PGresult* result, int field) {
+  const char* value = PQresultErrorField(result, field);
+  return value == nullptr ? "" : value;
+}
+
+// PQcancel waits for the server without a timeout, so it runs on a thread that nobody joins.
+void CancelInBackground(PGconn* connection) {
+  constexpr int kMostAtOnce = 8;
+  static std::atomic<int> running = 0;
+  PGcancel* cancel = running < kMostAtOnce ? PQgetCancel(connection) : nullptr;
+  if (cancel == nullptr) return;
+  ++running;
+  std::thread([cancel] {
+    std::array<char, 256> ignored{};
+    PQcancel(cancel, ignored.data(), ignored.size());
+    PQfreeCancel(cancel);
+    --running;
+  }).detach();
+}
+
+}  // namespace
+
+Connection::Connection(pg_conn* connection, const std::atomic<uint64_t>& outages)
+    : connection_(connection, PQfinish), outages_(outages) {}
+
+StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& connection_string,
+                                                       const std::atomic<uint64_t>& outages) {
+  std::unique_ptr<Connection> opened(
+      new Connection(PQconnectdb(connection_string.c_str()), outages));
+  PGconn* connection = opened->connection_.get();
+  if (!opened->is_open() || PQsetnonblocking(connection, 1) != 0) {
+    return CannotConnect(PQerrorMessage(connection));
+  }
+  const auto on_notice = [](void* self, const PGresult* notice) {
+    const auto& handler = static_cast<Connection*>(self)->on_progress_;
+    if (handler && ErrorField(notice, PG_DIAG_SQLSTATE) == "AB100") {
+      handler(ErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+    }
+  };
+  PQsetNoticeReceiver(connection, on_notice, opened.get());
+  return opened;
+}
+
+bool Connection::is_open() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
+
+bool Connection::IsReusable() {
+  if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) return false;
+  pollfd socket{PQsocket(connection_.get()), POLLRDHUP, 0};
+  return poll(&socket, 1, 0) == 0;
+}
+
+StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> params,
+                                 const Patience& patience) {
+  if (!is_open()) return Unavailable("the connection to PostgreSQL was lost");
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  std::vector<int> formats;
+  for (const Param& param : params) {
+    values.push_back(param.data());
+    lengths.push_back(param.size());
+    formats.push_back(param.is_binary() ? 1 : 0);
+  }
+  if (values.empty()) return Collect(PQsendQuery(connection_.get(), sql), patience);
+  AB_ASSIGN_OR_RETURN(const char* name, Prepare(sql, patience));
+  const auto count = static_cast<int>(values.size());
+  return Collect(name == nullptr
+                     ? PQsendQueryParams(connection_.get(), sql, count, nullptr, values.data(),
+                                         lengths.data(), formats.data(), 1)
+                     : PQsendQueryPrepared(connection_.get(), name, count, values.data(),
+                                           lengths.data(), formats.data(), 1),
+                 patience);
+}
+
+// Planning is two thirds of a small lookup's cost in the database. A pooler makes up the process
+// id that it gives its clients, so it shows here, and gets unnamed statements.
+StatusOr<const char*> Connection::Prepare(const char* sql, const Patience& patience) {
+  if (const auto known = prepared_.find(sql); known != prepared_.end())
+    return known->second.c_str();
+  if (!is_direct_) {
+    AB_ASSIGN_OR_RETURN(
+        const Rows rows,
+        Collect(PQsendQuery(connection_.get(), "SELECT pg_backend_pid() AS pid"), patience));
+    is_direct_ = rows[0].Bytes("pid") == Cat(PQbackendPID(connection_.get()));
+  }
+  if (!is_direct_.value_or(false) || has_met_hidden_pooler) return nullptr;
+  std::string name = "artifact_bloom_" + Sha256::Of(sql).Hex().substr(0, 32);
+  AB_RETURN_IF_ERROR(
+      Collect(PQsendPrepare(connection_.get(), name.c_str(), sql, 0, nullptr), patience).status());
+  return prepared_.emplace(sql, std::move(name)).first->second.c_str();
+}
+
+StatusOr<Rows> Connection::Collect(int sent, const Patience& patience) {
+  if (sent == 0) return Lost();
+  const TimePoint began = Clock::Real().Now();
+  const uint64_t outages_before = outages_;
+  StatusOr<Rows> outcome = Unavailable("PostgreSQL sent no result");
+  while (true) {
+    AB_RETURN_IF_ERROR(AwaitResult(patience, began, outages_before));
+    Rows rows(PQgetResult(connection_.get()));
+    if (rows.get() == nullptr) break;
+    if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) {
+      outcome = std::move(rows);
+      continue;
+    }
+    const std::string_view state = ErrorField(rows.get(), PG_DIAG_SQLSTATE);
+    // A prepared statement is missing, is there twice, or is from before a migration.
+    const bool is_shared = state == "26000" || state == "42P05";
+    if (is_shared) has_met_hidden_pooler = true;
+    if (state.empty() || is_shared || (state == "0A000" && !prepared_.empty())) return Lost();
+    outcome = FromSqlState(state, ErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY));
+  }
+  TakeNotifications();  // A pooler passes on those of other sessions, which would pile up.
+  return outcome;
+}
+
+Status Connection::AwaitResult(const Patience& patience, TimePoint began, uint64_t outages_before) {
+  PGconn* connection = connection_.get();
+  while (true) {
+    const int unsent = PQflush(connection);
+    if (unsent < 0) return Lost();
+    if (unsent == 0 && PQisBusy(connection) == 0) return OkStatus();
+    if (const TimePoint now = Clock::Real().Now();
+        now - began >= std::chrono::milliseconds(kWaitSliceMs)) {
+      has_timed_out_ =
+          (patience.timeout && now - began > *patience.timeout) || outages_ != outages_before;
+      const Status ended = has_timed_out_ ? Unavailable("PostgreSQL does not answer in time")
+                                          : patience.caller.Check(now);
+      if (!ended.ok()) {
+        Abandon();
+        return ended;
+      }
+    }
+    pollfd socket{PQsocket(connection), static_cast<int16_t>(POLLIN | (unsent == 0 ? 0 : POLLOUT)),
+                  0};
+    if (poll(&socket, 1, kWaitSliceMs) > 0 && PQconsumeInput(connection) == 0) return Lost();
+  }
+}
+
+StatusOr<std::vector<std::string>> Connection::AwaitNotifications(const std::stop_token& stop) {
+  const uint64_t outages_before = outages_;
+  while (!stop.stop_requested() && outages_ == outages_before) {
+    pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
+    if (poll(&socket, 1, kWaitSliceMs) > 0 && PQconsumeInput(connection_.get()) == 0) return Lost();
+    if (auto payloads = TakeNotifications(); !payloads.empty()) return payloads;
+  }
+  return Cancelled("stopped listening");
+}
+
+std::vector<std::string> Connection::TakeNotifications() {
+  std::vector<std::string> payloads;
+  while (PGnotify* notification = PQnotifies(connection_.get())) {
+    payloads.emplace_back(notification->extra);
+    PQfreemem(notification);
+  }
+  return payloads;
+}
+
+Status Connection::Lost() {
+  const std::string_view message = PQerrorMessage(connection_.get());
+  Status lost = Unavailable("the connection to PostgreSQL was lost: ",
+                            ToValidUtf8(message.substr(0, message.find('\n'))));
+  connection_.reset();
+  return lost;
+}
+
+void Connection::Abandon() {
+  CancelInBackground(connection_.get());
+  connection_.reset();
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/status.h>
+
+#include "artifact_bloom/v1/existence.pb.h"
+#include "src/catalog/lookup.h"
+#include "src/service/query.h"
+
+// Between the messages of proto/ and the types of src/. Requests are taken apart, not copied.
+namespace artifact_bloom {
+
+grpc::Status ToGrpc(const Status& status);
+TimePoint DeadlineOf(const grpc::ServerContext& context);
+
+inline std::string CatalogOrDefault(const std::string& name) {
+  return name.empty() ? std::string(kDefaultCatalog) : name;
+}
+
+StatusOr<Subjects> TakeSubjects(v1::DigestList& list);
+StatusOr<ExistsQuery> TakeQuery(v1::ExistsRequest& request);
+StatusOr<ExistsQuery> TakeQuery(v1::BatchExistsRequest& request);
+
+template <typename Message>
+void SetRevision(const Revision& revision, Message& message) {
+  message.set_catalog_version(revision.version);
+  message.set_commit_id(revision.commit_id.data(), revision.commit_id.size());
+}
+void SetAnswers(const Answers& answers, v1::ExistsResponse& response);
+void SetAnswers(const Answers& answers, v1::BatchExistsResponse& response);
+
+}  // namespace artifact_bloom

@@ -1,0 +1,143 @@
+#include "server/metrics/render.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace artifact_bloom {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+
+// Gathers samples by their dotted names. Reading the counters at scrape time keeps
+// prometheus-cpp's locks out of requests.
+class Families {
+ public:
+  // Empty for the metrics of the whole server.
+  void SetCatalog(const std::string& name) { catalog_ = name; }
+
+  template <typename Number>
+  void Gauge(std::string_view name, Number value, std::string_view help) {
+    Add(name, help, MetricType::Gauge).gauge.value = static_cast<double>(value);
+  }
+  void Counter(std::string_view name, uint64_t value, std::string_view help) {
+    Add(name, help, MetricType::Counter).counter.value = static_cast<double>(value);
+  }
+  template <typename Source>
+  void Distribution(std::string_view name, const Source& source, std::string_view help) {
+    ClientMetric::Histogram& histogram = Add(name, help, MetricType::Histogram).histogram;
+    histogram.sample_sum = source.sum;
+    for (size_t i = 0; i < source.counts.size(); ++i) {
+      histogram.sample_count += source.counts[i];
+      const bool is_last = i == Source::kBounds.size();
+      histogram.bucket.push_back(
+          {histogram.sample_count,
+           is_last ? std::numeric_limits<double>::infinity() : Source::kBounds[i]});
+    }
+  }
+
+  std::string Render() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  ClientMetric& Add(std::string_view name, std::string_view help, MetricType type) {
+    const auto [place, is_new] = places_.emplace(name, families_.size());
+    if (is_new) {
+      const std::string dotted = Cat("artifact_bloom.", name);
+      std::string exposed = dotted + (type == MetricType::Counter ? "_total" : "");
+      std::ranges::replace(exposed, '.', '_');
+      families_.push_back({exposed, Cat(dotted, ": ", help), type, {}});
+    }
+    ClientMetric& metric = families_[place->second].metric.emplace_back();
+    if (!catalog_.empty()) metric.label.push_back({"catalog", catalog_});
+    return metric;
+  }
+
+  std::string catalog_;
+  std::vector<prometheus::MetricFamily> families_;
+  std::map<std::string_view, size_t> places_;
+};
+
+void AddFilter(const CatalogReport& report, Families& out) {
+  const Snapshot* snapshot = report.snapshot.get();
+  const bool has = snapshot != nullptr;
+  const FilterInfo info = has ? snapshot->base->info() : FilterInfo{};
+  out.Gauge("bit_count", info.layout.bit_count, "Bits in the published filter.");
+  out.Gauge("hash_count", info.layout.hash_count, "Bits tested for each digest.");
+  out.Gauge("expected_item_count", info.spec.expected_items, "The filter's capacity.");
+  out.Gauge("inserted_item_count", has ? snapshot->inserted_items() : 0,
+            "Digests in base and delta.");
+  out.Gauge("fill_ratio", has ? snapshot->base->fill_ratio() : 0,
+            "Share of the base's bits that are set.");
+  out.Gauge("estimated_fpp", has ? snapshot->modelled_fpp() : 0,
+            "The modelled false-positive rate.");
+  out.Gauge("catalog_version", (has ? snapshot->head : report.head.revision).version,
+            "The version that default reads are answered at.");
+  out.Gauge("snapshot.age_seconds", ToSeconds(report.snapshot_age),
+            "Time since the snapshot was published.");
+  out.Gauge("snapshot.confirmation_age_seconds", ToSeconds(report.confirmation_age),
+            "Time since the database confirmed the snapshot.");
+  out.Gauge("filter.in_use", report.is_filtering, "0 while reads are answered unfiltered.");
+  out.Gauge("filter.too_large", report.is_too_large,
+            "1 if the catalog does not fit --max-filter-bytes.");
+  out.Gauge("live_digests", report.head.live_count, "Digests at the database's head.");
+}
+
+void AddCounters(const CatalogCounters& counters, Families& out) {
+  out.Counter("negative.count", counters.negatives, "Digests answered absent by the filter.");
+  out.Counter("maybe.count", counters.maybes, "Digests that the filter passed to a lookup.");
+  out.Counter("unfiltered.count", counters.unfiltered, "Digests answered without a filter.");
+  out.Counter("false_positive.count", counters.false_positives, "Maybes that were absent.");
+  out.Counter("store_drift.count", counters.store_drift,
+              "Catalogued digests that the store did not have.");
+  out.Counter("request.failure.count", counters.failed_requests, "Reads that ended in an error.");
+  out.Counter("snapshot.load_failure.count", counters.load_failures,
+              "Scans and files that failed.");
+  out.Counter("snapshot.save_failure.count", counters.save_failures,
+              "Snapshot files that were not saved.");
+  out.Counter("snapshot.scan.count", counters.scans, "Scans that were published.");
+  out.Counter("snapshot.warm_start.count", counters.warm_starts,
+              "Snapshot files that were published.");
+  out.Counter("snapshot.lost_history.count", counters.lost_histories,
+              "Snapshots dropped because the database no longer had their version.");
+  out.Distribution("request.duration_seconds", counters.latency, "Time to answer a read.");
+  out.Distribution("request.batch_size", counters.batch_size, "Digests in a read.");
+}
+
+void AddAttachment(const CatalogReport& report, const Attachment& attachment, Families& out) {
+  out.Gauge("attachment.dirty", attachment.state == AttachmentState::kDirty,
+            "1 while the catalog must be compared with its table.");
+  out.Gauge("attachment.filling", attachment.state == AttachmentState::kFilling,
+            "1 until the first fill is sealed.");
+  out.Gauge("attachment.skipped_rows", attachment.skipped_rows,
+            "Rows that hold no SHA-256 digest.");
+  out.Gauge("attachment.journal_lag_seconds", ToSeconds(report.journal_lag),
+            "Time since every write to the table was known to be in a version.");
+}
+
+}  // namespace
+
+std::string RenderMetrics(const Registry& registry, const ExistenceService& service,
+                          const Pool& primary) {
+  Families out;
+  out.Gauge("database.up", registry.database_status().ok(), "1 if the last poll succeeded.");
+  out.Gauge("database.connections", primary.open_connections(), "Connections to the primary.");
+  out.Gauge("lookup.queue_depth", service.queue_depth(), "Lookups that wait for a worker.");
+  out.Gauge("lookup.queued_digests", service.queued_digests(),
+            "What counts against --max-queued-digests.");
+  out.Gauge("target_fpp", registry.options().filter.target_fpp, "The value of --target-fpp.");
+  const auto catalogs = registry.catalogs();
+  for (const auto& [name, catalog] : *catalogs) {
+    const CatalogReport report = catalog->Report();
+    out.SetCatalog(name);
+    AddFilter(report, out);
+    AddCounters(catalog->counters(), out);
+    if (report.head.attachment) AddAttachment(report, *report.head.attachment, out);
+  }
+  return out.Render();
+}
+
+}  // namespace artifact_bloom
