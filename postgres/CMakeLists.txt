@@ -1,12 +1,25 @@
-file(GLOB sql_files CONFIGURE_DEPENDS schema/functions/*.sql)
-list(PREPEND sql_files schema/steps/1.sql)
-set(sql "")
-foreach(file IN LISTS sql_files)
-  file(READ ${file} content)
-  string(APPEND sql "${content}\n")
+# The migration is one PL/pgSQL block, which schema/prepare.sql describes.
+file(GLOB steps CONFIGURE_DEPENDS schema/steps/*.sql)
+file(GLOB functions CONFIGURE_DEPENDS schema/functions/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             schema/prepare.sql schema/finish.sql ${steps} ${functions})
+list(LENGTH steps schema_version)
+
+file(READ schema/prepare.sql migration)
+foreach(number RANGE 1 ${schema_version})
+  file(READ schema/steps/${number}.sql step)
+  # A block of its own is compiled only once the steps before it have run.
+  string(APPEND migration
+         "\nIF installed < ${number} THEN DO $step$ BEGIN\n${step}END $step$; END IF;\n")
 endforeach()
-file(CONFIGURE OUTPUT generated/postgres/schema/sql.h @ONLY CONTENT
-     "#pragma once\ninline constexpr const char* kSchemaV1 = R\"embedded(@sql@)embedded\";\n")
+foreach(file IN LISTS functions ITEMS schema/finish.sql)
+  file(READ ${file} content)
+  string(APPEND migration "\n${content}")
+endforeach()
+file(CONFIGURE OUTPUT generated/postgres/schema/migration.h @ONLY CONTENT
+     "#pragma once
+inline constexpr unsigned kMigrationSteps = @schema_version@;
+inline constexpr const char* kMigrationBlock = R\"embedded(@migration@)embedded\";\n")
 
 find_sources(sources .)
 add_library(postgres STATIC ${sources})

@@ -31,6 +31,7 @@ void AddCheck(CLI::App& app, Action& action);
 void AddDetach(CLI::App& app, Action& action);
 void AddHealth(CLI::App& app, Action& action);
 void AddInit(CLI::App& app, Action& action);
+void AddMigrate(CLI::App& app, Action& action);
 void AddRebuild(CLI::App& app, Action& action);
 void AddReconcile(CLI::App& app, Action& action);
 void AddServe(CLI::App& app, Action& action);

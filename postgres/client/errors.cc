@@ -19,7 +19,7 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
   if (sqlstate == "AB001") return NotFound(line);
   if (sqlstate == "AB002") return Aborted(line);
   if (sqlstate == "AB003") return OutOfRange(line);
-  if (sqlstate == "AB004") return FailedPrecondition(line);
+  if (sqlstate == "AB004" || sqlstate == "AB007") return FailedPrecondition(line);
   if (sqlstate == "AB005") return ResourceExhausted(line);
   if (sqlstate == "AB006") return Unavailable(line);
   if (sqlstate.starts_with("22")) return InvalidArgument(line);

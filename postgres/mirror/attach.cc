@@ -24,9 +24,9 @@ Status RetryWhileLocked(Duration lock_wait, const std::function<Status()>& attem
 }
 
 StatusOr<std::string> TriggerRemoval(Session& session, const std::string& catalog) {
-  AB_ASSIGN_OR_RETURN(
-      const std::string statements,
-      session.Run(Cat("SELECT artifact_bloom.detach_script(", SqlLiteral(catalog), ")")));
+  AB_ASSIGN_OR_RETURN(const std::string statements,
+                      session.Run(Cat(SchemaCheckScript(), "SELECT artifact_bloom.detach_script(",
+                                      SqlLiteral(catalog), ")")));
   return InTransaction(Cat(kShortLockTimeout, statements));
 }
 
@@ -44,13 +44,11 @@ StatusOr<std::string> AttachScript(Session& session, const AttachPlan& plan) {
   AB_ASSIGN_OR_RETURN(
       const std::string has_schema,
       session.Run("SELECT to_regclass('artifact_bloom.schema_version') IS NOT NULL"));
-  const std::string migration =
-      has_schema == "t" ? Cat("SELECT artifact_bloom.check_schema(", kSchemaVersion, ");\n")
-                        : MigrationScript();
+  const std::string migration = has_schema == "t" ? SchemaCheckScript() : MigrationScript();
   // The checks are functions of the schema, so a new one is installed for them and rolled back.
   AB_ASSIGN_OR_RETURN(
       const std::string statements,
-      session.Run(Cat("BEGIN;\n", migration, kShortLockTimeout,
+      session.Run(Cat(BeginScript(), migration, kShortLockTimeout,
                       "SELECT artifact_bloom.attach_script(", SqlLiteral(plan.init.catalog), ", ",
                       SqlLiteral(plan.table), ", ", SqlLiteral(plan.digest_sql), ", ",
                       SqlLiteral(plan.where_sql), ")")));

@@ -1,19 +1,27 @@
 #include "postgres/schema/scripts.h"
 
 #include "absl/strings/str_replace.h"
-#include "postgres/schema/sql.h"
+#include "postgres/schema/migration.h"
 
 namespace artifact_bloom {
 
+static_assert(kSchemaVersion == kMigrationSteps);
+
 std::string MigrationScript() {
+  return Cat("DO $migration$ DECLARE program_schema constant integer := ", kSchemaVersion,
+             "; BEGIN\n", kMigrationBlock, "END $migration$;\n");
+}
+
+// Schema 1's own check advises `init`, which would create a catalog too.
+std::string SchemaCheckScript() {
   return Cat(
-      "DO $migration$ BEGIN\n"
-      "PERFORM pg_advisory_xact_lock(1094862385, -1);\n"
-      "IF NOT EXISTS (SELECT FROM pg_catalog.pg_tables\n"
-      "               WHERE schemaname = 'artifact_bloom' AND tablename = 'schema_version') "
-      "THEN\n\n",
-      kSchemaV1, "\nEND IF;\nPERFORM artifact_bloom.check_schema(", kSchemaVersion,
-      ");\nEND $migration$;\n");
+      "DO $$ DECLARE installed integer := (SELECT version FROM artifact_bloom.schema_version); "
+      "BEGIN IF installed < ",
+      kSchemaVersion, " THEN RAISE 'the schema is at version %, and this program needs ",
+      kSchemaVersion,
+      "; upgrade it with ''artifact-bloom migrate''', installed USING ERRCODE = 'AB004'; END IF; "
+      "PERFORM artifact_bloom.check_schema(",
+      kSchemaVersion, "); END $$;\n");
 }
 
 std::string CatalogScript(const InitPlan& plan) {
@@ -27,9 +35,20 @@ std::string CatalogScript(const InitPlan& plan) {
   return script;
 }
 
+std::string BeginScript() {
+  // Whatever limits the database or the role has, this work takes as long as it takes. A client
+  // that falls silent does not keep its locks.
+  return "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
+         "SET LOCAL client_min_messages = warning;\n"
+         "SET LOCAL statement_timeout = 0;\n"
+         "SET LOCAL lock_timeout = 0;\n"
+         "SET LOCAL idle_in_transaction_session_timeout = '1min';\n"
+         "SELECT set_config(name, '0', true) FROM pg_settings WHERE name = "
+         "'transaction_timeout';\n";
+}
+
 std::string InTransaction(std::string_view statements) {
-  return Cat("BEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL client_min_messages = warning;\n",
-             statements, "COMMIT;\n");
+  return Cat(BeginScript(), statements, "COMMIT;\n");
 }
 
 std::string SqlLiteral(std::string_view text) {

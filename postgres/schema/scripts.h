@@ -11,7 +11,7 @@
 namespace artifact_bloom {
 
 // The schema version that this program is written for.
-inline constexpr uint64_t kSchemaVersion = 1;
+inline constexpr uint64_t kSchemaVersion = 2;
 
 struct InitPlan {
   std::string catalog;
@@ -23,10 +23,14 @@ struct InitPlan {
 
 // Statements for one transaction. They bring a schema of any earlier version, or none, up to date.
 std::string MigrationScript();
+// A statement that fails unless this program can use the schema.
+std::string SchemaCheckScript();
 // Statements for one transaction, after the migration. They change nothing the second time.
 std::string CatalogScript(const InitPlan& plan);
 
-// Wraps statements in a READ COMMITTED transaction.
+// Opens a READ COMMITTED transaction without time limits.
+std::string BeginScript();
+// Wraps statements in such a transaction.
 std::string InTransaction(std::string_view statements);
 // A string constant, whatever standard_conforming_strings is.
 std::string SqlLiteral(std::string_view text);

@@ -50,7 +50,18 @@ TEST_F(Roles, PublicCanExecuteNothingThatWrites) {
       "SELECT string_agg(proname, ' ') FROM pg_proc WHERE pronamespace = "
       "'artifact_bloom'::regnamespace "
       "AND has_function_privilege('public', oid, 'EXECUTE') AND ";
-  EXPECT_EQ(db(for_public + "(prosecdef OR provolatile = 'v')"), "");
+  EXPECT_EQ(
+      db(for_public + "(prosecdef OR provolatile = 'v') AND prorettype <> 'trigger'::regtype"), "");
+  // The trigger function cannot be called, and does nothing on another table.
+  Sql(db.url("r"))(
+      Cat("CREATE TEMP TABLE blobs (digest text); CREATE TRIGGER forged AFTER INSERT OR TRUNCATE "
+          "ON blobs EXECUTE FUNCTION artifact_bloom.",
+          db("SELECT artifact_bloom.generated_name('journal', 'default')"),
+          "(); CREATE TRIGGER forged_rows AFTER INSERT ON blobs FOR EACH ROW EXECUTE FUNCTION "
+          "artifact_bloom.",
+          db("SELECT artifact_bloom.generated_name('journal', 'default')"),
+          "(); INSERT INTO blobs VALUES (", Hex("5"), "); TRUNCATE blobs"));
+  EXPECT_EQ(JournalRows(), "0");
   EXPECT_THAT(db(for_public + "true"), HasSubstr("digest"));
 }
 

@@ -27,10 +27,10 @@ TEST_F(Serving, RefusesASchemaThatItCannotUse) {
   const Strings serve = {"serve", "--listen", LoopbackAddress(FreePort()), "--metrics-listen",
                          "off"};
   db("UPDATE artifact_bloom.schema_version SET version = 0");
-  EXPECT_TRUE(Refuses(Admin(serve), "upgrade it with 'artifact-bloom init'"));
-  db("UPDATE artifact_bloom.schema_version SET version = 3, oldest_compatible = 2");
+  EXPECT_TRUE(Refuses(Admin(serve), "upgrade it with 'artifact-bloom migrate'"));
+  db("UPDATE artifact_bloom.schema_version SET version = 4, oldest_compatible = 3");
   EXPECT_TRUE(Refuses(Admin(serve), "upgrade artifact-bloom"));
-  db("UPDATE artifact_bloom.schema_version SET version = 2, oldest_compatible = 1");
+  db("UPDATE artifact_bloom.schema_version SET version = 3, oldest_compatible = 2");
   EXPECT_FALSE(Serve()->Has(Sample("a")));
 }
 

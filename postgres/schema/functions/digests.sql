@@ -1,27 +1,28 @@
--- The 32 bytes of a digest, or an empty string for any other value. A digit that is not hex raises
--- a data exception.
-CREATE FUNCTION artifact_bloom.digest_or_empty(value bytea) RETURNS bytea
+-- The 32 bytes of a digest, or an empty string for any other value.
+CREATE OR REPLACE FUNCTION artifact_bloom.digest_or_empty(value bytea) RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
   SELECT CASE WHEN pg_catalog.octet_length(value) = 32 THEN value ELSE ''::bytea END
 $$;
 
-CREATE FUNCTION artifact_bloom.digest_or_empty(value text) RETURNS bytea
+CREATE OR REPLACE FUNCTION artifact_bloom.digest_or_empty(value text) RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
   SELECT CASE
     WHEN pg_catalog.octet_length(value) <> 64 AND NOT (pg_catalog.octet_length(value) = 71
          AND pg_catalog.lower(pg_catalog.left(value, 7) COLLATE "C") = 'sha256:') THEN ''::bytea
-    -- decode() passes over white space, which leaves fewer bytes.
-    WHEN pg_catalog.octet_length(pg_catalog.decode(pg_catalog.right(value, 64), 'hex')) = 32
+    WHEN pg_catalog.btrim(pg_catalog.textsend(pg_catalog.right(value, 64)),
+                          '0123456789abcdefABCDEF'::bytea) = ''
       THEN pg_catalog.decode(pg_catalog.right(value, 64), 'hex')
     ELSE ''::bytea END
 $$;
 
-CREATE FUNCTION artifact_bloom.digest(value text) RETURNS bytea
+CREATE OR REPLACE FUNCTION artifact_bloom.digest(value text) RETURNS bytea
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
   parsed bytea := artifact_bloom.digest_or_empty(value);
 BEGIN
   IF parsed = '' THEN
+    -- decode() names a digit that is not hex.
+    IF value ~* '^(sha256:)?.{64}$' THEN PERFORM pg_catalog.decode(pg_catalog.right(value, 64), 'hex'); END IF;
     RAISE 'invalid digest %: expected 64 hex digits, with an optional "sha256:"',
       pg_catalog.quote_literal(pg_catalog.left(value, 140)) USING ERRCODE = '22P02';
   END IF;
@@ -29,7 +30,7 @@ BEGIN
 END $$;
 
 -- Key protocol ABK1. NULL if any part is.
-CREATE FUNCTION artifact_bloom.key(VARIADIC parts text[]) RETURNS bytea
+CREATE OR REPLACE FUNCTION artifact_bloom.key(VARIADIC parts text[]) RETURNS bytea
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
   message bytea := 'ABK1';
@@ -45,3 +46,7 @@ BEGIN
   END LOOP;
   RETURN pg_catalog.sha256(message);
 END $$;
+
+-- The removed_version of a live row.
+CREATE OR REPLACE FUNCTION artifact_bloom.never() RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS 'SELECT 9223372036854775807';

@@ -1,13 +1,13 @@
 -- Every function here is STABLE, so all of its statements see the caller's one snapshot.
 
-CREATE FUNCTION artifact_bloom.check_schema(program_schema integer) RETURNS void
+CREATE OR REPLACE FUNCTION artifact_bloom.check_schema(program_schema integer) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   installed artifact_bloom.schema_version;
 BEGIN
   SELECT * INTO installed FROM artifact_bloom.schema_version;
   IF installed.version < program_schema THEN
-    RAISE 'the schema is at version %, and this program needs %; upgrade it with ''artifact-bloom init''',
+    RAISE 'the schema is at version %, and this program needs %; upgrade it with ''artifact-bloom migrate''',
       installed.version, program_schema USING ERRCODE = 'AB004';
   ELSIF installed.oldest_compatible > program_schema THEN
     RAISE 'the schema is at version %, which is too new for this program; upgrade artifact-bloom',
@@ -17,7 +17,7 @@ END $$;
 
 -- A restore loads the tables one by one, and builds each one's keys after its rows. Until then a
 -- version could be confirmed while its digests are missing.
-CREATE FUNCTION artifact_bloom.check_restored() RETURNS void LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.check_restored() RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF (SELECT count(*) FROM pg_catalog.pg_class
       WHERE relnamespace = 'artifact_bloom'::regnamespace
@@ -27,7 +27,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION artifact_bloom.find_catalog(catalog text) RETURNS artifact_bloom.catalogs
+CREATE OR REPLACE FUNCTION artifact_bloom.find_catalog(catalog text) RETURNS artifact_bloom.catalogs
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   c artifact_bloom.catalogs;
@@ -42,7 +42,7 @@ BEGIN
 END $$;
 
 -- The commit id of a version that a caller named, after checking it against the caller's, if any.
-CREATE FUNCTION artifact_bloom.confirm_version(c artifact_bloom.catalogs, named bigint,
+CREATE OR REPLACE FUNCTION artifact_bloom.confirm_version(c artifact_bloom.catalogs, named bigint,
                                                named_commit bytea) RETURNS bytea
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -66,7 +66,7 @@ END $$;
 
 -- Which of `asked` are live at read_version, or else at the head; `present` holds them end to end.
 -- All is NULL if the anchor is missing, which is ordinary on a replica.
-CREATE FUNCTION artifact_bloom.lookup(
+CREATE OR REPLACE FUNCTION artifact_bloom.lookup(
   catalog text, anchor_version bigint, anchor_commit bytea, read_version bigint,
   named_version bigint, named_commit bytea, asked bytea[],
   OUT version bigint, OUT commit_id bytea, OUT present bytea)
@@ -96,37 +96,71 @@ BEGIN
     AND d.removed_version > pinned AND d.added_version <= pinned;
 END $$;
 
--- The head, and every digest added since a version, end to end.
-CREATE FUNCTION artifact_bloom.changes(
-  catalog text, since_version bigint, since_commit bytea, most bigint,
+-- What changed after one version, up to another or else the head. Digests are end to end:
+--   added     live at the end, by an addition in between
+--   fleeting  added in between, and removed again
+--   removed   live at the start, and removed in between; NULL if there are more than most_removed,
+--             or if some are not on record
+CREATE OR REPLACE FUNCTION artifact_bloom.follow(
+  catalog text, since_version bigint, since_commit bytea, until_version bigint, until_commit bytea,
+  most_added bigint, most_removed bigint,
   OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
-  OUT added bytea)
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+  OUT added bytea, OUT fleeting bytea, OUT removed bytea)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
-  expected bigint;
+  additions bigint;
+  removals bigint;
 BEGIN
-  SELECT c.added_total - v.added_total INTO expected FROM artifact_bloom.versions v
-  WHERE v.catalog_id = c.id AND v.version = since_version AND v.commit_id = since_commit;
+  SELECT e.version, e.commit_id, e.live_count, e.added_total, e.added_total - s.added_total,
+         (e.added_total - e.live_count) - (s.added_total - s.live_count)
+  INTO version, commit_id, live_count, added_total, additions, removals
+  FROM artifact_bloom.versions s, artifact_bloom.versions e
+  WHERE s.catalog_id = c.id AND s.version = since_version AND s.commit_id = since_commit
+    AND e.catalog_id = c.id AND e.version = coalesce(until_version, c.version)
+    AND e.commit_id = coalesce(until_commit, c.commit_id) AND e.version >= s.version;
   IF NOT FOUND THEN
     RAISE 'the database does not have version % with this commit id: it is of another catalog, pruned, or lost in a restore or a failover',
       since_version USING ERRCODE = 'AB002';
-  ELSIF expected > most THEN
-    RAISE '% digests were added since version %, too many to follow', expected, since_version
+  ELSIF additions > most_added THEN
+    RAISE '% digests were added since version %, too many to follow', additions, since_version
       USING ERRCODE = 'AB005';
   END IF;
-  SELECT c.version, c.commit_id, c.live_count, c.added_total,
-         coalesce(string_agg(d.digest, ''::bytea), '')
-  INTO version, commit_id, live_count, added_total, added FROM artifact_bloom.digests d
-  WHERE d.catalog_id = c.id AND d.added_version > since_version AND d.added_version > 0;
-  IF octet_length(added) <> 32 * expected THEN
+
+  SELECT coalesce(string_agg(d.digest, ''::bytea) FILTER (WHERE d.removed_version > version), ''),
+         coalesce(string_agg(d.digest, ''::bytea) FILTER (WHERE d.removed_version <= version), '')
+  INTO added, fleeting FROM artifact_bloom.digests d
+  WHERE d.catalog_id = c.id AND d.added_version > since_version AND d.added_version <= version
+    AND d.added_version > 0;
+  IF octet_length(added) + octet_length(fleeting) <> 32 * additions THEN
     RAISE 'the rows added since version % do not match its records', since_version
       USING ERRCODE = 'AB002';
   END IF;
+
+  IF removals = 0 THEN
+    removed := '';
+  ELSIF removals <= most_removed THEN
+    SELECT coalesce(string_agg(d.digest, ''::bytea), '') INTO removed FROM artifact_bloom.digests d
+    WHERE d.catalog_id = c.id AND d.removed_version > since_version AND d.removed_version <= version
+      AND d.removed_version < artifact_bloom.never() AND d.added_version <= since_version;
+    IF octet_length(removed) + octet_length(fleeting) <> 32 * removals THEN removed := NULL; END IF;
+  END IF;
+END $$;
+
+-- For programs of schema 1: the head, and every digest added since a version.
+CREATE OR REPLACE FUNCTION artifact_bloom.changes(
+  catalog text, since_version bigint, since_commit bytea, most bigint,
+  OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
+  OUT added bytea) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  SELECT f.version, f.commit_id, f.live_count, f.added_total, f.added || f.fleeting
+  INTO version, commit_id, live_count, added_total, added
+  FROM artifact_bloom.follow(catalog, since_version, since_commit, NULL, NULL, most, 0) f;
 END $$;
 
 -- What a scan needs to know. A catalog with a small share of the table is read by index.
-CREATE FUNCTION artifact_bloom.plan_scan(
+CREATE OR REPLACE FUNCTION artifact_bloom.plan_scan(
   catalog text, OUT catalog_id integer, OUT version bigint, OUT commit_id bytea,
   OUT live_count bigint, OUT pages bigint, OUT by_index boolean)
 LANGUAGE sql STABLE AS $$
@@ -137,7 +171,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- The live digests on some pages, end to end: one value costs far less to send than many rows.
-CREATE FUNCTION artifact_bloom.scan_pages(id bigint, first_page bigint, end_page bigint)
+CREATE OR REPLACE FUNCTION artifact_bloom.scan_pages(id bigint, first_page bigint, end_page bigint)
 RETURNS bytea LANGUAGE sql STABLE
 SET enable_seqscan = off SET enable_indexscan = off SET enable_bitmapscan = off SET jit = off
 SET max_parallel_workers_per_gather = 0 AS $$
@@ -147,7 +181,7 @@ SET max_parallel_workers_per_gather = 0 AS $$
     AND catalog_id = id AND removed_version = artifact_bloom.never()
 $$;
 
-CREATE FUNCTION artifact_bloom.scan_index(id bigint) RETURNS SETOF bytea LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.scan_index(id bigint) RETURNS SETOF bytea LANGUAGE sql STABLE AS $$
   SELECT digest FROM artifact_bloom.digests
   WHERE catalog_id = id AND added_version > 0 AND removed_version = artifact_bloom.never()
 $$;

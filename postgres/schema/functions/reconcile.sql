@@ -1,6 +1,6 @@
 -- Called every few thousand rows of a comparison: reports progress, and gives way to DDL that waits
 -- for the table, since the application's queries would queue behind that DDL.
-CREATE FUNCTION artifact_bloom.reconcile_tick(phase text, row_count bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION artifact_bloom.reconcile_tick(phase text, row_count bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
   IF EXISTS (SELECT FROM pg_locks WHERE locktype = 'relation' AND NOT granted
@@ -16,16 +16,16 @@ END $$;
 -- One statement, so one snapshot: journals table - (catalog + journal), and clears the dirty
 -- markers that this accounts for. A seal meanwhile moves rows from journal to catalog, which
 -- leaves the sum alone.
-CREATE FUNCTION artifact_bloom.comparison_sql(a artifact_bloom.attachments, evaluator text)
+CREATE OR REPLACE FUNCTION artifact_bloom.comparison_sql(a artifact_bloom.attachments, digest_sql text)
 RETURNS text LANGUAGE sql STABLE AS $$
   SELECT format($sql$
-    WITH sides (digest, delta) AS (
-      SELECT digest, 1::bigint FROM (
-        SELECT artifact_bloom.%I(%s) AS digest, row_number() OVER () AS n FROM %I.%I) t
+    WITH sides (digest, delta, is_row) AS (
+      SELECT digest, 1::bigint, true FROM (
+        SELECT %s AS digest, row_number() OVER () AS n FROM %I.%I artifact_bloom_row) t
       WHERE CASE WHEN n %% 8192 = 0 THEN artifact_bloom.reconcile_tick('table rows read', n)
                  ELSE true END
       UNION ALL
-      SELECT digest, delta FROM (
+      SELECT digest, delta, false FROM (
         SELECT *, row_number() OVER () AS n FROM (
           SELECT digest, -1::bigint AS delta FROM artifact_bloom.scan_index($1) digest
           UNION ALL
@@ -37,57 +37,78 @@ RETURNS text LANGUAGE sql STABLE AS $$
           SELECT digest, -delta FROM artifact_bloom.journal WHERE catalog = $2) known) t
       WHERE CASE WHEN n %% 8192 = 0 THEN artifact_bloom.reconcile_tick('catalog rows read', n)
                  ELSE true END
+    ), compared AS MATERIALIZED (
+      -- The differences, the skipped rows, and the table's first digest to show that it has one.
+      SELECT digest, delta, has_rows FROM (
+        SELECT digest, sum(delta) AS delta, bool_or(is_row) AS has_rows, count(*) OVER so_far AS n,
+               sum((bool_or(is_row) AND digest <> '')::integer) OVER so_far AS digests_so_far
+        FROM sides WHERE digest IS NOT NULL GROUP BY digest
+        WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) t
+      WHERE CASE WHEN n %% 8192 <> 0 OR artifact_bloom.reconcile_tick('digests compared', n)
+                 THEN delta <> 0 OR digest = '' OR (has_rows AND digests_so_far = 1) END
     ), journalled AS (
-      INSERT INTO artifact_bloom.journal SELECT delta, 0, $2, digest FROM (
-        SELECT digest, sum(delta) AS delta, row_number() OVER () AS n FROM sides
-        WHERE digest IS NOT NULL GROUP BY digest) t
-      WHERE CASE WHEN n %% 8192 = 0
-                 THEN artifact_bloom.reconcile_tick('digests compared', n) AND delta <> 0
-                 ELSE delta <> 0 END
-      RETURNING delta, digest <> '' AS is_digest
+      INSERT INTO artifact_bloom.journal SELECT delta, 0, $2, digest FROM compared WHERE delta <> 0
     ), cleared AS (
       DELETE FROM artifact_bloom.journal WHERE catalog = $2 AND delta = 0
     )
-    SELECT count(*) FILTER (WHERE is_digest AND delta > 0),
-           count(*) FILTER (WHERE is_digest AND delta < 0),
-           ARRAY(SELECT DISTINCT source FROM artifact_bloom.journal WHERE catalog = $2)
-    FROM journalled$sql$,
-    artifact_bloom.generated_name(evaluator, a.catalog),
-    (SELECT string_agg(quote_ident(c), ', ' ORDER BY place)
-     FROM unnest(a.column_names) WITH ORDINALITY u (c, place)),
-    a.table_schema, a.table_name)
+    SELECT count(*) FILTER (WHERE digest <> '' AND delta > 0),
+           count(*) FILTER (WHERE digest <> '' AND delta < 0),
+           ARRAY(SELECT DISTINCT source FROM artifact_bloom.journal WHERE catalog = $2),
+           bool_and(digest = '') FILTER (WHERE has_rows)
+    FROM compared$sql$, digest_sql, a.table_schema, a.table_name)
 $$;
+
+-- Tells expressions that no longer parse or resolve from a row's bad value, by using no row.
+CREATE OR REPLACE FUNCTION artifact_bloom.check_resolves(a artifact_bloom.attachments) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  -- This session may have planned the store's functions before an enum's labels changed.
+  DISCARD PLANS;
+  EXECUTE format('SELECT %s FROM %I.%I LIMIT 0', a.member_sql, a.table_schema, a.table_name);
+EXCEPTION
+  WHEN insufficient_privilege THEN RAISE;
+  WHEN data_exception OR syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+    RAISE 'the expressions no longer fit the table (%); run attach again', SQLERRM
+      USING ERRCODE = 'AB007';
+END $$;
 
 -- Runs with the rights of the role that attached the table. The lock timeout is shorter than
 -- deadlock_timeout, so that it is never the application that loses a deadlock. Hashing, unlike
 -- sorting, has no long stretch without a tick.
-CREATE FUNCTION artifact_bloom.compare_table(
+CREATE OR REPLACE FUNCTION artifact_bloom.compare_table(
   name text, OUT missing bigint, OUT surplus bigint, OUT fingerprint text, OUT sources oid[])
 LANGUAGE plpgsql SET row_security = off SET lock_timeout = '100ms' SET work_mem = '64MB'
-SET enable_sort = off SET jit = off AS $$
+SET enable_sort = off SET jit = off SET standard_conforming_strings = on AS $$
 DECLARE
   id bigint := (artifact_bloom.find_catalog(name)).id;
   a artifact_bloom.attachments;
   seen record;
+  skips_all boolean;
 BEGIN
   SELECT * INTO STRICT a FROM artifact_bloom.attachments WHERE catalog = name;
   EXECUTE format('LOCK TABLE %I.%I IN ACCESS SHARE MODE', a.table_schema, a.table_name);
   -- Taken first: a change during the comparison leaves the catalog dirty.
+  a.dependency_names := artifact_bloom.dependencies_now(a);
   seen := artifact_bloom.inspect_table(a);
   IF seen.blocker IS NOT NULL THEN RAISE '%', seen.blocker USING ERRCODE = 'AB004'; END IF;
+  PERFORM artifact_bloom.check_resolves(a);
   BEGIN
-    EXECUTE artifact_bloom.comparison_sql(a, 'evaluate') INTO missing, surplus, sources
-    USING id, name;
+    EXECUTE artifact_bloom.comparison_sql(a, a.member_sql)
+    INTO missing, surplus, sources, skips_all USING id, name;
   EXCEPTION WHEN data_exception THEN
-    EXECUTE artifact_bloom.comparison_sql(a, 'evaluate_or_skip') INTO missing, surplus, sources
-    USING id, name;
+    EXECUTE artifact_bloom.comparison_sql(a, artifact_bloom.skipping_sql(a))
+    INTO missing, surplus, sources, skips_all USING id, name;
   END;
+  IF skips_all THEN
+    RAISE 'the expressions would skip every row of the table; mend the rows or the expressions, and run attach again'
+      USING ERRCODE = 'AB007';
+  END IF;
   fingerprint := seen.fingerprint;
   sources := sources || seen.tree || 0::oid;
 EXCEPTION
-  WHEN undefined_column OR undefined_function THEN
+  WHEN undefined_column OR undefined_function OR undefined_object THEN
     RAISE 'the expressions no longer fit the table (%); run attach again', SQLERRM
-      USING ERRCODE = 'AB004';
+      USING ERRCODE = 'AB007';
   WHEN insufficient_privilege THEN
     RAISE 'role % cannot read every row (%); grant it SELECT and BYPASSRLS, or attach as a role that has them',
       current_user, SQLERRM USING ERRCODE = 'AB004';
@@ -95,7 +116,7 @@ END $$;
 
 -- Journals the difference between table and catalog; seal() then applies it. Returns how many
 -- digests had too few and too many rows in the catalog, or NULLs if there was no need to compare.
-CREATE FUNCTION artifact_bloom.reconcile(name text, only_if_dirty boolean DEFAULT false,
+CREATE OR REPLACE FUNCTION artifact_bloom.reconcile(name text, only_if_dirty boolean DEFAULT false,
                                          may_wait boolean DEFAULT true,
                                          OUT missing bigint, OUT surplus bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -129,8 +150,12 @@ BEGIN
   INTO compared;
   missing := compared.missing;
   surplus := compared.surplus;
+  was_dirty := was_dirty OR missing + surplus > 0;
+  -- The fingerprint covers the names, so if they have changed meanwhile the catalog stays dirty.
   UPDATE artifact_bloom.attachments
   SET fingerprint = compared.fingerprint, sources = compared.sources,
-      awaits_seal = awaits_seal OR was_dirty OR missing + surplus > 0
+      dependency_names = artifact_bloom.dependencies_now(a), awaits_seal = awaits_seal OR was_dirty,
+      -- After a restore, the next seal must look at every journal row.
+      sealed_below = CASE WHEN was_dirty THEN '0' ELSE sealed_below END
   WHERE catalog = name;
 END $$;

@@ -1,9 +1,9 @@
 -- Checks one expression of an attach against `probe`, an empty copy of the table. The rules for an
 -- index expression are the ones needed here: immutable, and nothing beyond the row. Returns it
--- with every name qualified, and what it refers to.
-CREATE FUNCTION artifact_bloom.vet_expression(
+-- with every name qualified, and the columns that it uses.
+CREATE OR REPLACE FUNCTION artifact_bloom.vet_expression(
   probe regclass, option text, expression text,
-  OUT qualified text, OUT result_type regtype, OUT column_names name[], OUT function_names name[])
+  OUT qualified text, OUT result_type regtype, OUT column_names name[])
 LANGUAGE plpgsql AS $$
 DECLARE
   callers_path text := current_setting('search_path');
@@ -32,10 +32,6 @@ BEGIN
     SELECT c.attname FROM pg_depend d
     JOIN pg_attribute c ON c.attrelid = d.refobjid AND c.attnum = d.refobjsubid
     WHERE d.classid = 'pg_class'::regclass AND d.objid = made.indexrelid AND d.refobjid = probe);
-  function_names := ARRAY(
-    SELECT p.proname FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
-    WHERE d.classid = 'pg_class'::regclass AND d.objid = made.indexrelid
-      AND d.refclassid = 'pg_proc'::regclass);
   PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
   qualified := format('(%s)::%s', pg_get_indexdef(made.indexrelid, 1, false), result_type);
   PERFORM set_config('search_path', callers_path, true);
@@ -49,7 +45,7 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 
 -- Refuses expressions that find no digest in a table that has rows.
-CREATE FUNCTION artifact_bloom.check_finds_digests(target regclass, member_sql text) RETURNS void
+CREATE OR REPLACE FUNCTION artifact_bloom.check_finds_digests(target regclass, member_sql text) RETURNS void
 LANGUAGE plpgsql SET row_security = off AS $$
 DECLARE
   place record;

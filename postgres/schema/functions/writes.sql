@@ -1,9 +1,9 @@
-CREATE FUNCTION artifact_bloom.new_commit_id() RETURNS bytea LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.new_commit_id() RETURNS bytea LANGUAGE sql AS $$
   SELECT substr(sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())), 1, 16)
 $$;
 
 -- Does nothing if the catalog exists, unless it is asked for another normalization.
-CREATE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs;
@@ -23,16 +23,18 @@ END $$;
 
 -- Above READ COMMITTED this fails with 40001 if another writer got there since the caller's
 -- snapshot, so a holder of the lock always sees the whole catalog.
-CREATE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
+CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
 LANGUAGE plpgsql AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
 BEGIN
   SELECT * INTO STRICT c FROM artifact_bloom.catalogs WHERE id = c.id FOR NO KEY UPDATE;
+  -- Nobody waits for this one. Unlike a row lock, it shows its holder in pg_locks.
+  PERFORM pg_advisory_xact_lock_shared(1094862387, c.id);
   RETURN c;
 END $$;
 
-CREATE FUNCTION artifact_bloom.check_not_attached(name text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.check_not_attached(name text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   IF EXISTS (SELECT FROM artifact_bloom.attachments WHERE catalog = name) THEN
     RAISE 'catalog % is attached to a table; write to that table instead', name
@@ -40,30 +42,77 @@ BEGIN
   END IF;
 END $$;
 
--- Records the rows that the caller wrote with c.version + 1, and returns the new head.
-CREATE FUNCTION artifact_bloom.commit_version(c artifact_bloom.catalogs, added bigint,
-                                              removed bigint) RETURNS artifact_bloom.catalogs
+-- A write that someone was told of must survive a crash.
+CREATE OR REPLACE FUNCTION artifact_bloom.commit_durably() RETURNS text LANGUAGE sql AS $$
+  SELECT CASE WHEN current_setting('synchronous_commit') = 'off'
+              THEN set_config('synchronous_commit', 'on', true) END
+$$;
+
+-- The head after one more version, which has the rows that the caller wrote with c.version + 1.
+CREATE OR REPLACE FUNCTION artifact_bloom.next_head(c artifact_bloom.catalogs, added bigint,
+                                                    removed bigint) RETURNS artifact_bloom.catalogs
 LANGUAGE plpgsql AS $$
 BEGIN
-  IF added = 0 AND removed = 0 THEN RETURN c; END IF;
-  UPDATE artifact_bloom.catalogs
-  SET version = version + 1, commit_id = artifact_bloom.new_commit_id(),
-      live_count = live_count + added - removed, added_total = added_total + added
-  WHERE id = c.id RETURNING * INTO c;
-  INSERT INTO artifact_bloom.versions
-  VALUES (c.id, c.version, c.commit_id, c.live_count, c.added_total);
-  -- A version that a reader has seen must survive a crash.
-  IF current_setting('synchronous_commit') = 'off' THEN
-    PERFORM set_config('synchronous_commit', 'on', true);
-  END IF;
-  IF coalesce(nullif(current_setting('artifact_bloom.notify', true), '')::boolean, true) THEN
-    PERFORM pg_notify('artifact_bloom', c.name);
-  END IF;
+  c.version := c.version + 1;
+  c.commit_id := artifact_bloom.new_commit_id();
+  c.live_count := c.live_count + added - removed;
+  c.added_total := c.added_total + added;
   RETURN c;
 END $$;
 
+-- Records heads that follow one another as versions, and the last as the catalog's.
+CREATE OR REPLACE FUNCTION artifact_bloom.commit_heads(heads artifact_bloom.catalogs[]) RETURNS void
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  c artifact_bloom.catalogs := heads[cardinality(heads)];
+  durability text := artifact_bloom.commit_durably();
+BEGIN
+  INSERT INTO artifact_bloom.versions
+  SELECT id, version, commit_id, live_count, added_total FROM unnest(heads);
+  UPDATE artifact_bloom.catalogs
+  SET version = c.version, commit_id = c.commit_id, live_count = c.live_count,
+      added_total = c.added_total
+  WHERE id = c.id;
+  IF coalesce(nullif(current_setting('artifact_bloom.notify', true), '')::boolean, true) THEN
+    PERFORM pg_notify('artifact_bloom', c.name);
+  END IF;
+END $$;
+
+-- Makes one version if anything changed, and returns the head.
+CREATE OR REPLACE FUNCTION artifact_bloom.commit_version(c artifact_bloom.catalogs, added bigint,
+                                                         removed bigint)
+RETURNS artifact_bloom.catalogs LANGUAGE plpgsql AS $$
+BEGIN
+  IF added = 0 AND removed = 0 THEN RETURN c; END IF;
+  c := artifact_bloom.next_head(c, added, removed);
+  PERFORM artifact_bloom.commit_heads(ARRAY[c]);
+  RETURN c;
+END $$;
+
+-- The number for this transaction's rows in `repeats`.
+CREATE OR REPLACE FUNCTION artifact_bloom.count_repeat(c artifact_bloom.catalogs) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+  durability text := artifact_bloom.commit_durably();
+BEGIN
+  UPDATE artifact_bloom.catalogs SET repeat_count = c.repeat_count + 1 WHERE id = c.id;
+  RETURN c.repeat_count + 1;
+END $$;
+
+-- Adds, at the next version, those of `fresh` that are not live.
+CREATE OR REPLACE FUNCTION artifact_bloom.add_rows(c artifact_bloom.catalogs, fresh bytea[])
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  added bigint;
+BEGIN
+  INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
+  SELECT c.id, unnest(fresh), c.version + 1 ON CONFLICT DO NOTHING;
+  GET DIAGNOSTICS added = ROW_COUNT;
+  RETURN added;
+END $$;
+
 -- Removes, at the next version, those of `doomed` that were added by version `added_by`.
-CREATE FUNCTION artifact_bloom.remove_rows(c artifact_bloom.catalogs, doomed bytea[],
+CREATE OR REPLACE FUNCTION artifact_bloom.remove_rows(c artifact_bloom.catalogs, doomed bytea[],
                                            added_by bigint) RETURNS bigint
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
@@ -77,7 +126,7 @@ BEGIN
   RETURN removed;
 END $$;
 
-CREATE FUNCTION artifact_bloom.check_digests(digests bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.check_digests(digests bytea[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   bad record;
 BEGIN
@@ -90,12 +139,58 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION artifact_bloom.update(
+-- Applies updates one after another, each as a version of its own if it changes anything. `digests`
+-- holds each one's additions and then its removals, and `sizes` the lengths of those parts.
+-- Returns the head that it found, and then the head after each update.
+CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[])
+RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  first artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
+  c artifact_bloom.catalogs := first;
+  heads artifact_bloom.catalogs[] := '{}';
+  repeated bytea[] := '{}';
+  done integer := 0;
+  middle integer;
+  last integer;
+  added bigint;
+  removed bigint;
+BEGIN
+  PERFORM artifact_bloom.check_not_attached(catalog);
+  FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
+    IF part > 0 THEN
+      middle := done + sizes[part - 1];
+      last := middle + sizes[part];
+      added := CASE WHEN middle = done THEN 0
+                    ELSE artifact_bloom.add_rows(c, digests[done + 1:middle]) END;
+      removed := CASE WHEN last = middle THEN 0
+                      ELSE artifact_bloom.remove_rows(c, digests[middle + 1:last], c.version) END;
+      IF added + removed < last - done THEN repeated := repeated || digests[done + 1:last]; END IF;
+      IF added + removed > 0 THEN
+        c := artifact_bloom.next_head(c, added, removed);
+        heads[cardinality(heads) + 1] := c;
+      END IF;
+      done := last;
+    END IF;
+    version := c.version;
+    commit_id := c.commit_id;
+    live_count := c.live_count;
+    added_total := c.added_total;
+    RETURN NEXT;
+  END LOOP;
+  IF cardinality(repeated) > 0 THEN
+    INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
+    VALUES (c.id, artifact_bloom.count_repeat(c), first.version, repeated);
+  END IF;
+  IF cardinality(heads) > 0 THEN PERFORM artifact_bloom.commit_heads(heads); END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION artifact_bloom.update(
   catalog text, additions bytea[], removals bytea[],
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  c artifact_bloom.catalogs;
   contested bytea;
 BEGIN
   PERFORM artifact_bloom.check_digests(additions), artifact_bloom.check_digests(removals);
@@ -105,62 +200,21 @@ BEGIN
       RAISE 'sha256:% is in both add and remove', encode(contested, 'hex') USING ERRCODE = '22023';
     END IF;
   END IF;
-  c := artifact_bloom.lock_catalog(catalog);
-  PERFORM artifact_bloom.check_not_attached(catalog);
-  INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
-  SELECT c.id, digest, c.version + 1 FROM unnest(additions) digest ON CONFLICT DO NOTHING;
-  GET DIAGNOSTICS added = ROW_COUNT;
-  removed := CASE WHEN cardinality(removals) > 0
-                  THEN artifact_bloom.remove_rows(c, removals, c.version) ELSE 0 END;
-  c := artifact_bloom.commit_version(c, added, removed);
-  version := c.version;
-  commit_id := c.commit_id;
+  SELECT head.version, head.commit_id, head.added_total - lag(head.added_total) OVER (),
+         (head.added_total - head.live_count) - lag(head.added_total - head.live_count) OVER ()
+  INTO version, commit_id, added, removed
+  FROM artifact_bloom.update_group(
+    catalog, ARRAY(SELECT unnest(additions) UNION ALL SELECT unnest(removals)),
+    ARRAY[coalesce(cardinality(additions), 0), coalesce(cardinality(removals), 0)]) head
+  OFFSET 1;
 END $$;
 
-CREATE FUNCTION artifact_bloom.add(catalog text, digests bytea[]) RETURNS bigint LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION artifact_bloom.add(catalog text, digests bytea[]) RETURNS bigint LANGUAGE sql AS $$
   SELECT version FROM artifact_bloom.update(catalog, digests, NULL)
 $$;
 
-CREATE FUNCTION artifact_bloom.remove(catalog text, digests bytea[]) RETURNS bigint
+CREATE OR REPLACE FUNCTION artifact_bloom.remove(catalog text, digests bytea[]) RETURNS bigint
 LANGUAGE sql AS $$
   SELECT version FROM artifact_bloom.update(catalog, NULL, digests)
 $$;
 
--- Does a bounded amount of pruning, and returns whether there is more.
-CREATE FUNCTION artifact_bloom.prune(retention interval) RETURNS boolean
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-  cutoff timestamptz := clock_timestamp() - retention;
-  budget bigint := 100000;
-  c artifact_bloom.catalogs;
-  oldest bigint;
-  kept bigint;
-  deleted bigint;
-BEGIN
-  IF NOT pg_try_advisory_xact_lock(1094862385, 0) THEN RETURN false; END IF;
-  PERFORM artifact_bloom.check_restored();
-  FOR c IN SELECT * FROM artifact_bloom.catalogs LOOP
-    SELECT min(version) INTO oldest FROM artifact_bloom.versions WHERE catalog_id = c.id;
-    -- A version is superseded when the next one is made.
-    SELECT min(version) - 1 INTO kept FROM artifact_bloom.versions
-    WHERE catalog_id = c.id AND version > oldest AND version <= oldest + budget
-      AND created_at > cutoff;
-    CONTINUE WHEN oldest IS NULL;
-    kept := least(kept, c.version, oldest + budget);
-    DELETE FROM artifact_bloom.versions WHERE catalog_id = c.id AND version < kept;
-    budget := budget - greatest(kept - oldest, 0);
-    DELETE FROM artifact_bloom.digests WHERE ctid = ANY (ARRAY(
-      SELECT ctid FROM artifact_bloom.digests
-      WHERE catalog_id = c.id AND removed_version <= kept
-        AND removed_version < artifact_bloom.never() LIMIT budget));
-    GET DIAGNOSTICS deleted = ROW_COUNT;
-    budget := budget - deleted;
-    IF budget = 0 THEN RETURN true; END IF;
-  END LOOP;
-  -- What a server staged before it was killed.
-  DELETE FROM artifact_bloom.import_chunks WHERE import_id IN (
-    SELECT import_id FROM artifact_bloom.import_chunks GROUP BY import_id
-    HAVING max(staged_at) < clock_timestamp() - interval '24 hours');
-  RETURN false;
-END $$;

@@ -1,7 +1,3 @@
--- The functions of this schema raise these SQLSTATEs:
---   AB001 unknown catalog     AB002 lost history       AB003 version pruned
---   AB004 request refused     AB005 too many changes   AB006 try again later
-
 IF current_setting('server_version_num')::integer < 140000 THEN
   RAISE 'artifact-bloom needs PostgreSQL 14 or later' USING ERRCODE = 'AB004';
 END IF;
@@ -39,10 +35,6 @@ CREATE TABLE artifact_bloom.versions (
   created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
   PRIMARY KEY (catalog_id, version)
 );
-
--- The removed_version of a live row.
-CREATE FUNCTION artifact_bloom.never() RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
-AS 'SELECT 9223372036854775807';
 
 -- A digest is live at version V if added_version <= V < removed_version.
 CREATE TABLE artifact_bloom.digests (

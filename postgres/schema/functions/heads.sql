@@ -1,0 +1,74 @@
+-- How an attached catalog stands to its table.
+CREATE OR REPLACE FUNCTION artifact_bloom.mirror_state(
+  a artifact_bloom.attachments, OUT state text, OUT journal_pending boolean, OUT dirty_reason text,
+  OUT blocker text, OUT can_maintain boolean) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  seen record := artifact_bloom.inspect_table(a);
+BEGIN
+  blocker := seen.blocker;
+  dirty_reason := coalesce(blocker, artifact_bloom.why_dirty(a, seen.fingerprint),
+                           CASE WHEN a.awaits_seal THEN 'a reconcile found differences' END);
+  state := CASE WHEN NOT a.is_filled THEN 'filling' WHEN dirty_reason IS NOT NULL THEN 'dirty'
+                ELSE 'ready' END;
+  journal_pending := state = 'ready' AND artifact_bloom.has_journal(a.catalog);
+  can_maintain := has_function_privilege('artifact_bloom.seal'::regproc, 'EXECUTE');
+END $$;
+
+-- The heads of the named catalogs, or of all. The columns from `state` on are NULL for one that is
+-- not attached.
+CREATE OR REPLACE FUNCTION artifact_bloom.poll(program_schema integer, names text[])
+RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bigint,
+               commit_id bytea, live_count bigint, added_total bigint, repeat_count bigint,
+               state text, journal_pending boolean, dirty_reason text, blocker text,
+               can_maintain boolean, attached_table text, digest_sql text, where_sql text,
+               seal_count bigint, skipped_rows bigint)
+LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  is_attached boolean;
+BEGIN
+  PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
+  FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
+      repeat_count, is_attached IN
+    SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
+           c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments)
+    FROM artifact_bloom.catalogs c WHERE names IS NULL OR c.name = ANY (names)
+  LOOP
+    -- Without a row, this sets what the catalog before left to NULL.
+    IF is_attached OR state IS NOT NULL THEN
+      SELECT m.*, format('%I.%I', a.table_schema, a.table_name), a.digest_sql, a.where_sql,
+             a.seal_count, a.skipped_rows
+      INTO state, journal_pending, dirty_reason, blocker, can_maintain, attached_table, digest_sql,
+           where_sql, seal_count, skipped_rows
+      FROM artifact_bloom.attachments a, artifact_bloom.mirror_state(a) m WHERE a.catalog = name;
+    END IF;
+    RETURN NEXT;
+  END LOOP;
+END $$;
+
+-- For programs of schema 1.
+CREATE OR REPLACE FUNCTION artifact_bloom.heads(program_schema integer, names text[])
+RETURNS TABLE (name text, key_normalization text, version bigint, commit_id bytea,
+               live_count bigint, added_total bigint, can_maintain boolean, state text,
+               attached_table text, journal_pending boolean, seal_count bigint,
+               skipped_rows bigint, blocker text)
+LANGUAGE sql STABLE AS $$
+  SELECT name, key_normalization, version, commit_id, live_count, added_total,
+         has_function_privilege('artifact_bloom.seal'::regproc, 'EXECUTE'), state, attached_table,
+         journal_pending, seal_count, skipped_rows, blocker
+  FROM artifact_bloom.poll(program_schema, names)
+$$;
+
+-- The transactions that hold catalogs' locks now. See lock_catalog for the advisory lock.
+CREATE OR REPLACE FUNCTION artifact_bloom.lock_holders()
+RETURNS TABLE (name text, transaction text, holder text) LANGUAGE sql STABLE SET jit = off AS $$
+  SELECT DISTINCT c.name, l.virtualtransaction,
+         CASE WHEN l.pid IS NULL THEN 'a prepared transaction'
+              ELSE concat('process ', l.pid, ' (', concat_ws(', ', 'role ' || s.usename,
+                          nullif(s.application_name, ''), host(s.client_addr), s.state), ')') END
+  FROM artifact_bloom.catalogs c
+  JOIN pg_catalog.pg_locks l ON l.granted AND (
+    (l.transactionid = c.xmax AND l.mode = 'ExclusiveLock')
+    OR (l.locktype = 'advisory' AND l.classid = 1094862387 AND l.objid = c.id::oid
+        AND l.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())))
+  LEFT JOIN pg_catalog.pg_stat_activity s ON s.pid = l.pid
+$$;

@@ -1,0 +1,60 @@
+-- Forgets a catalog's versions that were superseded before `cutoff`, and what only they needed.
+-- Deletes at most `budget` rows, and returns how much of that is left.
+CREATE OR REPLACE FUNCTION artifact_bloom.prune_catalog(c artifact_bloom.catalogs,
+                                                        cutoff timestamptz, budget bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  -- Each may hold the digests of a whole write.
+  most_repeats constant integer := 1000;
+  oldest bigint := (SELECT min(version) FROM artifact_bloom.versions WHERE catalog_id = c.id);
+  kept bigint;
+  deleted bigint;
+BEGIN
+  -- A version is superseded when the next one is made.
+  SELECT min(version) - 1 INTO kept FROM artifact_bloom.versions
+  WHERE catalog_id = c.id AND version > oldest AND version <= oldest + budget
+    AND created_at > cutoff;
+  kept := least(kept, c.version, oldest + budget);
+  -- An import that is being applied reads the history; see commit_import.
+  IF oldest IS NULL OR (kept > oldest AND NOT pg_try_advisory_xact_lock(1094862386, c.id)) THEN
+    RETURN budget;
+  END IF;
+  DELETE FROM artifact_bloom.versions WHERE catalog_id = c.id AND version < kept;
+  budget := budget - greatest(kept - oldest, 0);
+  DELETE FROM artifact_bloom.digests WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM artifact_bloom.digests
+    WHERE catalog_id = c.id AND removed_version <= kept
+      AND removed_version < artifact_bloom.never() LIMIT budget));
+  GET DIAGNOSTICS deleted = ROW_COUNT;
+  budget := budget - deleted;
+
+  -- By number, so that a write's rows go together.
+  DELETE FROM artifact_bloom.repeats WHERE catalog_id = c.id AND number <= (
+    SELECT max(number) FILTER (WHERE created_at <= cutoff) FROM (
+      SELECT number, created_at FROM artifact_bloom.repeats
+      WHERE catalog_id = c.id ORDER BY number LIMIT most_repeats) first_ones);
+  GET DIAGNOSTICS deleted = ROW_COUNT;
+  RETURN CASE WHEN deleted >= most_repeats THEN 0 ELSE budget END;
+END $$;
+
+-- Does a bounded amount of pruning, and returns whether there is more.
+CREATE OR REPLACE FUNCTION artifact_bloom.prune(retention interval) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  cutoff timestamptz := clock_timestamp() - retention;
+  budget bigint := 100000;
+  c artifact_bloom.catalogs;
+BEGIN
+  IF NOT pg_try_advisory_xact_lock(1094862385, 0) THEN RETURN false; END IF;
+  PERFORM artifact_bloom.check_restored();
+  FOR c IN SELECT * FROM artifact_bloom.catalogs LOOP
+    budget := artifact_bloom.prune_catalog(c, cutoff, budget);
+    IF budget = 0 THEN RETURN true; END IF;
+  END LOOP;
+  -- What a server staged before it was killed.
+  DELETE FROM artifact_bloom.import_chunks WHERE import_id IN (
+    SELECT import_id FROM artifact_bloom.import_chunks GROUP BY import_id
+    HAVING max(staged_at) < clock_timestamp() - interval '24 hours');
+  RETURN false;
+END $$;
