@@ -1,5 +1,6 @@
 #include <csignal>
 #include <iostream>
+#include <regex>
 
 #include "cli/commands/command.h"
 #include "server/logging.h"
@@ -8,8 +9,31 @@
 namespace artifact_bloom {
 namespace {
 
+// A URL may have been given to the wrong option, whose error then repeats it.
+std::string WithoutPasswords(std::string_view message) {
+  static const std::regex kPassword(
+      R"((://[^\s:/@]*:)(?!PASSWORD@)\S+(?=@)|(password ?= ?)[^\s&]+)");
+  return std::regex_replace(std::string(message), kPassword, "$1$2***");
+}
+
+// CLI11 would repeat every argument that it could not place, and one may be a mistyped option's
+// secret.
+std::string DescribeExtras(const CLI::App& app) {
+  std::string names;
+  for (const std::string& argument : app.remaining(/*recurse=*/true)) {
+    if (!argument.starts_with('-')) continue;
+    names +=
+        " " + argument.substr(0, argument.starts_with("--") ? argument.find_first_of("= ") : 2);
+  }
+  if (!names.empty()) return "there is no option" + names;
+  return app.get_subcommands().empty() ? "there is no such command"
+                                       : "an argument belongs to no option";
+}
+
 int Fail(std::string_view message) {
-  std::cerr << "artifact-bloom: " << message << '\n';
+  constexpr size_t kLongestMessage = 4000;
+  std::cerr << "artifact-bloom: " << Printable(WithoutPasswords(message.substr(0, kLongestMessage)))
+            << '\n';
   return kExitError;
 }
 
@@ -20,8 +44,8 @@ int Main(int argc, char** argv) {
   StartLogging(/*as_json=*/false, "info");
 
   CLI::App app(
-      "Answers \"do you have this SHA-256?\" exactly: from memory when the answer is no, "
-      "and from PostgreSQL when it may be yes.",
+      "Answers \"do you have this SHA-256?\" exactly, from memory where it can and from PostgreSQL "
+      "where it must.",
       "artifact-bloom");
   app.set_version_flag("--version", Cat("artifact-bloom ", kProgramVersion));
   app.footer(
@@ -36,6 +60,8 @@ int Main(int argc, char** argv) {
   }
   try {
     app.parse(argc, argv);
+  } catch (const CLI::ExtrasError&) {
+    return Fail(DescribeExtras(app) + "; see --help");
   } catch (const CLI::ParseError& error) {
     return error.get_exit_code() == 0 ? app.exit(error) : Fail(Cat(error.what(), "; see --help"));
   }

@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 confirms every other answer in PostgreSQL.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
-# Only --data-dir needs the server programs on this machine.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS postgresql)
+# Only --data-dir needs these: the server programs, and a way for initdb to look up the unit's
+# dynamic user.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "postgresql, libnss-systemd")
 include(CPack)

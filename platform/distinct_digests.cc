@@ -32,8 +32,7 @@ Status DistinctDigests::ForEach(const std::function<Status(std::span<const Diges
           {reinterpret_cast<uint8_t*>(digests.data()), digests.size() * Digest::kSize}));
     }
     digests.insert(digests.end(), partition.buffer.begin(), partition.buffer.end());
-    std::ranges::sort(digests);
-    digests.erase(std::ranges::unique(digests).begin(), digests.end());
+    SortUnique(digests);
     AB_RETURN_IF_ERROR(visit(digests));
   }
   return OkStatus();

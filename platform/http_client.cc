@@ -47,6 +47,13 @@ CURL* NewHandle() {
 
 }  // namespace
 
+std::string PercentEncode(std::string_view text) {
+  if (text.empty()) return "";  // libcurl would take a length of 0 to mean strlen.
+  const std::unique_ptr<char, decltype(&curl_free)> encoded(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  return encoded.get();
+}
+
 HttpClient::HttpClient() : handle_(NewHandle(), curl_easy_cleanup) {}
 
 // NOLINTBEGIN(google-runtime-int): libcurl's options are longs.
@@ -81,6 +88,10 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
   response.status = status;
   if (redirects > 0 && final_url != nullptr) response.redirected_to = final_url;
+  if (curl_header* region = nullptr;
+      curl_easy_header(curl, "x-amz-bucket-region", 0, CURLH_HEADER, -1, &region) == CURLHE_OK) {
+    response.bucket_region = region->value;
+  }
   return response;
 }
 // NOLINTEND(google-runtime-int)

@@ -32,7 +32,12 @@ struct HttpResponse {
   std::string body;
   // Empty unless a redirect was followed.
   std::string redirected_to;
+  // From S3's header, or empty.
+  std::string bucket_region;
 };
+
+// As SigV4 wants it: upper-case hex for everything but unreserved characters.
+std::string PercentEncode(std::string_view text);
 
 // Keeps its connections open between requests. Not thread-safe.
 class HttpClient {

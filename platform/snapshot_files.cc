@@ -7,7 +7,7 @@
 namespace artifact_bloom {
 namespace {
 
-class SnapshotFolder final : public SnapshotStore {
+class SnapshotFolder final : public SnapshotArchive {
  public:
   explicit SnapshotFolder(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
@@ -38,7 +38,7 @@ Status WriteSnapshotFile(const std::filesystem::path& path, const LabelledFilter
   return ReplaceFile(path, {AsText(EncodeFileHeader(content)), AsText(content.filter->payload())});
 }
 
-StatusOr<std::unique_ptr<SnapshotStore>> OpenSnapshotFolder(const std::filesystem::path& folder) {
+StatusOr<std::unique_ptr<SnapshotArchive>> OpenSnapshotFolder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) return FailedPrecondition("cannot create --snapshot-dir ", folder, ": ", error);

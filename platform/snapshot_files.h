@@ -12,6 +12,6 @@ StatusOr<LabelledFilter> ReadSnapshotFile(const std::filesystem::path& path, uin
 Status WriteSnapshotFile(const std::filesystem::path& path, const LabelledFilter& content);
 
 // Keeps CATALOG.abf in `folder`, which is created if it is missing.
-StatusOr<std::unique_ptr<SnapshotStore>> OpenSnapshotFolder(const std::filesystem::path& folder);
+StatusOr<std::unique_ptr<SnapshotArchive>> OpenSnapshotFolder(const std::filesystem::path& folder);
 
 }  // namespace artifact_bloom

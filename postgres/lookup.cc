@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "postgres/schema/version.h"
 
 namespace artifact_bloom {
 namespace {
@@ -11,19 +12,23 @@ StatusOr<Answers> LookUpIn(Pool& pool, const LookupPin& pin, std::span<const Dig
                            const CallLimits& limits) {
   // PostgreSQL would sort them, several times more slowly.
   std::vector<Digest> distinct(digests.begin(), digests.end());
-  std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  SortUnique(distinct);
   // Enough for one read from a slow disk for each digest.
   const Duration timeout = pool.timeout() + (static_cast<int64_t>(digests.size()) * 200us);
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool.Read(Lane::kRead, "SELECT * FROM artifact_bloom.lookup($1, $2, $3, $4, $5, $6, $7)",
+      pool.Read(Lane::kRead,
+                "SELECT found.* FROM artifact_bloom.check_schema($8), artifact_bloom.lookup($1, "
+                "$2, $3, $4, $5, $6, $7) found",
                 {pin.catalog, pin.anchor ? Param(pin.anchor->version) : std::nullopt,
                  pin.anchor ? Param(pin.anchor->commit_id) : std::nullopt, pin.read_version,
-                 pin.named_version, pin.named_commit_id, std::span<const Digest>(distinct)},
+                 pin.named_version, pin.named_commit_id, std::span<const Digest>(distinct),
+                 kSchemaVersion},
                 {timeout, limits}));
   const Row row = rows[0];
-  if (row.IsNull("version")) return Aborted("the database does not have the snapshot's version");
+  if (row.IsNull("version"))
+    return Because(Cause::kLostHistory,
+                   Aborted("the database does not have the snapshot's version"));
 
   const std::span<const Digest> present = AsDigests(row.Bytes("present"));
   Answers answers{row.ToRevision(), std::vector<uint8_t>(digests.size(), 1)};
@@ -36,8 +41,8 @@ StatusOr<Answers> LookUpIn(Pool& pool, const LookupPin& pin, std::span<const Dig
 
 }  // namespace
 
-StatusOr<Answers> PostgresRepository::Lookup(const LookupPin& pin, std::span<const Digest> digests,
-                                             const CallLimits& limits) {
+StatusOr<Answers> PostgresLookup::Lookup(const LookupPin& pin, std::span<const Digest> digests,
+                                         const CallLimits& limits) {
   if (Replica* replica = pin.AllowsReplica() ? cluster_.NextReplica() : nullptr) {
     StatusOr<Answers> answers = LookUpIn(replica->pool(), pin, digests, limits);
     replica->NoteOutcome(answers.status());

@@ -5,9 +5,9 @@
 
 namespace artifact_bloom {
 
-class PostgresRepository final : public ExactRepository {
+class PostgresLookup final : public ExactLookup {
  public:
-  explicit PostgresRepository(Cluster& cluster) : cluster_(cluster) {}
+  explicit PostgresLookup(Cluster& cluster) : cluster_(cluster) {}
 
   StatusOr<Answers> Lookup(const LookupPin& pin, std::span<const Digest> digests,
                            const CallLimits& limits) override;

@@ -1,78 +1,78 @@
 #include "postgres/writer.h"
 
-#include <utility>
-
-#include "src/util/random.h"
+#include "absl/strings/str_join.h"
+#include "postgres/heads.h"
 
 namespace artifact_bloom {
 namespace {
 
-WriteResult ResultFromRow(const Row& row) {
-  return {row.ToRevision(), row.Number("added"), row.Number("removed")};
-}
-
-const char* PurposeOf(ImportPlan::Mode mode) {
-  if (mode == ImportPlan::Mode::kReplace) return "replace";
-  return mode == ImportPlan::Mode::kAdd ? "add" : "remove";
+const char* PurposeOf(ImportMode mode) {
+  if (mode == ImportMode::kReplace) return "replace";
+  return mode == ImportMode::kAdd ? "add" : "remove";
 }
 
 }  // namespace
 
-StatusOr<WriteResult> UpdateCatalog(Pool& pool, const std::string& catalog,
-                                    std::span<const Digest> add, std::span<const Digest> remove,
-                                    const CallLimits& caller) {
+StatusOr<CatalogState> PostgresWriter::ReadState(const std::string& catalog) {
+  return ReadCatalogState(pool_, catalog);
+}
+
+StatusOr<std::vector<Totals>> PostgresWriter::Apply(const std::string& catalog,
+                                                    const UpdateGroup& group, Pace pace,
+                                                    const CallLimits& caller) {
+  std::vector<Digest> digests;
+  std::vector<size_t> sizes;
+  for (const Update& update : group.updates) {
+    for (const std::span<const Digest> part : {update.add, update.remove}) {
+      digests.insert(digests.end(), part.begin(), part.end());
+      sizes.push_back(part.size());
+    }
+  }
+  Transaction how = Transaction::At(pace, caller);
+  how.may_commit = group.may_commit;
   AB_ASSIGN_OR_RETURN(const Rows rows,
-                      pool.Write(Lane::kSlow, "SELECT * FROM artifact_bloom.update($1, $2, $3)",
-                                 {catalog, add, remove}, caller));
-  return ResultFromRow(rows[0]);
+                      pool_.Run(how, "SELECT * FROM artifact_bloom.update_group($1, $2, $3)",
+                                {catalog, std::span<const Digest>(digests),
+                                 Cat("{", absl::StrJoin(sizes, ","), "}")}));
+  std::vector<Totals> heads;
+  heads.reserve(rows.size());
+  for (int i = 0; i < rows.size(); ++i) heads.push_back(rows[i].ToTotals());
+  return heads;
 }
 
-Import::Import(Pool& pool, ImportPlan plan, CallLimits caller)
-    : pool_(pool), plan_(std::move(plan)), caller_(std::move(caller)), id_(SecretRandom() >> 1) {}
-
-// Pruning removes what this fails to.
-Import::~Import() {
-  if (!has_leftovers_) return;
-  pool_
-      .Write(Lane::kSlow, "SELECT artifact_bloom.discard_import($1)", {id_},
-             {.deadline = Clock::Real().Now() + pool_.timeout()})
-      .status()
-      .IgnoreError();
+Status PostgresWriter::Stage(const ImportPlan& plan, std::span<const Digest> digests,
+                             const CallLimits& caller) {
+  return pool_
+      .Run({.lane = Lane::kBriefWrite, .caller = caller},
+           "SELECT artifact_bloom.stage_import($1, $2, $3)",
+           {plan.id, PurposeOf(plan.mode), digests})
+      .status();
 }
 
-Status Import::Stage(std::span<const Digest> digests) {
-  constexpr size_t kChunkDigests = 16'384;
-  buffer_.insert(buffer_.end(), digests.begin(), digests.end());
-  return buffer_.size() >= kChunkDigests ? Flush() : OkStatus();
-}
-
-Status Import::Flush() {
-  if (buffer_.empty()) return OkStatus();
-  has_leftovers_ = true;
-  AB_RETURN_IF_ERROR(pool_
-                         .Write(Lane::kSlow, "SELECT artifact_bloom.stage_import($1, $2, $3)",
-                                {id_, PurposeOf(plan_.mode), std::span<const Digest>(buffer_)},
-                                caller_)
-                         .status());
-  staged_ += buffer_.size();
-  buffer_.clear();
-  return OkStatus();
-}
-
-StatusOr<WriteResult> Import::Apply() {
-  AB_RETURN_IF_ERROR(Flush());
-  const bool replaces = plan_.mode == ImportPlan::Mode::kReplace;
+StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const ImportCommit& commit,
+                                             const CallLimits& caller) {
+  const bool replaces = plan.mode == ImportMode::kReplace;
+  const Revision& base = plan.base.revision;
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Write(Lane::kSlow,
-                  "SELECT * FROM artifact_bloom.apply_import($1, $2, $3, $4, $5, $6, $7)",
-                  {plan_.catalog, id_, staged_, replaces ? Param(plan_.base.version) : std::nullopt,
-                   plan_.base.commit_id, plan_.dry_run, plan_.force},
-                  caller_));
-  has_leftovers_ = false;
-  WriteResult result = ResultFromRow(rows[0]);
-  result.warning = rows[0].Bytes("warning");
-  return result;
+      pool_.Run(
+          {.lock_timeout = commit.lock_wait, .caller = caller, .may_commit = commit.may_commit},
+          "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8)",
+          {plan.catalog, plan.id, commit.staged_count,
+           replaces ? Param(base.version) : std::nullopt, base.commit_id, plan.base.repeat_count,
+           plan.dry_run, plan.force}));
+  const Row row = rows[0];
+  return WriteResult{row.ToRevision(), row.Number("added"), row.Number("removed"),
+                     std::string(row.Bytes("warning"))};
+}
+
+void PostgresWriter::Discard(const ImportPlan& plan) {
+  pool_
+      .Run({.lane = Lane::kBriefWrite,
+            .caller = {.deadline = Clock::Real().Now() + pool_.timeout()}},
+           "SELECT artifact_bloom.discard_import($1)", {plan.id})
+      .status()
+      .IgnoreError();
 }
 
 }  // namespace artifact_bloom

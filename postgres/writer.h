@@ -1,60 +1,25 @@
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "postgres/client/pool.h"
+#include "src/catalog/writer.h"
 
 namespace artifact_bloom {
 
-struct WriteResult {
-  Revision revision;
-  uint64_t added = 0;
-  uint64_t removed = 0;
-  // Why a dry run would be refused without force, or empty.
-  std::string warning;
-};
-
-// Makes at most one version.
-StatusOr<WriteResult> UpdateCatalog(Pool& pool, const std::string& catalog,
-                                    std::span<const Digest> add, std::span<const Digest> remove,
-                                    const CallLimits& caller);
-
-struct ImportPlan {
-  enum class Mode : uint8_t { kAdd, kRemove, kReplace };
-
-  std::string catalog;
-  Mode mode = Mode::kAdd;
-  // For kReplace: what changed after this revision is left alone.
-  Revision base;
-  bool dry_run = false;
-  bool force = false;
-};
-
-// A write of any size, in bounded memory. Nothing reaches the catalog before Apply, and no
-// connection is held between calls. Not thread-safe.
-class Import {
+class PostgresWriter final : public CatalogWriter {
  public:
-  Import(Pool& pool, ImportPlan plan, CallLimits caller);
-  Import(const Import&) = delete;
-  Import& operator=(const Import&) = delete;
-  ~Import();
+  explicit PostgresWriter(Pool& primary) : pool_(primary) {}
 
-  Status Stage(std::span<const Digest> digests);
-  StatusOr<WriteResult> Apply();
+  StatusOr<CatalogState> ReadState(const std::string& catalog) override;
+  StatusOr<std::vector<Totals>> Apply(const std::string& catalog, const UpdateGroup& group,
+                                      Pace pace, const CallLimits& caller) override;
+  Status Stage(const ImportPlan& plan, std::span<const Digest> digests,
+               const CallLimits& caller) override;
+  StatusOr<WriteResult> Commit(const ImportPlan& plan, const ImportCommit& commit,
+                               const CallLimits& caller) override;
+  void Discard(const ImportPlan& plan) override;
 
  private:
-  Status Flush();
-
   Pool& pool_;
-  const ImportPlan plan_;
-  const CallLimits caller_;
-  const uint64_t id_;
-  std::vector<Digest> buffer_;
-  uint64_t staged_ = 0;
-  bool has_leftovers_ = false;
 };
 
 }  // namespace artifact_bloom

@@ -43,45 +43,40 @@ StatusOr<std::map<std::string, ConfirmTarget>> ParseConfirmUrls(
 StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) {
   auto targets = ParseConfirmUrls(options.confirm_urls);
   AB_RETURN_IF_ERROR(WithContext(targets.status(), "--confirm-url"));
-  std::unique_ptr<Backend> backend(new Backend);
-  AB_ASSIGN_OR_RETURN(backend->cluster_, MakeCluster(options));
-  if (!options.snapshot_dir.empty()) {
-    AB_ASSIGN_OR_RETURN(backend->store_, OpenSnapshotFolder(options.snapshot_dir));
-  }
+  AB_ASSIGN_OR_RETURN(std::unique_ptr<Cluster> cluster, MakeCluster(options));
+  constexpr size_t kMostScanConnectionsByDefault = 4;
   const size_t scan_connections = options.scan_connections != 0
                                       ? options.scan_connections
-                                      : std::min<size_t>(AvailableCores(), 4);
-  backend->source_ = std::make_unique<PostgresSource>(*backend->cluster_, scan_connections);
+                                      : std::min(AvailableCores(), kMostScanConnectionsByDefault);
+  std::unique_ptr<Backend> backend(new Backend(std::move(cluster), scan_connections));
+  if (!options.snapshot_dir.empty()) {
+    AB_ASSIGN_OR_RETURN(backend->archive_, OpenSnapshotFolder(options.snapshot_dir));
+  }
 
-  const auto heads = backend->source_->ReadHeads(std::nullopt);
-  if (!options.wait_for_database) AB_RETURN_IF_ERROR(heads.status());
+  const auto states = backend->mirror_.ReadStates(std::nullopt);
+  if (!options.wait_for_database) AB_RETURN_IF_ERROR(states.status());
   for (const auto& [catalog, target] : *targets) {
-    if (heads.ok() && std::ranges::count(*heads, catalog, &CatalogHead::name) == 0) {
+    if (states.ok() && std::ranges::count(*states, catalog,
+                                          [](const auto& state) { return state.head.name; }) == 0) {
       LogWarning("--confirm-url is for catalog ", catalog,
                  ", which does not exist; write CATALOG=TEMPLATE");
     }
   }
 
-  backend->repository_ = std::make_unique<PostgresRepository>(*backend->cluster_);
   backend->confirmer_ =
       std::make_unique<HttpConfirmer>(*std::move(targets), options.confirm_concurrency);
-  backend->registry_ = std::make_unique<Registry>(options.coordinator, *backend->source_,
-                                                  backend->store_.get(), Clock::Real());
-  Registry& registry = *backend->registry_;
-  backend->service_ = std::make_unique<ExistenceService>(
-      options.service, registry, *backend->repository_, backend->confirmer_.get(), Clock::Real());
+  const Storage storage{backend->lookup_,         backend->change_log_, backend->writer_,
+                        backend->admin_,          backend->mirror_,     backend->archive_.get(),
+                        backend->confirmer_.get()};
+  backend->services_ = std::make_unique<Services>(options.core, storage, Clock::Real());
   if (!options.poll_only) {
-    backend->listener_ = StartListener(backend->primary(), [&registry](const auto& catalog) {
-      catalog ? registry.Wake(*catalog) : registry.WakeAll();
-    });
+    backend->listener_ = StartListener(
+        backend->primary(), [&poller = backend->services_->poller()](const auto& catalog) {
+          catalog ? void(poller.Request(*catalog)) : poller.RequestAll();
+        });
   }
-  if (heads.ok()) registry.AwaitFirstPoll();
+  if (states.ok()) backend->services_->registry().AwaitFirstPoll();
   return backend;
-}
-
-Backend::~Backend() {
-  listener_.request_stop();
-  if (registry_ != nullptr) registry_->Stop();
 }
 
 }  // namespace artifact_bloom

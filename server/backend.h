@@ -5,33 +5,37 @@
 
 #include "loader/catalog/change_log.h"
 #include "loader/store/http_confirmer.h"
+#include "postgres/admin.h"
 #include "postgres/lookup.h"
+#include "postgres/mirror/mirror.h"
+#include "postgres/writer.h"
 #include "server/options.h"
 
 namespace artifact_bloom {
 
-// All that stands behind the listeners, wired together and running.
+// All that stands behind the front ends, wired together and running.
 class Backend {
  public:
   static StatusOr<std::unique_ptr<Backend>> Start(const ServerOptions& options);
   // Requires that no call is in progress.
-  ~Backend();
+  ~Backend() = default;
 
   Pool& primary() { return cluster_->primary(); }
-  PostgresSource& source() { return *source_; }
-  Registry& registry() { return *registry_; }
-  ExistenceService& service() { return *service_; }
+  Services& services() { return *services_; }
 
  private:
-  Backend() = default;
+  Backend(std::unique_ptr<Cluster> cluster, size_t scan_connections)
+      : cluster_(std::move(cluster)), change_log_(*cluster_, scan_connections) {}
 
-  std::unique_ptr<Cluster> cluster_;
-  std::unique_ptr<PostgresSource> source_;
-  std::unique_ptr<PostgresRepository> repository_;
-  std::unique_ptr<SnapshotStore> store_;
+  const std::unique_ptr<Cluster> cluster_;
+  PostgresChangeLog change_log_;
+  PostgresLookup lookup_{*cluster_};
+  PostgresWriter writer_{primary()};
+  PostgresAdmin admin_{primary()};
+  PostgresMirror mirror_{primary()};
+  std::unique_ptr<SnapshotArchive> archive_;
   std::unique_ptr<HttpConfirmer> confirmer_;
-  std::unique_ptr<Registry> registry_;
-  std::unique_ptr<ExistenceService> service_;
+  std::unique_ptr<Services> services_;
   std::jthread listener_;
 };
 

@@ -2,22 +2,21 @@
 
 #include <netdb.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstring>
 #include <memory>
 
 #include "absl/strings/numbers.h"
-#include "platform/file.h"
 
 namespace artifact_bloom {
 
 StatusOr<ListenAddress> ListenAddress::Parse(const std::string& text, std::string_view option) {
   ListenAddress address;
   address.option_ = option;
-  const std::string_view path = std::string_view(text).substr(
-      std::min<size_t>(text.starts_with("unix:///") ? 7 : 5, text.size()));
+  // gRPC writes an absolute path as unix:/a or as unix:///a.
+  const std::string_view scheme = text.starts_with("unix:///") ? "unix://" : "unix:";
+  const std::string_view path = std::string_view(text).substr(std::min(scheme.size(), text.size()));
   AB_RETURN_IF_ERROR(WithContext(
       text.starts_with("unix:") ? address.ParseUnix(path) : address.ParseHostAndPort(text), option,
       " ", Quoted(text)));
@@ -63,25 +62,6 @@ Status ListenAddress::ParseHostAndPort(const std::string& text) {
 
 std::string ListenAddress::WithPort(int port) const {
   return socket_path_.empty() ? Cat(numeric_host_, ":", port) : "unix:" + socket_path_;
-}
-
-Status ListenAddress::CheckFree() const {
-  const File probe(socket(address_.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const auto* address = reinterpret_cast<const sockaddr*>(&address_);
-  const bool is_unix = !socket_path_.empty();
-  std::error_code ignored;
-  if (is_unix && std::filesystem::is_socket(socket_path_, ignored) &&
-      connect(probe.descriptor(), address, address_size_) != 0 && errno == ECONNREFUSED) {
-    unlink(socket_path_.c_str());
-  }
-  const int on = 1;
-  setsockopt(probe.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (bind(probe.descriptor(), address, address_size_) != 0) {
-    return FailedPrecondition(SystemError("cannot listen on ", WithPort(port_)),
-                              "; free the address, or choose another with ", option_);
-  }
-  if (is_unix) unlink(socket_path_.c_str());
-  return OkStatus();
 }
 
 }  // namespace artifact_bloom

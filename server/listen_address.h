@@ -21,9 +21,11 @@ class ListenAddress {
   int port() const { return port_; }
   std::string WithPort(int port) const;
 
-  // Says why it cannot be bound, which gRPC does not. gRPC would also take over a Unix socket that
-  // another server is using.
-  Status CheckFree() const;
+  // Whether it is 0.0.0.0 or [::].
+  bool is_any() const { return numeric_host_ == "0.0.0.0" || numeric_host_ == "[::]"; }
+  const std::string& option() const { return option_; }
+  const sockaddr* raw() const { return reinterpret_cast<const sockaddr*>(&address_); }
+  socklen_t raw_size() const { return address_size_; }
 
  private:
   Status ParseUnix(std::string_view path);

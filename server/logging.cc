@@ -26,9 +26,8 @@ LogSetup& Setup() {
 void WriteLog(LogLevel level, std::string_view message) {
   constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                   spdlog::level::err};
-  std::string text = ToValidUtf8(message);
-  if (Setup().as_json) text = nlohmann::json(text).dump();
-  std::ranges::replace_if(text, [](char c) { return static_cast<uint8_t>(c) < ' '; }, ' ');
+  const std::string text =
+      Setup().as_json ? nlohmann::json(ToValidUtf8(message)).dump() : Printable(message);
   Setup().logger.log(kLevels.at(std::to_underlying(level)), spdlog::string_view_t(text));
 }
 

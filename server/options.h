@@ -6,8 +6,7 @@
 
 #include "postgres/client/pool.h"
 #include "server/tls.h"
-#include "src/service/existence_service.h"
-#include "src/serving/options.h"
+#include "src/service/services.h"
 
 namespace artifact_bloom {
 
@@ -25,14 +24,14 @@ struct ServerOptions {
   std::optional<unsigned> socket_mode;
   size_t threads = 0;
   Duration drain_timeout = 10s;
+  Duration import_idle_timeout = 10min;
 
   TlsFiles tls;
   std::string tokens_file;
   uint64_t rate_limit = 0;
   bool insecure = false;
 
-  CoordinatorOptions coordinator;
-  ServiceOptions service;
+  CoreOptions core;
   std::string snapshot_dir;
   std::vector<std::string> confirm_urls;
   size_t confirm_concurrency = 16;

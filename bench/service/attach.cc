@@ -8,16 +8,22 @@ namespace {
 std::string BlobTable(std::string_view name) {
   return Cat(
       "CREATE TABLE ", name,
-      " (id serial PRIMARY KEY, digest varchar(255) NOT NULL, content_type varchar(1024), "
+      " (id serial PRIMARY KEY, digest varchar(255) NOT NULL, content_type varchar(1024) DEFAULT "
+      "'', "
       "size bigint, creation_time timestamp DEFAULT now(), status varchar(255) DEFAULT 'none');");
 }
 
 Strings AttachCommand(const std::string& url, const std::string& table) {
-  return {kProgram,     "attach",
-          "--database", url,
-          "--table",    table,
-          "--digest",   "digest",
-          "--where",    "coalesce(status, 'none') in ('none', 'delete')"};
+  return {kProgram,
+          "attach",
+          "--database",
+          url,
+          "--table",
+          table,
+          "--digest",
+          "digest",
+          "--where",
+          "coalesce(status, 'none') = 'none' and content_type !~ 'foreign|nondistributable'"};
 }
 
 double InsertsPerSecond(const std::string& url, const std::string& table, Duration duration) {
@@ -88,10 +94,40 @@ void BenchFirstFill(const BenchOptions& options, const Postgres& db) {
             mib(sql.Number(disk) - disk_before), mib(sql.Number(log_bytes) - log_before)});
 }
 
+// Sealed journal rows cannot be vacuumed while an older snapshot is open.
+void BenchOldSnapshot(const BenchOptions& options, const Postgres& db) {
+  const std::string url = NewDatabase(db, "old");
+  Sql sql(url);
+  sql(BlobTable("blob"));
+  MustExecute(AttachCommand(url, "blob"));
+  const Server server({"--database", url});
+  const auto median_ms = [&](bool writes) {
+    std::vector<double> times;
+    for (int i = 0; i < 20 * options.rounds; ++i) {
+      if (writes)
+        sql("INSERT INTO blob (digest) VALUES (encode(sha256(random()::text::bytea), 'hex'))");
+      times.push_back(1000 * SecondsFor([&] { server->CountPresent(Samples("a", 1), Latest()); }));
+    }
+    return Short(Median(times));
+  };
+  PrintHeader({"`latest` on an attached catalog, ms", "Idle", "After a write"});
+  PrintRow({"no old snapshot", median_ms(false), median_ms(true)});
+  Sql old(url);
+  old("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+  const uint64_t rows = options.digests * 6 / 100;
+  sql(Cat("INSERT INTO blob (digest) SELECT encode(", SqlSample(kMembers),
+          ", 'hex') FROM generate_series(1, ", rows, ") i"));
+  Eventually([&] { return server.Metric("inserted_item_count") > static_cast<double>(rows); },
+             10min);
+  PrintRow({Cat("one from before ", WithCommas(rows), " rows were sealed"), median_ms(false),
+            median_ms(true)});
+}
+
 }  // namespace
 
 void BenchAttach(const BenchOptions& options, const Postgres& db) {
   BenchTriggers(options, db);
+  BenchOldSnapshot(options, db);
   BenchFirstFill(options, db);
 }
 

@@ -23,12 +23,16 @@ struct BenchOptions {
 };
 
 // Each part prints its tables, as Markdown.
-// Fills the catalog "default" and the peer's table `plain`, which the next three need.
+// Fills the catalog "default" and the peer's table `plain`, which the next five need.
 void BenchImport(const BenchOptions& options, const Postgres& db);
 void BenchLoad(const BenchOptions& options, const Postgres& db);
 void BenchReads(const BenchOptions& options, const Postgres& db);
 void BenchChurn(const BenchOptions& options, const Postgres& db);
+void BenchSkew(const BenchOptions& options, const Postgres& db);
+void BenchWrites(const BenchOptions& options, const Postgres& db);
+// These two make their own databases.
 void BenchAttach(const BenchOptions& options, const Postgres& db);
+void BenchSizing(const BenchOptions& options, const Postgres& db);
 
 // Returns the URL of a new database with the catalog "default".
 inline std::string NewDatabase(const Postgres& db, const std::string& name) {

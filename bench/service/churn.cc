@@ -50,31 +50,37 @@ std::vector<double> DelaysMs(const VersionTimes& commits, const VersionTimes& se
 void BenchChurn(const BenchOptions& options, const Postgres& db) {
   const Server server({"--database", db.url()});
   server.AwaitFilter();
-  Workload workload(options.digests, 0);
+  Workload workload(options.digests, {.present_share = 0.95});
   const auto peer = GrpcPeer(server.address());
-  const Duration duration = options.rounds * options.duration();
-  PrintHeader({"Batches of 1,000, all absent, during", "Digests a second", "p99 ms",
+  // The first is the idle rate. The rounds alternate, so that all meet the same noise.
+  const std::array<const char*, 3> rows = {"nothing else", "100 writes a second",
+                                           "those, and one rescan after another"};
+  std::array<std::vector<double>, 3> rates;
+  std::array<std::vector<double>, 3> delays;
+  for (int round = 0; round < options.rounds; ++round) {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const TimePoint end = Clock::Real().Now() + options.duration();
+      auto commits = std::async(std::launch::async, [&] {
+        return row > 0 ? WriteAHundredASecond(db.url(), end) : VersionTimes();
+      });
+      auto seen = std::async(std::launch::async, [&] { return WatchVersions(server, end + 1s); });
+      auto rescanning = std::async(std::launch::async, [&] {
+        while (row == 2 && Clock::Real().Now() < end) {
+          if (const Status rebuilt = server->Rebuild(); !rebuilt.ok())
+            throw std::runtime_error(Cat(rebuilt));
+        }
+      });
+      rates[row].push_back(workload.Run(*peer, 1000, 4, options.duration()).digests_per_s);
+      rescanning.get();
+      std::ranges::copy(DelaysMs(commits.get(), seen.get()), std::back_inserter(delays[row]));
+    }
+  }
+  PrintHeader({"Batches of 1,000, 95% present, during", "Digests a second", "÷ idle",
                "Commit to visible, p50 ms", "p99 ms"});
-  const Measurement quiet = workload.Run(*peer, 1000, 4, duration);
-  PrintRow({"nothing else", Short(quiet.digests_per_s), Short(quiet.p99_ms), "", ""});
-
-  for (const bool rescans : {false, true}) {
-    const TimePoint end = Clock::Real().Now() + duration;
-    auto commits =
-        std::async(std::launch::async, [&] { return WriteAHundredASecond(db.url(), end); });
-    auto seen = std::async(std::launch::async, [&] { return WatchVersions(server, end + 1s); });
-    auto rescanning = std::async(std::launch::async, [&] {
-      while (rescans && Clock::Real().Now() < end) {
-        if (const Status rebuilt = server->Rebuild(); !rebuilt.ok())
-          throw std::runtime_error(Cat(rebuilt));
-      }
-    });
-    const Measurement busy = workload.Run(*peer, 1000, 4, duration);
-    rescanning.get();
-    const std::vector<double> delays = DelaysMs(commits.get(), seen.get());
-    PrintRow({rescans ? "those, and one rescan after another" : "100 writes a second",
-              Short(busy.digests_per_s), Short(busy.p99_ms), Short(Median(delays)),
-              Short(Percentile(delays, 0.99))});
+  for (size_t row = 0; row < rows.size(); ++row) {
+    PrintRow({rows[row], Short(Median(rates[row])), Short(Median(rates[row]) / Median(rates[0])),
+              row == 0 ? "" : Short(Median(delays[row])),
+              row == 0 ? "" : Short(Percentile(delays[row], 0.99))});
   }
 }
 

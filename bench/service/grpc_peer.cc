@@ -8,8 +8,17 @@ namespace {
 
 class GrpcClient final : public Peer {
  public:
-  explicit GrpcClient(const std::string& address)
-      : stub_(v1::ExistenceService::NewStub(LoopbackChannel(address))) {}
+  GrpcClient(const std::shared_ptr<grpc::Channel>& channel, GrpcCall kind)
+      : stub_(v1::ExistenceService::NewStub(channel)),
+        writer_(v1::CatalogService::NewStub(channel)),
+        kind_(kind) {
+    if (kind == GrpcCall::kLatestRead)
+      *batch_.mutable_consistency() = *single_.mutable_consistency() = Latest();
+  }
+
+  bool gives_answers() const override {
+    return kind_ == GrpcCall::kRead || kind_ == GrpcCall::kLatestRead;
+  }
 
   void Send(size_t slot, std::span<const Digest> digests) override {
     while (calls_.size() <= slot) calls_.emplace_back(calls_.size());
@@ -17,7 +26,11 @@ class GrpcClient final : public Peer {
     call.context.emplace();
     call.is_single = digests.size() == 1;
     const std::string_view packed = AsPacked(digests);
-    if (call.is_single) {
+    if (kind_ == GrpcCall::kUpdate) {
+      update_.mutable_add()->set_packed(packed.data(), packed.size());
+      writer_->AsyncUpdate(&*call.context, update_, &queue_)
+          ->Finish(&call.update, &call.status, &call);
+    } else if (call.is_single) {
       single_.set_digest(packed.data(), packed.size());
       stub_->AsyncExists(&*call.context, single_, &queue_)
           ->Finish(&call.single, &call.status, &call);
@@ -34,6 +47,8 @@ class GrpcClient final : public Peer {
     queue_.Next(&tag, &ok);
     const Call& call = *static_cast<Call*>(tag);
     if (!call.status.ok()) throw std::runtime_error(call.status.error_message());
+    if (kind_ == GrpcCall::kUpdate && call.update.added() != 1)
+      throw std::runtime_error("a write added nothing");
     const bool single = call.single.exists();
     const std::span exists =
         call.is_single ? std::span(&single, 1)
@@ -49,9 +64,13 @@ class GrpcClient final : public Peer {
     grpc::Status status;
     v1::ExistsResponse single;
     v1::BatchExistsResponse batch;
+    v1::UpdateResponse update;
   };
 
   const std::unique_ptr<v1::ExistenceService::Stub> stub_;
+  const std::unique_ptr<v1::CatalogService::Stub> writer_;
+  const GrpcCall kind_;
+  v1::UpdateRequest update_;
   grpc::CompletionQueue queue_;
   std::deque<Call> calls_;
   v1::ExistsRequest single_;
@@ -60,8 +79,8 @@ class GrpcClient final : public Peer {
 
 }  // namespace
 
-std::unique_ptr<Peer> GrpcPeer(const std::string& address) {
-  return std::make_unique<GrpcClient>(address);
+std::unique_ptr<Peer> GrpcPeer(const std::string& address, GrpcCall call) {
+  return std::make_unique<GrpcClient>(LoopbackChannel(address), call);
 }
 
 }  // namespace artifact_bloom

@@ -12,7 +12,7 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load", "reads", "churn", "attach"};
+  Strings parts = {"load", "reads", "skew", "churn", "writes", "attach", "sizing"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");
@@ -35,17 +35,25 @@ int Main(int argc, char** argv) {
   }
 
   std::signal(SIGPIPE, SIG_IGN);
-  // Enough for the catalog and the peer's table to stay warm together.
-  const Postgres db({"fsync=on", Cat("shared_buffers=", 128 + (options.digests / 3000), "MB"),
-                     "max_wal_size=16GB", "checkpoint_timeout=1h", "maintenance_work_mem=512MB"});
+  // Enough for the catalog and the peer's table to stay warm together, up to 12M digests.
+  const Postgres db(
+      {"fsync=on",
+       Cat("shared_buffers=", std::min<uint64_t>(128 + (options.digests / 3000), 4096), "MB"),
+       "max_wal_size=16GB", "checkpoint_timeout=1h", "maintenance_work_mem=512MB"});
   std::cout << WithCommas(options.digests) << " digests, " << AvailableCores()
             << " cores, PostgreSQL " << db("SHOW server_version") << ", medians of "
             << options.rounds << " rounds\n";
-  if (parts != Strings{"attach"}) BenchImport(options, db);
+  const auto needs_import = [](const std::string& part) {
+    return part != "attach" && part != "sizing";
+  };
+  if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
   for (const auto& [name, run] : {std::pair("load", &BenchLoad),
                                   {"reads", BenchReads},
+                                  {"skew", BenchSkew},
                                   {"churn", BenchChurn},
-                                  {"attach", BenchAttach}}) {
+                                  {"writes", BenchWrites},
+                                  {"attach", BenchAttach},
+                                  {"sizing", BenchSizing}}) {
     if (std::ranges::count(parts, name) > 0) run(options, db);
   }
   return 0;

@@ -9,9 +9,12 @@
 // connections, requests are pipelined.
 namespace artifact_bloom {
 
-std::unique_ptr<Peer> GrpcPeer(const std::string& address);
+enum class GrpcCall : uint8_t { kRead, kLatestRead, kReadOfEmptyServer, kUpdate };
+
+std::unique_ptr<Peer> GrpcPeer(const std::string& address, GrpcCall call = GrpcCall::kRead);
 // Prepared binary queries on the table `plain`.
-std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections);
+std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections,
+                                   bool inserts = false);
 
 enum class RedisType : uint8_t { kSet, kBloom };
 

@@ -10,7 +10,7 @@ namespace {
 
 class PostgresClient final : public SocketPeer {
  public:
-  PostgresClient(const std::string& url, size_t connections) {
+  PostgresClient(const std::string& url, size_t connections, bool inserts) : inserts_(inserts) {
     while (connections_.size() < connections) {
       PGconn* connection = connections_.emplace_back(PQconnectdb(url.c_str()), PQfinish).get();
       // One value comes back sooner than a row for each digest.
@@ -18,6 +18,7 @@ class PostgresClient final : public SocketPeer {
           PQexec(connection,
                  "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET "
                  "enable_bitmapscan = off;"
+                 "PREPARE add (bytea) AS INSERT INTO plain VALUES ($1);"
                  "PREPARE one (bytea) AS SELECT digest FROM plain WHERE digest = $1;"
                  "PREPARE many (bytea[]) AS SELECT string_agg(digest, '') FROM plain WHERE digest "
                  "= ANY ($1)"));
@@ -29,6 +30,8 @@ class PostgresClient final : public SocketPeer {
     }
   }
 
+  bool gives_answers() const override { return !inserts_; }
+
  private:
   void Queue(size_t connection, std::span<const Digest> digests) override {
     const std::optional<Param> array =
@@ -36,7 +39,8 @@ class PostgresClient final : public SocketPeer {
     const char* value = array ? array->data() : AsPacked(digests).data();
     const int size = array ? array->size() : static_cast<int>(Digest::kSize);
     const int binary = 1;
-    PQsendQueryPrepared(connections_[connection].get(), array ? "many" : "one", 1, &value, &size,
+    const char* for_one = inserts_ ? "add" : "one";
+    PQsendQueryPrepared(connections_[connection].get(), array ? "many" : for_one, 1, &value, &size,
                         &binary, binary);
     PQpipelineSync(connections_[connection].get());
   }
@@ -49,7 +53,7 @@ class PostgresClient final : public SocketPeer {
     PGconn* connection = connections_[index].get();
     if (PQisBusy(connection) != 0) return false;
     const Rows rows(PQgetResult(connection));
-    if (PQresultStatus(rows.get()) != PGRES_TUPLES_OK)
+    if (PQresultStatus(rows.get()) != (inserts_ ? PGRES_COMMAND_OK : PGRES_TUPLES_OK))
       throw std::runtime_error(PQerrorMessage(connection));
     // The end of the query's results, and then its sync.
     for (int i = 0; i < 2; ++i) PQclear(PQgetResult(connection));
@@ -63,13 +67,14 @@ class PostgresClient final : public SocketPeer {
     return true;
   }
 
+  const bool inserts_;
   std::vector<std::unique_ptr<PGconn, void (*)(PGconn*)>> connections_;
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections) {
-  return std::make_unique<PostgresClient>(url, connections);
+std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections, bool inserts) {
+  return std::make_unique<PostgresClient>(url, connections, inserts);
 }
 
 }  // namespace artifact_bloom

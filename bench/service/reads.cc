@@ -1,5 +1,7 @@
 
 
+#include <absl/strings/str_replace.h>
+
 #include "bench/service/bench.h"
 #include "bench/service/chart.h"
 #include "bench/service/peers.h"
@@ -13,13 +15,18 @@ struct Work {
   size_t batch;
   size_t in_flight;
   double present_share;
+  GrpcCall call = GrpcCall::kRead;
 };
 
-constexpr std::array<Work, 5> kWorks = {{{"Batches of 1,000, all absent", 1000, 4, 0},
-                                         {"Batches of 1,000, 10% present", 1000, 4, 0.1},
-                                         {"Batches of 1,000, all present", 1000, 4, 1},
-                                         {"Single, absent", 1, 32, 0},
-                                         {"Single, present", 1, 32, 1}}};
+constexpr std::array<Work, 8> kWorks = {
+    {{"`latest`, batches of 200, 95% present, one caller", 200, 1, 0.95, GrpcCall::kLatestRead},
+     {"`latest`, batches of 200, 95% present", 200, 16, 0.95, GrpcCall::kLatestRead},
+     {"Batches of 4, 95% present", 4, 32, 0.95},
+     {"Batches of 1,000, all present", 1000, 4, 1},
+     {"Batches of 1,000, 10% present", 1000, 4, 0.1},
+     {"Batches of 1,000, all absent", 1000, 4, 0},
+     {"Single, present", 1, 32, 1},
+     {"Single, absent", 1, 32, 0}}};
 
 struct Contender {
   std::string name;
@@ -44,34 +51,29 @@ class Stores {
         std::make_unique<RedisKey>(LoopbackAddress(redis_port_), RedisType::kSet, options.digests);
     if (!options.bloom_redis.empty())
       bloom_ = std::make_unique<RedisKey>(options.bloom_redis, RedisType::kBloom, options.digests);
-    const std::string url = NewDatabase(db, "tenth");
-    Sql tenth(url);
-    tenth(Cat("SELECT artifact_bloom.add('default', ", SqlSamples(kMembers, options.digests / 10),
-              ")"));
-    tenth("VACUUM ANALYZE");
     db("CHECKPOINT");
     db("CREATE EXTENSION pg_prewarm; SELECT pg_prewarm('plain_pkey'), "
        "pg_prewarm('artifact_bloom.digests_pkey')");
-    tenth_ = std::make_unique<Server>(Strings{"--database", url});
-    tenth_->AwaitFilter();
     ours_.AwaitFilter();
+    uncached_.AwaitFilter();
   }
 
   std::vector<Contender> ContendersFor(const Work& work) const {
     std::vector<Contender> all;
-    all.emplace_back("artifact-bloom", GrpcPeer(ours_.address()));
+    all.emplace_back("artifact-bloom", GrpcPeer(ours_.address(), work.call));
     for (const size_t connections : {work.in_flight, size_t{1}}) {
-      const char* form = connections == 1 ? ", pipelined" : "";
+      const char* form = connections < work.in_flight ? ", pipelined" : "";
       all.emplace_back(Cat("PostgreSQL", form), PostgresPeer(db_.url(), connections));
       all.emplace_back(Cat("SMISMEMBER", form), set_->NewPeer(connections));
       if (bloom_ != nullptr)
         all.emplace_back(Cat("BF.MEXISTS", form), bloom_->NewPeer(connections));
       if (work.batch > 1) break;
     }
-    if (work.present_share > 0) return all;
-    all.emplace_back("empty gRPC server", GrpcPeer(LoopbackAddress(empty_port_)));
-    if (work.batch > 1)
-      all.emplace_back("artifact-bloom, a tenth the size", GrpcPeer(tenth_->address()));
+    all.emplace_back("empty gRPC server",
+                     GrpcPeer(LoopbackAddress(empty_port_), GrpcCall::kReadOfEmptyServer));
+    // What the filter alone gives, in the same run.
+    if (work.present_share == 0 && work.batch > 1)
+      all.emplace_back("without the known set", GrpcPeer(uncached_.address()));
     return all;
   }
 
@@ -82,11 +84,10 @@ class Stores {
     };
     print("artifact-bloom, resident", 1024 * ours_.process().Figure("VmRSS"), options_.digests);
     print("of which the filter", ours_.Metric("bit_count") / 8, options_.digests);
+    print("and the known set", ours_.Metric("cache_bytes"), options_.digests);
     if (const Status rebuilt = ours_->Rebuild(); !rebuilt.ok())
       throw std::runtime_error(Cat(rebuilt));
     print("peak, with a rescan", 1024 * ours_.process().Figure("VmHWM"), options_.digests);
-    print("a tenth the size, resident", 1024 * tenth_->process().Figure("VmRSS"),
-          options_.digests / 10);
     print("Redis with the set, resident", 1024 * redis_.Figure("VmRSS"), options_.digests);
   }
 
@@ -99,7 +100,7 @@ class Stores {
   Process empty_{{std::filesystem::read_symlink("/proc/self/exe"), "--empty-server",
                   LoopbackAddress(empty_port_)}};
   Server ours_{{"--database", db_.url()}};
-  std::unique_ptr<Server> tenth_;
+  Server uncached_{{"--database", db_.url(), "--max-cache-bytes", "0"}};
   std::unique_ptr<RedisKey> set_;
   std::unique_ptr<RedisKey> bloom_;
 };
@@ -110,7 +111,7 @@ void BenchReads(const BenchOptions& options, const Postgres& db) {
   Stores stores(options, db);
   std::vector<ChartGroup> chart;
   for (const Work& work : kWorks) {
-    Workload workload(options.digests, work.present_share);
+    Workload workload(options.digests, {work.present_share});
     std::vector<Contender> contenders = stores.ContendersFor(work);
     for (const Contender& contender : contenders)
       workload.Run(*contender.peer, work.batch, work.in_flight, options.duration() / 2);
@@ -122,7 +123,7 @@ void BenchReads(const BenchOptions& options, const Postgres& db) {
     }
     PrintHeader({Cat(work.name, ", ", work.in_flight, " in flight"), "Digests a second",
                  "Ours ÷ this", "p50 ms", "p99 ms", "Wrong"});
-    chart.emplace_back(work.name);
+    chart.emplace_back(absl::StrReplaceAll(work.name, {{"`", ""}}));
     for (const Contender& contender : contenders) {
       const double rate = contender.MedianOf(&Measurement::digests_per_s);
       PrintRow({contender.name, Short(rate),
@@ -130,7 +131,7 @@ void BenchReads(const BenchOptions& options, const Postgres& db) {
                 Short(contender.MedianOf(&Measurement::p50_ms)),
                 Short(contender.MedianOf(&Measurement::p99_ms)),
                 absl::StrFormat("%.2g%%", 100 * contender.MedianOf(&Measurement::wrong_share))});
-      if (!contender.name.contains("tenth")) chart.back().bars.emplace_back(contender.name, rate);
+      if (!contender.name.contains("without")) chart.back().bars.emplace_back(contender.name, rate);
     }
   }
   stores.PrintMemory();

@@ -1,20 +1,30 @@
 #include "bench/service/workload.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {
 
-Workload::Workload(uint64_t store_size, double present_share) {
-  std::mt19937_64 random(store_size);
-  std::bernoulli_distribution is_present(present_share);
+Workload::Workload(uint64_t store_size, const Mix& mix) {
+  std::mt19937_64 random(store_size + mix.seed);
+  std::bernoulli_distribution is_present(mix.present_share);
+  // The logarithm of a Zipf rank is uniform.
+  std::uniform_real_distribution<double> log_rank(0, std::log(static_cast<double>(store_size)));
   for (uint64_t i = 0; i < std::min<uint64_t>(4'000'000, 4 * store_size); ++i) {
+    const uint64_t member = mix.is_skewed ? static_cast<uint64_t>(std::exp(log_rank(random))) - 1
+                                          : random() % store_size;
     truth_.push_back(is_present(random) ? 1 : 0);
-    digests_.push_back(truth_.back() == 1 ? Sample(kMembers, random() % store_size)
-                                          : Sample("absent", i));
+    digests_.push_back(truth_.back() == 1 ? Sample(kMembers, member)
+                                          : Sample(mix.absent_prefix, i));
   }
+}
+
+Measurement Workload::RunOnce(Peer& peer, size_t batch, size_t in_flight) {
+  goes_round_ = false;
+  return Run(peer, batch, in_flight, Duration::max());
 }
 
 Measurement Workload::Run(Peer& peer, size_t batch, size_t in_flight, Duration duration) {
@@ -31,12 +41,13 @@ Measurement Workload::Run(Peer& peer, size_t batch, size_t in_flight, Duration d
     const TimePoint now = Clock::Real().Now();
     latencies_ms.push_back(1000 * ToSeconds(now - slots[slot].second));
     const auto truth = std::span(truth_).subspan(slots[slot].first, batch);
-    if (AsText(exists) != AsText(truth)) {
+    if (peer.gives_answers() && AsText(exists) != AsText(truth)) {
       if (peer.is_exact() || !std::ranges::equal(exists, truth, std::greater_equal()))
         throw std::runtime_error("an answer is wrong");
       wrong += static_cast<double>(std::ranges::count(exists, 1) - std::ranges::count(truth, 1));
     }
-    now - began < duration ? send(slot, now) : void(--in_flight);
+    const bool has_more = goes_round_ || next_ + batch <= digests_.size();
+    has_more&& now - began < duration ? send(slot, now) : void(--in_flight);
   };
   for (size_t slot = 0; slot < slots.size(); ++slot) send(slot, began);
   while (in_flight > 0) peer.Receive(on_reply);

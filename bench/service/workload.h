@@ -24,6 +24,8 @@ class Peer {
   // Waits for some replies. Throws on an error.
   virtual void Receive(const OnReply& on_reply) = 0;
   virtual bool is_exact() const { return true; }
+  // False for a writer, and for the empty server.
+  virtual bool gives_answers() const { return true; }
 };
 
 struct Measurement {
@@ -33,19 +35,30 @@ struct Measurement {
   double wrong_share = 0;
 };
 
+struct Mix {
+  double present_share = 0;
+  // Whether members are asked for by Zipf's law, with exponent 1, rather than evenly.
+  bool is_skewed = false;
+  uint64_t seed = 0;
+  std::string_view absent_prefix = "absent";
+};
+
 // Seeded questions with their true answers: too many to stay in a processor's cache.
 class Workload {
  public:
-  Workload(uint64_t store_size, double present_share);
+  Workload(uint64_t store_size, const Mix& mix);
 
   // Keeps `in_flight` requests going from one thread. Throws if an answer is wrong, apart from an
   // inexact peer's false positives, which it counts.
   Measurement Run(Peer& peer, size_t batch, size_t in_flight, Duration duration);
+  // The same, but until every question has been asked once.
+  Measurement RunOnce(Peer& peer, size_t batch, size_t in_flight);
 
  private:
   std::vector<Digest> digests_;
   std::vector<uint8_t> truth_;
   size_t next_ = 0;
+  bool goes_round_ = true;
 };
 
 // `share` is from 0 to 1.

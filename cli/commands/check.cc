@@ -73,12 +73,10 @@ class CheckCommand {
         ->excludes(at->excludes(cached));
     AddParsed(app, "--commit-id", "HEX", "The commit id that --at or --at-least must have",
               [this](const std::string& hex) {
-                if (hex.size() != 2 * sizeof(CommitId) || !IsHex(hex))
+                const std::string id = FromHex(hex).value_or("");
+                if (id.size() != sizeof(CommitId))
                   return InvalidArgument("it must be 32 hex digits");
-                CommitId id{};
-                for (size_t i = 0; i < id.size(); ++i)
-                  id[i] = std::stoul(hex.substr(2 * i, 2), nullptr, 16);
-                consistency().set_commit_id(std::string(AsText(id)));
+                consistency().set_commit_id(id);
                 return OkStatus();
               });
   }

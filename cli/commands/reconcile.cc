@@ -7,7 +7,7 @@
 #include "cli/support/database.h"
 #include "cli/support/options.h"
 #include "cli/support/progress.h"
-#include "loader/catalog/change_log.h"
+#include "postgres/heads.h"
 
 namespace artifact_bloom {
 namespace {
@@ -26,17 +26,16 @@ class ReconcileCommand {
     AB_RETURN_IF_ERROR(database_.Connect().status());
     AB_ASSIGN_OR_RETURN(const Reconciled result,
                         ReconcileWithProgress(database_.url(), catalog_, false));
-    const nlohmann::ordered_json json = {
-        {"catalog", catalog_},
-        {"catalog_version", result.head.revision.version},
-        {"digest_count", result.head.live_count},
-        {"missing", result.drift.missing},
-        {"surplus", result.drift.surplus},
-        {"skipped_rows", result.head.attachment.value_or(Attachment{}).skipped_rows}};
+    const nlohmann::ordered_json json = {{"catalog", catalog_},
+                                         {"catalog_version", result.head.revision.version},
+                                         {"digest_count", result.head.live_count},
+                                         {"missing", result.drift.missing},
+                                         {"surplus", result.drift.surplus},
+                                         {"skipped_rows", result.skipped_rows}};
     std::cout << (as_json_ ? json.dump()
                            : Cat("drift repaired: ", result.drift.missing, " missing, ",
                                  result.drift.surplus, " surplus; catalog ", catalog_, " has ",
-                                 DescribeContent(result.head)))
+                                 DescribeContent(result)))
               << '\n';
     return 0;
   }
@@ -52,7 +51,7 @@ class ReconcileCommand {
 StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::string& catalog,
                                            bool only_if_dirty) {
   AB_ASSIGN_OR_RETURN(const DatabaseAddress address, DatabaseAddress::Parse(url));
-  Cluster cluster(address, {}, {.timeout = 30s});
+  Pool pool(address, ServerRole::kPrimary, {.timeout = 30s});
   Progress progress("table rows read");
   ReconcileOptions options{.only_if_dirty = only_if_dirty,
                            .on_progress = [&](std::string_view phase, uint64_t rows) {
@@ -63,18 +62,17 @@ StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::st
   Backoff backoff(200ms, 5s);
   Drift total;
   for (int attempt = 1;; ++attempt) {
-    const StatusOr<Drift> drift = Reconcile(cluster.primary(), catalog, options, {});
+    const StatusOr<Drift> drift = Reconcile(pool, catalog, options, {});
     Status outcome = drift.status();
     if (outcome.ok()) {
       total = {total.missing + drift->missing, total.surplus + drift->surplus};
-      AB_ASSIGN_OR_RETURN(CatalogHead head, PostgresSource(cluster, 1).ReadHead(catalog));
-      if (head.attachment && head.attachment->state == AttachmentState::kReady) {
-        // Spares every poll the sealed rows until autovacuum comes. Only the owner may.
-        cluster.primary()
-            .Read(Lane::kSlow, "VACUUM (SKIP_LOCKED) artifact_bloom.journal", {}, {})
-            .status()
-            .IgnoreError();
-        return Reconciled{total, std::move(head)};
+      AB_ASSIGN_OR_RETURN(CatalogState state, ReadCatalogState(pool, catalog));
+      if (state.attachment && state.attachment->state == AttachmentState::kReady) {
+        // Frees the sealed rows without waiting for autovacuum. Only the owner may.
+        if (const auto connection = pool.Acquire(Lane::kSlow, {}); connection.ok()) {
+          (*connection)->Execute("VACUUM (SKIP_LOCKED) artifact_bloom.journal", {}).IgnoreError();
+        }
+        return Reconciled{total, std::move(state.head), state.attachment->skipped_rows};
       }
       outcome = Unavailable("the table was altered or truncated meanwhile");
       options.only_if_dirty = true;
@@ -85,9 +83,9 @@ StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::st
   }
 }
 
-std::string DescribeContent(const CatalogHead& head) {
-  return Cat(head.live_count, " digests at version ", head.revision.version, ", ",
-             head.attachment.value_or(Attachment{}).skipped_rows, " rows skipped");
+std::string DescribeContent(const Reconciled& result) {
+  return Cat(result.head.live_count, " digests at version ", result.head.revision.version, ", ",
+             result.skipped_rows, " rows skipped");
 }
 
 void AddReconcile(CLI::App& app, Action& action) {

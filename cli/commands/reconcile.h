@@ -10,6 +10,7 @@ namespace artifact_bloom {
 struct Reconciled {
   Drift drift;
   CatalogHead head;
+  uint64_t skipped_rows = 0;
 };
 
 // Reconciles until the catalog is ready, shows the progress, and starts again after giving way to
@@ -18,6 +19,6 @@ StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::st
                                            bool only_if_dirty);
 
 // "N digests at version V, N rows skipped".
-std::string DescribeContent(const CatalogHead& head);
+std::string DescribeContent(const Reconciled& result);
 
 }  // namespace artifact_bloom

@@ -5,7 +5,8 @@
 #include "cli/commands/command.h"
 #include "cli/support/database.h"
 #include "cli/support/options.h"
-#include "postgres/mirror/attach.h"
+#include "platform/limits.h"
+#include "postgres/schema/scripts.h"
 #include "server/logging.h"
 #include "server/server.h"
 #include "src/util/log.h"
@@ -92,7 +93,7 @@ class ServeCommand {
     database_.Declare(app);
     AddUrls(app, "--replica", "URL", options_.replicas,
             "A streaming replica for lookups and scans; repeatable");
-    app.add_flag("--read-only", options_.coordinator.read_only,
+    app.add_flag("--read-only", options_.core.service.read_only,
                  "Never write: no updates, seals or pruning");
     app.add_flag("--wait-for-database", options_.wait_for_database,
                  "Start even if the database cannot be used yet");
@@ -100,12 +101,16 @@ class ServeCommand {
              "To each database server, for all catalogs together", Pool::kLeastConnections, 1000);
     AddDuration(app, "--database-timeout", options_.pool.timeout,
                 "When a silent database counts as hung");
-    AddDuration(app, "--poll-interval", options_.coordinator.poll_interval,
+    AddDuration(app, "--poll-interval", options_.core.serving.poll_interval,
                 "How often the heads are read");
     app.add_flag("--poll-only", options_.poll_only,
                  "Do not LISTEN, which a transaction pooler cannot carry");
-    AddDuration(app, "--retention", options_.coordinator.retention,
+    AddDuration(app, "--retention", options_.core.service.retention,
                 "How long a superseded version can be read");
+    AddDuration(app, "--write-timeout", options_.core.service.write_timeout,
+                "How long a write waits for its catalog's lock");
+    AddDuration(app, "--audit-interval", options_.core.audit_interval,
+                "How often a sample of each attached table is checked; 0 is never");
   }
 
   void DeclareListening(CLI::App& app) {
@@ -125,6 +130,10 @@ class ServeCommand {
              "Threads that answer reads. Default: half the cores, at most 8", 1, 256);
     AddDuration(app, "--drain-timeout", options_.drain_timeout,
                 "How long calls may go on after SIGTERM");
+    AddDuration(app, "--import-idle-timeout", options_.import_idle_timeout,
+                "How long an import's client may send nothing");
+    AddSize(app, "--max-request-bytes", options_.core.service.max_request_bytes,
+            "Memory for all requests in progress", 1 << 20);
   }
 
   void DeclareAccess(CLI::App& app) {
@@ -141,20 +150,24 @@ class ServeCommand {
   }
 
   void DeclareFilters(CLI::App& app) {
-    AddFilterOptions(app, options_.coordinator.filter, options_.coordinator.max_filter_bytes,
+    AddFilterOptions(app, options_.core.serving.filter, options_.core.serving.max_filter_bytes,
                      "The least capacity of each catalog's filter");
+    uint64_t& cache_bytes = options_.core.serving.max_cache_bytes;
+    cache_bytes = std::min(cache_bytes, MemoryLimitBytes() / 4);
+    AddSize(app, "--max-cache-bytes", cache_bytes,
+            "Memory for digests that are known to be present; 0 is off", 0);
     AddText(app, "--snapshot-dir", "DIR", options_.snapshot_dir,
             "Save each scan here, for a warm start");
-    AddDuration(app, "--max-staleness", options_.coordinator.max_staleness,
+    AddDuration(app, "--max-staleness", options_.core.serving.max_staleness,
                 "How long an unconfirmed filter is used");
     AddCount(app, "--scan-connections", options_.scan_connections,
              "For one scan. Default: the cores, at most 4", 1, 64);
   }
 
   void DeclareLookups(CLI::App& app) {
-    AddCount(app, "--lookup-workers", options_.service.lookup_workers, "Lookups that run at once",
-             1, 256);
-    AddCount(app, "--max-queued-digests", options_.service.max_queued_digests,
+    AddCount(app, "--lookup-workers", options_.core.service.lookup_workers,
+             "Lookups that run at once", 1, 256);
+    AddCount(app, "--max-queued-digests", options_.core.service.max_queued_digests,
              "Beyond this, RESOURCE_EXHAUSTED", 1);
     AddUrls(app, "--confirm-url", "[CATALOG=]TEMPLATE", options_.confirm_urls,
             "Confirm with a HEAD request, such as s3://BUCKET/cas/{hex:0:2}/{hex}; repeatable");

@@ -91,7 +91,7 @@ class SnapshotBuildCommand {
   Input input_;
   std::string output_;
   FilterSpec spec_;
-  uint64_t max_bytes_ = CoordinatorOptions().max_filter_bytes;
+  uint64_t max_bytes_ = ServingOptions().max_filter_bytes;
   uint64_t seed_ = SecretRandom();
   std::optional<KeyNormalization> normalization_;
   bool as_json_ = false;

@@ -49,7 +49,20 @@ class WriteCommand {
     header.set_dry_run(dry_run_);
     header.set_force(force_);
     if (mode_ != v1::IMPORT_MODE_REPLACE) return request;
-    // Before the source is read: what is added from now on may be missing from it.
+    // Before the source is read: what is written from now on may be missing from it.
+    v1::GetBaseRequest base_request;
+    base_request.set_catalog(catalog_);
+    v1::GetBaseResponse base;
+    const Status asked = client_.Explain(
+        client_.catalogs().GetBase(client_.NewContext().get(), base_request, &base));
+    if (!absl::IsUnimplemented(asked)) {
+      AB_RETURN_IF_ERROR(asked);
+      header.set_base_version(base.catalog_version());
+      header.set_base_commit_id(base.commit_id());
+      header.set_base_repeat_count(base.repeat_count());
+      return request;
+    }
+    // The server is of release 0.1.
     v1::BatchExistsRequest question;
     question.set_catalog(catalog_);
     question.mutable_consistency()->set_latest(true);
@@ -65,16 +78,28 @@ class WriteCommand {
     const auto context = client_.NewContext();
     const auto stream = client_.catalogs().Import(context.get(), &response);
     bool is_open = stream->Write(header);
+    // The server ends an import that stays silent, and a source may be slow.
+    std::mutex writing;
+    std::jthread keep_alive([&](const std::stop_token& stop) {
+      v1::ImportRequest nothing;
+      nothing.mutable_digests();
+      while (SleepFor(5s, stop)) {
+        const std::lock_guard lock(writing);
+        stream->Write(nothing);
+      }
+    });
     v1::ImportRequest chunk;
     std::string& packed = *chunk.mutable_digests()->mutable_packed();
     StatusOr<InputCounts> counts = input_.Read(progress, [&](const SourceEntry& entry) {
       packed += AsText(entry.digest.bytes);
       if (packed.size() >= kChunkBytes) {
+        const std::lock_guard lock(writing);
         is_open = stream->Write(chunk);
         packed.clear();
       }
-      return is_open ? OkStatus() : Aborted("the server ended the import");
+      return is_open ? OkStatus() : Cancelled("the server ended the import");
     });
+    keep_alive = {};
     if (counts.ok()) {
       progress.SetLabel("digests being written");
       v1::ImportRequest commit;

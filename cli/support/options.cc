@@ -14,10 +14,10 @@ StatusOr<uint64_t> ParseBytes(const std::string& text) {
   for (const auto& [suffix, shift] : {std::pair("KiB", 10), {"MiB", 20}, {"GiB", 30}}) {
     if (!text.ends_with(suffix)) continue;
     AB_ASSIGN_OR_RETURN(const uint64_t count,
-                        ParseCount(text.substr(0, text.size() - 3), 1, 1 << 30));
+                        ParseCount(text.substr(0, text.size() - 3), 0, 1 << 30));
     return count << shift;
   }
-  const StatusOr<uint64_t> bytes = ParseCount(text, 1);
+  const StatusOr<uint64_t> bytes = ParseCount(text);
   return bytes.ok() ? bytes
                     : InvalidArgument(Quoted(text), " is not a size such as 1000000 or 512MiB");
 }
@@ -62,6 +62,19 @@ CLI::Option* AddCount(CLI::App& app, const std::string& name, uint64_t& target,
                      return OkStatus();
                    })
       ->default_str(target == 0 ? "" : Cat(target));
+}
+
+CLI::Option* AddSize(CLI::App& app, const std::string& name, uint64_t& target,
+                     const std::string& help, uint64_t least) {
+  const bool is_whole_gib = target % (1 << 30) == 0;
+  return AddParsed(app, name, "SIZE", help,
+                   [&target, least](const std::string& text) -> Status {
+                     AB_ASSIGN_OR_RETURN(target, ParseBytes(text));
+                     return target >= least
+                                ? OkStatus()
+                                : InvalidArgument("it must be at least ", HumanBytes(least));
+                   })
+      ->default_str(is_whole_gib ? Cat(target >> 30, "GiB") : Cat(target >> 20, "MiB"));
 }
 
 CLI::Option* AddDuration(CLI::App& app, const std::string& name, Duration& target,
@@ -124,12 +137,7 @@ void AddFilterOptions(CLI::App& app, FilterSpec& spec, uint64_t& max_bytes,
     spec.expected_items = count.value_or(0);
     return WithContext(count.status(), "invalid expected count");
   });
-  AddParsed(app, "--max-filter-bytes", "SIZE", "The largest filter to allocate",
-            [&max_bytes](const std::string& text) -> Status {
-              AB_ASSIGN_OR_RETURN(max_bytes, ParseBytes(text));
-              return OkStatus();
-            })
-      ->default_str(Cat(max_bytes >> 30, "GiB"));
+  AddSize(app, "--max-filter-bytes", max_bytes, "The largest filter to allocate", 1);
 }
 
 CLI::Option* FromEnvironment(CLI::Option* option) {

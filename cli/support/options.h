@@ -26,6 +26,8 @@ CLI::Option* AddText(CLI::App& app, const std::string& name, const std::string& 
 CLI::Option* AddCount(CLI::App& app, const std::string& name, uint64_t& target,
                       const std::string& help, uint64_t least = 0,
                       uint64_t most = std::numeric_limits<int64_t>::max());
+CLI::Option* AddSize(CLI::App& app, const std::string& name, uint64_t& target,
+                     const std::string& help, uint64_t least);
 CLI::Option* AddDuration(CLI::App& app, const std::string& name, Duration& target,
                          const std::string& help);
 CLI::Option* AddChoice(CLI::App& app, const std::string& name, std::string& target,

@@ -28,7 +28,7 @@ void Progress::SetLabel(std::string_view label) {
 void Progress::Note(std::string_view line) {
   const std::lock_guard lock(mutex_);
   Clear();
-  std::cerr << line << '\n';
+  std::cerr << Printable(line) << '\n';
 }
 
 void Progress::Draw() {

@@ -1,5 +1,6 @@
 #include "cli/support/status_view.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
@@ -54,7 +55,7 @@ nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
 std::string StatusText(const v1::CatalogStatus& status) {
   std::string text = Cat("catalog ", status.name(), "\n");
   const auto line = [&](const char* label, const auto&... pieces) {
-    text += absl::StrFormat("  %-16s%s\n", label, Cat(pieces...));
+    text += absl::StrFormat("  %-16s%s\n", label, Printable(Cat(pieces...)));
   };
   line("version", status.catalog_version(), " (commit ", ToHex(AsBytes(status.commit_id())), ")");
   line("digests", WithCommas(status.digest_count()));
@@ -63,8 +64,16 @@ std::string StatusText(const v1::CatalogStatus& status) {
     const v1::AttachmentStatus& attachment = status.attachment();
     line("attached to", attachment.table(), ": ", attachment.state(), ", ",
          WithCommas(attachment.skipped_rows()), " rows skipped");
+    line("--digest", attachment.digest_sql());
+    line("--where", attachment.where_sql());
+    if (!attachment.dirty_reason().empty()) line("dirty because", attachment.dirty_reason());
   }
   if (!status.problem().empty()) line("problem", status.problem());
+  if (status.has_lock()) {
+    line("locked", "for ", std::lround(status.lock().held_seconds()), "s or more by ",
+         status.lock().holder());
+  }
+  if (status.waiting_writes() > 0) line("writes waiting", WithCommas(status.waiting_writes()));
   const v1::AnswerCounts& answers = status.answers();
   if (status.has_filter()) {
     const v1::FilterStatus& filter = status.filter();
@@ -74,6 +83,12 @@ std::string StatusText(const v1::CatalogStatus& status) {
          Percent(filter.modelled_fpp()), ", observed ",
          answers.negatives() + answers.false_positives() == 0 ? "none yet"
                                                               : Percent(answers.observed_fpp()));
+  }
+  if (status.has_cache()) {
+    const v1::CacheStatus& cache = status.cache();
+    line("known set", cache.complete() ? "complete, " : "partial, ", HumanBytes(cache.size_bytes()),
+         ", holds ", WithCommas(cache.digest_count()), "; settled ",
+         WithCommas(answers.cache_hits()), " of ", WithCommas(answers.maybes()), " maybes");
   }
   line("lookups saved", Percent(answers.lookups_saved_ratio()), " of ",
        WithCommas(answers.negatives() + answers.maybes() + answers.unfiltered()),

@@ -9,13 +9,22 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr std::string_view kBeginScan = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ";
 // 8 MiB of table, and 3 MiB of digests.
 constexpr uint64_t kPagesPerRange = 1024;
 
 // A step of a scan may read from disk, beside other work.
+Duration StepTimeout(const Pool& pool) { return 12 * pool.timeout(); }
+
 Patience ScanPatience(const Pool& pool, const std::stop_token& stop) {
-  return {12 * pool.timeout(), {.stop = stop}};
+  return {StepTimeout(pool), {.stop = stop}};
+}
+
+// The database gives up on a server that falls silent, or stops reading, in the middle of a scan.
+std::string BeginScan(const Pool& pool, const Connection& connection) {
+  const Duration step = StepTimeout(pool);
+  return Cat("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;",
+             connection.LimitsScript({step, step, step}),
+             "SET LOCAL tcp_user_timeout=", std::min<Duration>(step, 24h) / 1ms, ";");
 }
 
 // Hands out ranges of pages to the connections that share a snapshot.
@@ -50,8 +59,9 @@ class RangeScan {
     const StatusOr<Pool::Lease> lease = pool_.TryAcquire(Lane::kSlow);
     if (!lease.ok()) return;
     Connection& connection = **lease;
-    const std::string begin = Cat(kBeginScan, "SET TRANSACTION SNAPSHOT '", snapshot,
-                                  "'; LOCK artifact_bloom.digests IN ACCESS SHARE MODE NOWAIT");
+    const std::string begin =
+        Cat(BeginScan(pool_, connection), "SET TRANSACTION SNAPSHOT '", snapshot,
+            "'; LOCK artifact_bloom.digests IN ACCESS SHARE MODE NOWAIT");
     if (connection.Execute(begin, patience_).ok()) Work(connection);
     connection.Execute("ROLLBACK", {pool_.timeout()}).IgnoreError();
   }
@@ -108,14 +118,15 @@ Status ScanOn(Pool& pool, const std::string& catalog, const std::optional<Revisi
   const Patience quick{pool.timeout(), {.stop = stop}};
   const auto scan = [&]() -> Status {
     AB_RETURN_IF_ERROR(leader->Execute(
-        Cat(kBeginScan, "LOCK artifact_bloom.digests IN ACCESS SHARE MODE"), quick));
+        Cat(BeginScan(pool, *leader), "LOCK artifact_bloom.digests IN ACCESS SHARE MODE"), quick));
     if (required) {
       AB_ASSIGN_OR_RETURN(
           const Rows anchor,
           leader->Query(
               "SELECT version FROM artifact_bloom.lookup($1, $2, $3, $2, NULL, NULL, '{}')",
               {catalog, required->version, required->commit_id}, quick));
-      if (anchor[0].IsNull("version")) return Aborted("the replica is behind");
+      if (anchor[0].IsNull("version"))
+        return Because(Cause::kReplicaBehind, Unavailable("the replica is behind"));
     }
     AB_ASSIGN_OR_RETURN(
         const Rows plans,

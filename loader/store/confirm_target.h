@@ -21,6 +21,7 @@ class ConfirmTarget {
   Status CheckExists(HttpClient& client, const std::stop_token& stop) const;
 
  private:
+  std::string Advice(const HttpResponse& response) const;
   StatusOr<HttpResponse> Head(std::string url, HttpClient& client,
                               const std::stop_token& stop) const;
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "absl/strings/ascii.h"
 #include "src/digest/digest.h"
 
 namespace artifact_bloom {
@@ -59,14 +58,10 @@ StatusOr<S3Location> S3Location::Parse(std::string_view url) {
                     std::string(url.substr(std::min(slash + 1, url.size())))};
 }
 
-std::string PercentEncode(std::string_view text, std::string_view keep) {
-  std::string encoded;
-  for (const char& c : text) {
-    const bool is_plain =
-        absl::ascii_isalnum(c) || std::string_view("-._~").contains(c) || keep.contains(c);
-    encoded += is_plain ? std::string(1, c) : "%" + absl::AsciiStrToUpper(ToHex(AsBytes({&c, 1})));
-  }
-  return encoded;
+std::string RegionAdvice(const HttpResponse& response, const S3Signing& config) {
+  if (!IsPlainName(response.bucket_region) || response.bucket_region == config.region) return "";
+  return Cat("; the bucket is in ", response.bucket_region,
+             ", so set AWS_REGION=", response.bucket_region);
 }
 
 }  // namespace artifact_bloom

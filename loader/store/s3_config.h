@@ -25,7 +25,7 @@ struct S3Location {
   std::string key;
 };
 
-// As SigV4 wants it: upper-case hex for everything but unreserved characters and `keep`.
-std::string PercentEncode(std::string_view text, std::string_view keep = "");
+// The end of an error message if S3 has named another region than the one asked, or else empty.
+std::string RegionAdvice(const HttpResponse& response, const S3Signing& config);
 
 }  // namespace artifact_bloom

@@ -23,6 +23,9 @@ Status FetchPage(HttpClient& client, const HttpRequest& request, pugi::xml_docum
   if (response.status >= 500 || response.status == 429 || code == "RequestTimeout") {
     return Unavailable(cause);
   }
+  if (const std::string advice = RegionAdvice(response, *request.s3); !advice.empty()) {
+    return FailedPrecondition(cause, advice);
+  }
   return FailedPrecondition(cause,
                             "; check the bucket's name, AWS_ACCESS_KEY_ID, "
                             "AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL");

@@ -17,7 +17,9 @@ bool Replica::TakeTurn() {
 
 void Replica::NoteOutcome(const Status& outcome) {
   const std::lock_guard lock(mutex_);
-  const bool is_down = absl::IsUnavailable(outcome) || absl::IsFailedPrecondition(outcome);
+  const bool is_down =
+      (absl::IsUnavailable(outcome) && !HasCause(outcome, Cause::kReplicaBehind)) ||
+      absl::IsFailedPrecondition(outcome) || absl::IsInternal(outcome) || absl::IsDataLoss(outcome);
   if (is_down && !is_down_) LogWarning("passing over replica ", number_, ": ", outcome);
   if (is_down) {
     is_down_ = true;

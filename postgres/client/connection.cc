@@ -89,18 +89,55 @@ StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> p
                  patience);
 }
 
-// Planning is two thirds of a small lookup's cost in the database. A pooler makes up the process
-// id that it gives its clients, so it shows here, and gets unnamed statements.
+// A replica refuses SERIALIZABLE, and on the primary it could make the store's transactions fail.
+StatusOr<Rows> Connection::QueryAlone(const char* sql, std::initializer_list<Param> params,
+                                      const Patience& patience) {
+  AB_RETURN_IF_ERROR(LearnSession(patience));
+  if (defaults_to_read_committed_) return Query(sql, params, patience);
+  AB_RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL READ COMMITTED", patience));
+  StatusOr<Rows> rows = Query(sql, params, patience);
+  Execute("COMMIT", patience).IgnoreError();
+  return rows;
+}
+
+std::string Connection::LimitsScript(const DatabaseLimits& limits) const {
+  const auto setting = [](const char* name, Duration limit) {
+    const int64_t ms = std::chrono::ceil<std::chrono::milliseconds>(limit).count();
+    return Cat("SET LOCAL ", name, "=", std::min<int64_t>(ms, std::numeric_limits<int>::max()),
+               ";");
+  };
+  constexpr int kFirstWithTransactionTimeout = 170'000;
+  const bool has_transaction_timeout =
+      PQserverVersion(connection_.get()) >= kFirstWithTransactionTimeout;
+  return Cat(setting("statement_timeout", limits.statement),
+             setting("lock_timeout", limits.lock_wait),
+             setting("idle_in_transaction_session_timeout", limits.idle),
+             has_transaction_timeout ? setting("transaction_timeout", 0s) : "");
+}
+
+int Connection::process_id() const { return PQbackendPID(connection_.get()); }
+
+// A pooler makes up the process id that it gives its clients, so it shows here.
+Status Connection::LearnSession(const Patience& patience) {
+  if (knows_session_) return OkStatus();
+  const bool is_in_transaction = PQtransactionStatus(connection_.get()) != PQTRANS_IDLE;
+  const std::string sql = Cat(is_in_transaction ? "" : "BEGIN ISOLATION LEVEL READ COMMITTED; ",
+                              "SELECT pg_backend_pid() AS pid, "
+                              "current_setting('default_transaction_isolation') AS isolation");
+  AB_ASSIGN_OR_RETURN(const Rows rows, Query(sql.c_str(), {}, patience));
+  knows_session_ = true;
+  is_direct_ = rows[0].Bytes("pid") == Cat(process_id());
+  defaults_to_read_committed_ = rows[0].Bytes("isolation") == "read committed";
+  return is_in_transaction ? OkStatus() : Execute("COMMIT", patience);
+}
+
+// Planning is two thirds of a small lookup's cost in the database. A pooler gets unnamed
+// statements.
 StatusOr<const char*> Connection::Prepare(const char* sql, const Patience& patience) {
   if (const auto known = prepared_.find(sql); known != prepared_.end())
     return known->second.c_str();
-  if (!is_direct_) {
-    AB_ASSIGN_OR_RETURN(
-        const Rows rows,
-        Collect(PQsendQuery(connection_.get(), "SELECT pg_backend_pid() AS pid"), patience));
-    is_direct_ = rows[0].Bytes("pid") == Cat(PQbackendPID(connection_.get()));
-  }
-  if (!is_direct_.value_or(false) || has_met_hidden_pooler) return nullptr;
+  AB_RETURN_IF_ERROR(LearnSession(patience));
+  if (!is_direct_ || has_met_hidden_pooler) return nullptr;
   std::string name = "artifact_bloom_" + Sha256::Of(sql).Hex().substr(0, 32);
   AB_RETURN_IF_ERROR(
       Collect(PQsendPrepare(connection_.get(), name.c_str(), sql, 0, nullptr), patience).status());
@@ -154,23 +191,23 @@ Status Connection::AwaitResult(const Patience& patience, TimePoint began, uint64
   }
 }
 
-StatusOr<std::vector<std::string>> Connection::AwaitNotifications(const std::stop_token& stop) {
+StatusOr<std::vector<Notification>> Connection::AwaitNotifications(const std::stop_token& stop) {
   const uint64_t outages_before = outages_;
   while (!stop.stop_requested() && outages_ == outages_before) {
     pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
     if (poll(&socket, 1, kWaitSliceMs) > 0 && PQconsumeInput(connection_.get()) == 0) return Lost();
-    if (auto payloads = TakeNotifications(); !payloads.empty()) return payloads;
+    if (auto notifications = TakeNotifications(); !notifications.empty()) return notifications;
   }
   return Cancelled("stopped listening");
 }
 
-std::vector<std::string> Connection::TakeNotifications() {
-  std::vector<std::string> payloads;
+std::vector<Notification> Connection::TakeNotifications() {
+  std::vector<Notification> notifications;
   while (PGnotify* notification = PQnotifies(connection_.get())) {
-    payloads.emplace_back(notification->extra);
+    notifications.push_back({notification->be_pid, notification->extra});
     PQfreemem(notification);
   }
-  return payloads;
+  return notifications;
 }
 
 Status Connection::Lost() {

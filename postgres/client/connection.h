@@ -23,6 +23,19 @@ struct Patience {
   CallLimits caller;
 };
 
+// Zero is no limit.
+struct DatabaseLimits {
+  Duration lock_wait{};
+  Duration statement{};
+  // Between the statements of a transaction.
+  Duration idle{};
+};
+
+struct Notification {
+  int process_id;
+  std::string payload;
+};
+
 // A libpq connection whose waits can all be given up. libpqxx has neither that nor binary results.
 // It needs no session state, so a transaction-mode pooler may be in between. Not thread-safe.
 class Connection {
@@ -35,19 +48,25 @@ class Connection {
   // several statements, and the last one's rows come as text.
   StatusOr<Rows> Query(const char* sql, std::initializer_list<Param> params,
                        const Patience& patience);
+  // One statement outside any transaction, as READ COMMITTED whatever the session's default is.
+  StatusOr<Rows> QueryAlone(const char* sql, std::initializer_list<Param> params,
+                            const Patience& patience);
   Status Execute(const std::string& sql, const Patience& patience) {
     return Query(sql.c_str(), {}, patience).status();
   }
+
+  // Statements that put these limits, and no others, on the transaction that they are part of.
+  std::string LimitsScript(const DatabaseLimits& limits) const;
 
   // Gets the progress reports of the SQL functions. Other notices are dropped.
   void OnProgress(std::function<void(std::string_view)> handler) {
     on_progress_ = std::move(handler);
   }
-  // Returns the payloads of the next notifications.
-  StatusOr<std::vector<std::string>> AwaitNotifications(const std::stop_token& stop);
+  StatusOr<std::vector<Notification>> AwaitNotifications(const std::stop_token& stop);
 
   void Close() { connection_.reset(); }
   bool is_open() const;
+  int process_id() const;
   bool has_timed_out() const { return has_timed_out_; }
   // Whether it is outside a transaction, and the server has not closed it.
   bool IsReusable();
@@ -55,11 +74,12 @@ class Connection {
  private:
   Connection(pg_conn* connection, const std::atomic<uint64_t>& outages);
 
+  Status LearnSession(const Patience& patience);
   // The name of the statement, or null if it must stay unnamed.
   StatusOr<const char*> Prepare(const char* sql, const Patience& patience);
   StatusOr<Rows> Collect(int sent, const Patience& patience);
   Status AwaitResult(const Patience& patience, TimePoint began, uint64_t outages_before);
-  std::vector<std::string> TakeNotifications();
+  std::vector<Notification> TakeNotifications();
   Status Lost();
   void Abandon();
 
@@ -67,7 +87,9 @@ class Connection {
   const std::atomic<uint64_t>& outages_;
   std::function<void(std::string_view)> on_progress_;
   bool has_timed_out_ = false;
-  std::optional<bool> is_direct_;
+  bool knows_session_ = false;
+  bool is_direct_ = false;
+  bool defaults_to_read_committed_ = true;
   std::map<std::string, std::string, std::less<>> prepared_;
 };
 

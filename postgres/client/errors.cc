@@ -12,27 +12,53 @@ std::string OneLine(std::string_view message) {
   return line;
 }
 
+// Whether an error names something of our schema that is not there.
+bool IsMissingSchema(std::string_view sqlstate, std::string_view message) {
+  // An undefined table, function or type.
+  const bool is_undefined = sqlstate == "42P01" || sqlstate == "42883" || sqlstate == "42704";
+  return (is_undefined || sqlstate == "3F000") && message.contains("artifact_bloom");
+}
+
+// Whether trying again may help: a lost connection, a rolled-back transaction, a lack of resources,
+// a shutdown, a session that idled too long, or an object that was dropped while it was in use.
+bool MayPass(std::string_view sqlstate, std::string_view message) {
+  for (const std::string_view prefix : {"08", "40", "53", "57", "25P03", "25P04", "55006"}) {
+    if (sqlstate.starts_with(prefix)) return true;
+  }
+  return sqlstate.empty() ||
+         (sqlstate == "XX000" && (message.starts_with("cache lookup failed") ||
+                                  message.starts_with("could not open relation")));
+}
+
 }  // namespace
 
 Status FromSqlState(std::string_view sqlstate, std::string_view message) {
   const std::string line = OneLine(message);
   if (sqlstate == "AB001") return NotFound(line);
-  if (sqlstate == "AB002") return Aborted(line);
+  if (sqlstate == "AB002") return Because(Cause::kLostHistory, Aborted(line));
   if (sqlstate == "AB003") return OutOfRange(line);
-  if (sqlstate == "AB004" || sqlstate == "AB007") return FailedPrecondition(line);
-  if (sqlstate == "AB005") return ResourceExhausted(line);
+  if (sqlstate == "AB004") return FailedPrecondition(line);
+  if (sqlstate == "AB005") return Because(Cause::kTooManyChanges, ResourceExhausted(line));
   if (sqlstate == "AB006") return Unavailable(line);
+  if (sqlstate == "AB007") return Because(Cause::kExpressionsUnfit, FailedPrecondition(line));
   if (sqlstate.starts_with("22")) return InvalidArgument(line);
   if (sqlstate == "42501" || sqlstate == "25006") {
     return FailedPrecondition("PostgreSQL refused: ", line,
                               "; use a role that 'artifact-bloom init' gave the access to");
   }
-  if (sqlstate == "3F000" || (sqlstate.starts_with("42") && line.contains("artifact_bloom.") &&
-                              line.ends_with("does not exist"))) {
-    return Unavailable("the database has no artifact_bloom schema (", line,
-                       "); create it with 'artifact-bloom init --database URL'");
+  if (IsMissingSchema(sqlstate, line)) {
+    return Because(Cause::kNoSchema,
+                   Unavailable("the database has no artifact_bloom schema (", line,
+                               "); create it with 'artifact-bloom init --database URL'"));
   }
-  return Unavailable("PostgreSQL: ", line);
+  if (MayPass(sqlstate, line) || sqlstate == "55P03") {
+    Status passing = Unavailable("PostgreSQL: ", line);
+    // A lock timeout or a deadlock, and a cancelled statement.
+    if (sqlstate == "55P03" || sqlstate == "40P01") return Because(Cause::kLocked, passing);
+    return sqlstate == "57014" ? Because(Cause::kTookTooLong, passing) : passing;
+  }
+  const bool is_corruption = sqlstate == "XX001" || sqlstate == "XX002";
+  return (is_corruption ? DataLoss : Internal)("PostgreSQL: ", line, " (SQLSTATE ", sqlstate, ")");
 }
 
 Status CannotConnect(std::string_view message) {

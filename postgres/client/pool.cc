@@ -3,16 +3,32 @@
 #include <algorithm>
 #include <utility>
 
+#include "postgres/schema/version.h"
+
 namespace artifact_bloom {
+
+Transaction Transaction::At(Pace pace, CallLimits caller) {
+  // Waiting again and again lets a server look after its other catalogs in between.
+  if (pace == Pace::kPatient) return {.lock_timeout = 1s, .caller = std::move(caller)};
+  return {.lane = Lane::kBriefWrite,
+          .lock_timeout = 100ms,
+          .statement_timeout = 1s,
+          .caller = std::move(caller)};
+}
 
 Pool::Pool(const DatabaseAddress& address, ServerRole role, const PoolOptions& options)
     : connection_string_(address.ConnectionString(role, options.timeout)), options_(options) {}
 
 // The caller holds the mutex.
 bool Pool::HasRoom(Lane lane) const {
-  constexpr size_t kKeptForReads = 3;
-  if (lane == Lane::kSlow && leased_slow_ + kKeptForReads >= options_.max_connections) return false;
-  return leased_ + (lane == Lane::kPoll ? 0 : 1) < options_.max_connections;
+  const size_t all = options_.max_connections;
+  // What each lane leaves to those before it: one for the poll, two for reads, and an eighth for
+  // brief writes.
+  const std::array<size_t, 4> kept = {0, 1, 3, 3 + (all / 8)};
+  for (size_t i = 0; i <= std::to_underlying(lane); ++i) {
+    if (leased_[i] + kept[i] >= all) return false;
+  }
+  return true;
 }
 
 StatusOr<Pool::Lease> Pool::Acquire(Lane lane, const CallLimits& caller) {
@@ -21,12 +37,12 @@ StatusOr<Pool::Lease> Pool::Acquire(Lane lane, const CallLimits& caller) {
     const TimePoint deadline = std::min(caller.deadline, Clock::Real().Now() + timeout());
     if (!released_.wait_until(lock, caller.stop, deadline, [&] { return HasRoom(lane); })) {
       AB_RETURN_IF_ERROR(caller.Check(Clock::Real().Now()));
-      return Unavailable(
-          "every connection to PostgreSQL is busy; retry, or raise --max-connections");
+      return Because(
+          Cause::kTookTooLong,
+          Unavailable("every connection to PostgreSQL is busy; retry, or raise --max-connections"));
     }
   }
-  ++leased_;
-  if (lane == Lane::kSlow) ++leased_slow_;
+  for (size_t i = 0; i <= std::to_underlying(lane); ++i) ++leased_[i];
   std::unique_ptr<Connection> connection;
   while (connection == nullptr && !idle_.empty()) {
     if (idle_.back()->IsReusable()) connection = std::move(idle_.back());
@@ -51,8 +67,7 @@ void Pool::Release(Lane lane, std::unique_ptr<Connection> connection) {
   if (connection != nullptr && !connection->IsReusable()) connection.reset();
   const std::lock_guard lock(mutex_);
   if (connection != nullptr) idle_.push_back(std::move(connection));
-  --leased_;
-  if (lane == Lane::kSlow) --leased_slow_;
+  for (size_t i = 0; i <= std::to_underlying(lane); ++i) --leased_[i];
   released_.notify_all();
 }
 
@@ -60,7 +75,7 @@ StatusOr<Rows> Pool::Read(Lane lane, const char* sql, std::initializer_list<Para
                           const Patience& patience) {
   for (bool may_repeat = true;; may_repeat = false) {
     AB_ASSIGN_OR_RETURN(const Lease connection, Acquire(lane, patience.caller));
-    StatusOr<Rows> rows = connection->Query(sql, params, patience);
+    StatusOr<Rows> rows = connection->QueryAlone(sql, params, patience);
     if (lane == Lane::kPoll && connection->has_timed_out()) DeclareOutage();
     const bool broke = absl::IsUnavailable(rows.status()) && !connection->is_open() &&
                        !connection->has_timed_out();
@@ -68,24 +83,37 @@ StatusOr<Rows> Pool::Read(Lane lane, const char* sql, std::initializer_list<Para
   }
 }
 
-StatusOr<Rows> Pool::Write(Lane lane, const char* sql, std::initializer_list<Param> params,
-                           const CallLimits& caller,
-                           const std::function<void(std::string_view)>& on_progress) {
-  AB_ASSIGN_OR_RETURN(const Lease connection, Acquire(lane, caller));
-  AB_RETURN_IF_ERROR(
-      connection->Execute("BEGIN ISOLATION LEVEL READ COMMITTED", {timeout(), caller}));
-  connection->OnProgress(on_progress);
-  StatusOr<Rows> rows = connection->Query(sql, params, {.caller = caller});
-  connection->OnProgress(nullptr);
-  if (const Status wanted = caller.Check(Clock::Real().Now()); rows.ok() && !wanted.ok())
-    rows = wanted;
-  if (!rows.ok()) {
-    connection->Execute("ROLLBACK", {timeout()}).IgnoreError();
-    return rows;
+StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
+                         std::initializer_list<Param> params) {
+  AB_ASSIGN_OR_RETURN(const Lease connection, Acquire(how.lane, how.caller));
+  if (const int id = connection->process_id(); how.lane == Lane::kBriefWrite) {
+    writer_ids_[static_cast<size_t>(id) % writer_ids_.size()] = id;
   }
-  AB_RETURN_IF_ERROR(WithContext(connection->Execute("COMMIT", {.caller = caller}),
-                                 "the write may or may not have been committed"));
-  return rows;
+  // The last limit frees the locks of a server that is frozen or cut off before its commit.
+  const std::string begin =
+      Cat("BEGIN ISOLATION LEVEL READ COMMITTED;",
+          connection->LimitsScript({how.lock_timeout, how.statement_timeout, 2 * timeout()}),
+          "SELECT artifact_bloom.check_schema(", kSchemaVersion, ")");
+  const Status begun = connection->Execute(begin, {timeout(), how.caller});
+  connection->OnProgress(how.on_progress);
+  StatusOr<Rows> rows = begun.ok() ? connection->Query(sql, params, {.caller = how.caller}) : begun;
+  connection->OnProgress(nullptr);
+
+  Status outcome = rows.status();
+  if (outcome.ok()) outcome = how.caller.Check(Clock::Real().Now());
+  if (outcome.ok() && how.may_commit) outcome = how.may_commit();
+  if (!outcome.ok()) {
+    connection->Execute("ROLLBACK", {timeout()}).IgnoreError();
+    return outcome;
+  }
+  const Status committed = connection->Execute("COMMIT", {.caller = how.caller});
+  if (committed.ok()) return rows;
+  return Because(Cause::kMayHaveCommitted,
+                 WithContext(committed, "the write may or may not have been committed"));
+}
+
+bool Pool::HasWrittenThrough(int process_id) const {
+  return writer_ids_[static_cast<size_t>(process_id) % writer_ids_.size()] == process_id;
 }
 
 void Pool::DeclareOutage() {
@@ -96,7 +124,7 @@ void Pool::DeclareOutage() {
 
 size_t Pool::open_connections() const {
   const std::lock_guard lock(mutex_);
-  return leased_ + idle_.size();
+  return leased_.front() + idle_.size();
 }
 
 }  // namespace artifact_bloom

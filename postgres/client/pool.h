@@ -9,6 +9,7 @@
 
 #include "postgres/client/address.h"
 #include "postgres/client/connection.h"
+#include "src/catalog/pace.h"
 
 namespace artifact_bloom {
 
@@ -17,8 +18,23 @@ struct PoolOptions {
   Duration timeout = 5s;
 };
 
-// Slow work cannot take the last connections from reads, nor reads the last one from the poll.
-enum class Lane : uint8_t { kPoll, kRead, kSlow };
+// Work cannot take the last connections from the lanes before its own.
+enum class Lane : uint8_t { kPoll, kRead, kBriefWrite, kSlow };
+
+// How one statement is run in a transaction of its own. The database enforces the limits, so they
+// hold even if this process freezes, and they replace those of the role and of the database.
+struct Transaction {
+  static Transaction At(Pace pace, CallLimits caller);
+
+  Lane lane = Lane::kSlow;
+  // Zero is no limit. Beyond them, it fails with Cause::kLocked and Cause::kTookTooLong.
+  Duration lock_timeout{};
+  Duration statement_timeout{};
+  CallLimits caller;
+  std::function<void(std::string_view)> on_progress;
+  // Asked just before the commit. An error rolls the transaction back.
+  std::function<Status()> may_commit;
+};
 
 // All of this process's connections to one database server. Thread-safe.
 class Pool {
@@ -36,19 +52,19 @@ class Pool {
   // Fails at once if none is free.
   StatusOr<Lease> TryAcquire(Lane lane) { return Acquire(lane, {.deadline = kLongAgo}); }
 
-  // One statement that is safe to repeat, as it is if its connection breaks.
+  // One short statement that is safe to repeat, as it is if its connection breaks.
   StatusOr<Rows> Read(Lane lane, const char* sql, std::initializer_list<Param> params,
                       const Patience& patience);
-  // One statement of any length in a READ COMMITTED transaction of its own. A caller that leaves
-  // before the commit has changed nothing.
-  StatusOr<Rows> Write(Lane lane, const char* sql, std::initializer_list<Param> params,
-                       const CallLimits& caller,
-                       const std::function<void(std::string_view)>& on_progress = nullptr);
+  // One statement of any length, in READ COMMITTED, if this program can use the schema. A caller
+  // that leaves before the commit has changed nothing.
+  StatusOr<Rows> Run(const Transaction& how, const char* sql, std::initializer_list<Param> params);
 
   // Ends every wait, and closes the idle connections.
   void DeclareOutage();
 
   size_t open_connections() const;
+  // Whether this database process has lately run a brief write for this pool.
+  bool HasWrittenThrough(int process_id) const;
 
  private:
   bool HasRoom(Lane lane) const;
@@ -57,12 +73,13 @@ class Pool {
   const std::string connection_string_;
   const PoolOptions options_;
   std::atomic<uint64_t> outages_ = 0;
+  std::array<std::atomic<int>, 64> writer_ids_{};
 
   mutable std::mutex mutex_;
   std::condition_variable_any released_;
   std::vector<std::unique_ptr<Connection>> idle_;
-  size_t leased_ = 0;
-  size_t leased_slow_ = 0;
+  // For each lane: the leases of that lane and of those after it.
+  std::array<size_t, 4> leased_{};
 };
 
 }  // namespace artifact_bloom

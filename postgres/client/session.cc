@@ -11,11 +11,8 @@ Status FromPqxx(const pqxx::sql_error& error) {
   std::string_view message = error.what();
   message = message.substr(0, message.find('\n'));
   if (message.starts_with("ERROR:")) message.remove_prefix(6);
-  const std::string& state = error.sqlstate();
   // libpqxx 6 does not keep the SQLSTATE of a deadlock.
-  const bool is_lock =
-      state == "55P03" || state == "40P01" || message.contains("deadlock detected");
-  return is_lock ? Aborted(Trim(message)) : FromSqlState(state, message);
+  return FromSqlState(message.contains("deadlock detected") ? "40P01" : error.sqlstate(), message);
 }
 
 }  // namespace

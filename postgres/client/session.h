@@ -15,7 +15,7 @@ class Session {
   ~Session();
 
   // Runs one or more statements, and returns the first value of the last one's result. Rolls back
-  // on an error. ABORTED means that a lock was not to be had, and that trying again may help.
+  // on an error. After Cause::kLocked, trying again may help.
   StatusOr<std::string> Run(const std::string& script);
 
  private:

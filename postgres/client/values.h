@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/catalog/revision.h"
+#include "src/catalog/head.h"
 #include "src/digest/digest.h"
 
 struct pg_result;
@@ -51,6 +51,8 @@ class Row {
   bool Flag(const char* column) const { return Number(column) != 0; }
   // From the columns "version" and "commit_id".
   Revision ToRevision() const;
+  // From those, "live_count" and "added_total".
+  Totals ToTotals() const { return {ToRevision(), Number("live_count"), Number("added_total")}; }
 
  private:
   const pg_result* result_;

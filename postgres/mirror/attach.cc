@@ -13,7 +13,7 @@ Status RetryWhileLocked(Duration lock_wait, const std::function<Status()>& attem
   Backoff backoff(400ms, 2s);
   while (true) {
     Status outcome = attempt();
-    if (!absl::IsAborted(outcome)) return outcome;
+    if (!HasCause(outcome, Cause::kLocked)) return outcome;
     if (Clock::Real().Now() >= give_up_at) {
       return Unavailable(
           "the table stayed locked for ", FormatDuration(lock_wait),
@@ -36,10 +36,6 @@ std::string DetachCleanUp(const std::string& catalog) {
 
 }  // namespace
 
-std::string InitScript(const InitPlan& plan) {
-  return InTransaction(MigrationScript() + CatalogScript(plan));
-}
-
 StatusOr<std::string> AttachScript(Session& session, const AttachPlan& plan) {
   AB_ASSIGN_OR_RETURN(
       const std::string has_schema,
@@ -54,6 +50,23 @@ StatusOr<std::string> AttachScript(Session& session, const AttachPlan& plan) {
                       SqlLiteral(plan.where_sql), ")")));
   AB_RETURN_IF_ERROR(session.Run("ROLLBACK").status());
   return InTransaction(Cat(migration, CatalogScript(plan.init), kShortLockTimeout, statements));
+}
+
+StatusOr<AttachPlan> StoredPlan(Session& session, const std::string& catalog) {
+  AttachPlan plan{{catalog}};
+  AB_RETURN_IF_ERROR(session.Run(SchemaCheckScript()).status());
+  for (const auto& [column, field] :
+       {std::pair("format('%I.%I', table_schema, table_name)", &plan.table),
+        {"digest_sql", &plan.digest_sql},
+        {"where_sql", &plan.where_sql}}) {
+    AB_ASSIGN_OR_RETURN(
+        *field,
+        session.Run(Cat("SELECT ", column,
+                        " FROM artifact_bloom.attachments WHERE catalog = ", SqlLiteral(catalog))));
+  }
+  if (plan.table.empty())
+    return FailedPrecondition("catalog ", catalog, " is not attached to a table");
+  return plan;
 }
 
 StatusOr<std::string> DetachScript(Session& session, const std::string& catalog) {

@@ -15,10 +15,12 @@ struct AttachPlan {
   std::string where_sql = "true";
 };
 
+// What an attached catalog was last attached with.
+StatusOr<AttachPlan> StoredPlan(Session& session, const std::string& catalog);
+
 // Each checks its request against the database, changes nothing, and returns a whole script.
 StatusOr<std::string> AttachScript(Session& session, const AttachPlan& plan);
 StatusOr<std::string> DetachScript(Session& session, const std::string& catalog);
-std::string InitScript(const InitPlan& plan);
 
 // Each runs the script above, and tries again for `lock_wait` while the table is in use.
 Status Attach(Session& session, const AttachPlan& plan, Duration lock_wait);

@@ -14,16 +14,24 @@ StatusOr<Drift> Reconcile(Pool& pool, const std::string& catalog, const Reconcil
     const char* rest = std::from_chars(notice.begin(), notice.end(), rows).ptr;
     report(Trim({rest, notice.end()}), rows);
   };
-  AB_ASSIGN_OR_RETURN(
-      const Rows rows,
-      pool.Write(Lane::kSlow, "SELECT * FROM artifact_bloom.reconcile($1, $2, $3)",
-                 {catalog, options.only_if_dirty, options.may_wait}, {.stop = stop}, on_notice));
-  const Drift drift{rows[0].Number("missing"), rows[0].Number("surplus")};
+  const Transaction long_work{.caller = {.stop = stop}, .on_progress = on_notice};
+  const StatusOr<Rows> rows =
+      pool.Run(long_work, "SELECT * FROM artifact_bloom.reconcile($1, $2, $3)",
+               {catalog, options.only_if_dirty, options.may_wait});
+  if (HasCause(rows.status(), Cause::kExpressionsUnfit) && !options.only_if_dirty) {
+    // The catalog may have been ready until now.
+    AB_RETURN_IF_ERROR(pool.Run(long_work, "SELECT artifact_bloom.mark_dirty($1, $2)",
+                                {catalog, Cat(rows.status())})
+                           .status());
+  }
+  AB_RETURN_IF_ERROR(rows.status());
+  const Drift drift{(*rows)[0].Number("missing"), (*rows)[0].Number("surplus")};
   report("differences to seal", drift.missing + drift.surplus);
-  // In a transaction of its own, which holds no lock on the application's table.
-  AB_RETURN_IF_ERROR(
-      pool.Write(Lane::kSlow, "SELECT artifact_bloom.seal($1)", {catalog}, {.stop = stop})
-          .status());
+  // In a transaction of its own, which holds no lock on the application's table. A server tries
+  // again later, so that a locked catalog does not keep the thread from others.
+  const Transaction sealing{.lock_timeout = options.may_wait ? 0s : pool.timeout(),
+                            .caller = {.stop = stop}};
+  AB_RETURN_IF_ERROR(pool.Run(sealing, "SELECT artifact_bloom.seal($1)", {catalog}).status());
   return drift;
 }
 

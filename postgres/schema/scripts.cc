@@ -35,6 +35,10 @@ std::string CatalogScript(const InitPlan& plan) {
   return script;
 }
 
+std::string InitScript(const InitPlan& plan) {
+  return InTransaction(MigrationScript() + CatalogScript(plan));
+}
+
 std::string BeginScript() {
   // Whatever limits the database or the role has, this work takes as long as it takes. A client
   // that falls silent does not keep its locks.

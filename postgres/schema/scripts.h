@@ -5,13 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "postgres/schema/version.h"
 #include "src/digest/key.h"
 
 // The SQL that an administrator runs or reviews.
 namespace artifact_bloom {
-
-// The schema version that this program is written for.
-inline constexpr uint64_t kSchemaVersion = 2;
 
 struct InitPlan {
   std::string catalog;
@@ -27,6 +25,9 @@ std::string MigrationScript();
 std::string SchemaCheckScript();
 // Statements for one transaction, after the migration. They change nothing the second time.
 std::string CatalogScript(const InitPlan& plan);
+
+// Both of those, as a whole script.
+std::string InitScript(const InitPlan& plan);
 
 // Opens a READ COMMITTED transaction without time limits.
 std::string BeginScript();

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <grpcpp/impl/service_type.h>
-
-#include <memory>
-
-#include "loader/catalog/change_log.h"
-#include "server/access_control.h"
-#include "src/serving/registry.h"
+#include "server/grpc/dispatcher.h"
+#include "server/grpc/receive_gate.h"
+#include "src/service/catalog_service.h"
 
 namespace artifact_bloom {
 
-// Serves CatalogService on gRPC's blocking threads, apart from those that answer reads.
-std::unique_ptr<grpc::Service> MakeCatalogRpcs(Registry& registry, PostgresSource& source,
-                                               Pool& primary, const AccessControl& access);
+// Adds the methods of CatalogService. An import ends if its client is silent for
+// `import_idle_timeout`.
+void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate& gate,
+                    Duration import_idle_timeout);
 
 }  // namespace artifact_bloom

@@ -1,33 +1,29 @@
 #pragma once
 
-#include <grpcpp/server_builder.h>
+#include <atomic>
 
-#include <memory>
-#include <thread>
+#include "server/grpc/dispatcher.h"
 
 namespace artifact_bloom {
 
-// grpc.health.v1.Health. gRPC's own implementation starts threads that compete with ours for the
-// sockets, which cost single reads a third of their throughput. Thread-safe.
+// grpc.health.v1.Health, which needs no token. gRPC's own implementation starts threads that
+// compete with ours for the sockets, which cost single reads a third of their throughput.
+// Thread-safe.
 class HealthRpcs {
  public:
-  explicit HealthRpcs(grpc::ServerBuilder& builder);
+  explicit HealthRpcs(Dispatcher& dispatcher);
 
-  ~HealthRpcs();
-
-  // Once the server is built.
-  void Start();
-  void SetServing(bool is_serving);
+  void SetServing(bool is_serving) { is_serving_ = is_serving; }
   // Tells the watchers that it is not serving, and ends their calls.
-  void Close();
-  // After the server's Shutdown and before its destruction, since events refer to it.
-  void Join() { thread_.join(); }
+  void Close() { is_closed_ = true; }
 
  private:
-  class Service;
+  class Watcher;
 
-  const std::unique_ptr<Service> service_;
-  std::jthread thread_;
+  int StatusFor(const std::string& service) const;
+
+  std::atomic<bool> is_serving_ = false;
+  std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace artifact_bloom

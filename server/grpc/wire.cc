@@ -40,7 +40,7 @@ StatusOr<Subjects> TakeSubject(v1::ExistsRequest& request) {
 template <typename Request>
 StatusOr<ExistsQuery> QueryOf(const Request& request, StatusOr<Subjects> subjects) {
   AB_RETURN_IF_ERROR(subjects.status());
-  ExistsQuery query{.catalog = CatalogOrDefault(request.catalog()),
+  ExistsQuery query{.catalog = request.catalog(),
                     .subjects = *std::move(subjects),
                     .confirm_store = request.confirm_store()};
   if (request.has_consistency()) {

@@ -5,6 +5,7 @@
 
 #include "artifact_bloom/v1/existence.pb.h"
 #include "src/catalog/lookup.h"
+#include "src/catalog/writer.h"
 #include "src/service/query.h"
 
 // Between the messages of proto/ and the types of src/. Requests are taken apart, not copied.
@@ -12,10 +13,6 @@ namespace artifact_bloom {
 
 grpc::Status ToGrpc(const Status& status);
 TimePoint DeadlineOf(const grpc::ServerContext& context);
-
-inline std::string CatalogOrDefault(const std::string& name) {
-  return name.empty() ? std::string(kDefaultCatalog) : name;
-}
 
 StatusOr<Subjects> TakeSubjects(v1::DigestList& list);
 StatusOr<ExistsQuery> TakeQuery(v1::ExistsRequest& request);
@@ -25,6 +22,14 @@ template <typename Message>
 void SetRevision(const Revision& revision, Message& message) {
   message.set_catalog_version(revision.version);
   message.set_commit_id(revision.commit_id.data(), revision.commit_id.size());
+}
+template <typename Response>
+Response ResponseOf(const WriteResult& result) {
+  Response response;
+  SetRevision(result.revision, response);
+  response.set_added(result.added);
+  response.set_removed(result.removed);
+  return response;
 }
 void SetAnswers(const Answers& answers, v1::ExistsResponse& response);
 void SetAnswers(const Answers& answers, v1::BatchExistsResponse& response);

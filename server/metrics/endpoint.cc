@@ -1,61 +1,57 @@
 #include "server/metrics/endpoint.h"
 
-#include <civetweb.h>
-
-#include <array>
-
-#include "server/listen_address.h"
+#include <fcntl.h>
+#include <microhttpd.h>
 
 namespace artifact_bloom {
 namespace {
 
-int Respond(mg_connection* connection, int status, const std::string& body) {
-  const std::string head = Cat(
-      "HTTP/1.1 ", status, " ", mg_get_response_code_text(connection, status),
-      "\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: ", body.size(),
-      "\r\nConnection: close\r\n\r\n");
-  const bool has_body = std::string_view(mg_get_request_info(connection)->request_method) != "HEAD";
-  const std::string response = has_body ? head + body : head;
-  mg_write(connection, response.data(), response.size());
-  return status;
+MHD_Result Respond(MHD_Connection* connection, unsigned status, std::string body) {
+  MHD_Response* response =
+      MHD_create_response_from_buffer(body.size(), body.data(), MHD_RESPMEM_MUST_COPY);
+  MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+  const MHD_Result queued = MHD_queue_response(connection, status, response);
+  MHD_destroy_response(response);
+  return queued;
 }
 
-int ServePage(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  const auto& pages = *static_cast<const HttpEndpoint::Pages*>(request.user_data);
-  const std::string_view path = request.local_uri == nullptr ? "" : request.local_uri;
-  if (path == "/metrics") return Respond(connection, 200, pages.metrics());
-  if (path == "/healthz") return Respond(connection, 200, "ok\n");
-  if (path != "/readyz") return Respond(connection, 404, "see /metrics, /healthz and /readyz\n");
-  return pages.is_ready() ? Respond(connection, 200, "ok\n")
-                          : Respond(connection, 503, "not ready\n");
+MHD_Result ServePage(void* context, MHD_Connection* connection, const char* url,
+                     const char* /*method*/, const char* /*version*/, const char* /*body*/,
+                     size_t* /*body_size*/, void** /*state*/) {
+  const auto& pages = *static_cast<const MetricsEndpoint::Pages*>(context);
+  const std::string_view path = url;
+  if (path == "/metrics") return Respond(connection, MHD_HTTP_OK, pages.metrics());
+  if (path != "/healthz" && path != "/readyz") {
+    return Respond(connection, MHD_HTTP_NOT_FOUND, "see /metrics, /healthz and /readyz\n");
+  }
+  return path == "/healthz" || pages.is_ready()
+             ? Respond(connection, MHD_HTTP_OK, "ok\n")
+             : Respond(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not ready\n");
 }
 
 }  // namespace
 
-StatusOr<std::unique_ptr<HttpEndpoint>> HttpEndpoint::Start(const std::string& address,
-                                                            Pages pages) {
+StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Start(const std::string& address,
+                                                                  Pages pages) {
+  constexpr unsigned kIdleSeconds = 3;
   AB_ASSIGN_OR_RETURN(const ListenAddress parsed,
                       ListenAddress::Parse(address, "--metrics-listen"));
   if (!parsed.socket_path().empty()) return InvalidArgument("--metrics-listen takes HOST:PORT");
-  AB_RETURN_IF_ERROR(parsed.CheckFree());
-  std::unique_ptr<HttpEndpoint> endpoint(new HttpEndpoint(std::move(pages)));
-  const std::string ports = parsed.WithPort(parsed.port());
-  std::array<const char*, 7> options = {"listening_ports",    ports.c_str(), "num_threads", "4",
-                                        "request_timeout_ms", "3000",        nullptr};
-  mg_callbacks callbacks{};
-  callbacks.begin_request = ServePage;
-  endpoint->context_ = mg_start(&callbacks, &endpoint->pages_, options.data());
-  mg_server_port bound{};
-  if (endpoint->context_ == nullptr || mg_get_server_ports(endpoint->context_, 1, &bound) != 1) {
-    return FailedPrecondition("cannot listen on ", address, "; choose another --metrics-listen");
-  }
-  endpoint->address_ = parsed.WithPort(bound.port);
+  std::unique_ptr<MetricsEndpoint> endpoint(new MetricsEndpoint(std::move(pages)));
+  AB_ASSIGN_OR_RETURN(endpoint->socket_, ListenSocket::Bind(parsed, {}));
+  AB_RETURN_IF_ERROR(endpoint->socket_->Listen());
+  // The library closes the descriptor that it is given.
+  const int descriptor = fcntl(endpoint->socket_->descriptor(), F_DUPFD_CLOEXEC, 0);
+  endpoint->daemon_ = MHD_start_daemon(
+      MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, ServePage,
+      &endpoint->pages_, MHD_OPTION_LISTEN_SOCKET, descriptor, MHD_OPTION_CONNECTION_LIMIT,
+      kMostConnections, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END);
+  if (endpoint->daemon_ == nullptr) return SystemError("cannot serve --metrics-listen ", address);
   return endpoint;
 }
 
-HttpEndpoint::~HttpEndpoint() {
-  if (context_ != nullptr) mg_stop(context_);
+MetricsEndpoint::~MetricsEndpoint() {
+  if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
 }
 
 }  // namespace artifact_bloom

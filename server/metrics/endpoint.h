@@ -4,33 +4,35 @@
 #include <memory>
 #include <string>
 
-#include "src/util/status.h"
+#include "server/listen_socket.h"
 
-struct mg_context;
+struct MHD_Daemon;
 
 namespace artifact_bloom {
 
-// Serves /metrics, /healthz and /readyz. prometheus-cpp's own listener can serve only the first.
-class HttpEndpoint {
+// Serves /metrics, /healthz and /readyz. prometheus-cpp's own listener can serve only the first,
+// and gives each connection a thread, even an idle one.
+class MetricsEndpoint {
  public:
-  // Both are called on the endpoint's threads.
+  static constexpr unsigned kMostConnections = 128;
+
+  // Both are called on the endpoint's thread.
   struct Pages {
     std::function<std::string()> metrics;
     std::function<bool()> is_ready;
   };
 
-  static StatusOr<std::unique_ptr<HttpEndpoint>> Start(const std::string& address, Pages pages);
-  ~HttpEndpoint();
+  static StatusOr<std::unique_ptr<MetricsEndpoint>> Start(const std::string& address, Pages pages);
+  ~MetricsEndpoint();
 
-  // With the port that was chosen, if the one asked for was 0.
-  const std::string& address() const { return address_; }
+  std::string address() const { return socket_->name(); }
 
  private:
-  explicit HttpEndpoint(Pages pages) : pages_(std::move(pages)) {}
+  explicit MetricsEndpoint(Pages pages) : pages_(std::move(pages)) {}
 
   Pages pages_;
-  std::string address_;
-  mg_context* context_ = nullptr;
+  std::unique_ptr<ListenSocket> socket_;
+  MHD_Daemon* daemon_ = nullptr;
 };
 
 }  // namespace artifact_bloom

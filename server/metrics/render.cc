@@ -61,7 +61,7 @@ class Families {
   std::map<std::string_view, size_t> places_;
 };
 
-void AddFilter(const CatalogReport& report, Families& out) {
+void AddFilter(const ServingReport& report, Families& out) {
   const Snapshot* snapshot = report.snapshot.get();
   const bool has = snapshot != nullptr;
   const FilterInfo info = has ? snapshot->base->info() : FilterInfo{};
@@ -83,12 +83,18 @@ void AddFilter(const CatalogReport& report, Families& out) {
   out.Gauge("filter.in_use", report.is_filtering, "0 while reads are answered unfiltered.");
   out.Gauge("filter.too_large", report.is_too_large,
             "1 if the catalog does not fit --max-filter-bytes.");
+  out.Gauge("cache.bytes", report.known_set_bytes, "The memory of the known set.");
+  out.Gauge("cache.digests", has && snapshot->known != nullptr ? snapshot->known->size() : 0,
+            "Digests in the known set.");
+  out.Gauge("cache.complete", has && snapshot->knows_all(),
+            "1 while the known set holds the whole catalog.");
   out.Gauge("live_digests", report.head.live_count, "Digests at the database's head.");
 }
 
 void AddCounters(const CatalogCounters& counters, Families& out) {
   out.Counter("negative.count", counters.negatives, "Digests answered absent by the filter.");
-  out.Counter("maybe.count", counters.maybes, "Digests that the filter passed to a lookup.");
+  out.Counter("maybe.count", counters.maybes, "Digests that the filter did not rule out.");
+  out.Counter("cache.hit.count", counters.cache_hits, "Maybes that were settled without a query.");
   out.Counter("unfiltered.count", counters.unfiltered, "Digests answered without a filter.");
   out.Counter("false_positive.count", counters.false_positives, "Maybes that were absent.");
   out.Counter("store_drift.count", counters.store_drift,
@@ -107,21 +113,40 @@ void AddCounters(const CatalogCounters& counters, Families& out) {
   out.Distribution("request.batch_size", counters.batch_size, "Digests in a read.");
 }
 
-void AddAttachment(const CatalogReport& report, const Attachment& attachment, Families& out) {
+void AddWrites(const CatalogReport& report, Families& out) {
+  const CatalogCounters& counters = *report.counters;
+  out.Counter("write.count", counters.writes, "Updates and imports that this server committed.");
+  out.Counter("write.failure.count", counters.failed_writes, "Those that ended in an error.");
+  out.Counter("write.transaction.count", counters.write_transactions,
+              "The transactions that the committed ones shared.");
+  out.Counter("write.added.count", counters.digests_added, "Digests that they added.");
+  out.Counter("write.removed.count", counters.digests_removed, "Digests that they removed.");
+  out.Gauge("write.waiting", counters.writes_waiting.load(), "Writes that wait for their commit.");
+  out.Distribution("write.duration_seconds", counters.write_latency, "Time to commit a write.");
+  out.Gauge("lock.held_seconds", report.lock ? ToSeconds(report.lock->held_for) : 0,
+            "How long one transaction has held the catalog's lock.");
+}
+
+void AddAttachment(const MirrorReport& mirror, Families& out) {
+  const Attachment& attachment = mirror.attachment;
+  out.Counter("attachment.audit.row.count", mirror.audited_rows, "Rows that audits have checked.");
+  out.Counter("attachment.audit.mismatch.count", mirror.audit_mismatches,
+              "Digests that audits found to differ from the table.");
   out.Gauge("attachment.dirty", attachment.state == AttachmentState::kDirty,
             "1 while the catalog must be compared with its table.");
   out.Gauge("attachment.filling", attachment.state == AttachmentState::kFilling,
             "1 until the first fill is sealed.");
   out.Gauge("attachment.skipped_rows", attachment.skipped_rows,
             "Rows that hold no SHA-256 digest.");
-  out.Gauge("attachment.journal_lag_seconds", ToSeconds(report.journal_lag),
+  out.Gauge("attachment.journal_lag_seconds", ToSeconds(Clock::Real().Now() - mirror.covered_at),
             "Time since every write to the table was known to be in a version.");
 }
 
 }  // namespace
 
-std::string RenderMetrics(const Registry& registry, const ExistenceService& service,
-                          const Pool& primary) {
+std::string RenderMetrics(Services& services, const Pool& primary) {
+  const Registry& registry = services.registry();
+  const ExistenceService& service = services.existence();
   Families out;
   out.Gauge("database.up", registry.database_status().ok(), "1 if the last poll succeeded.");
   out.Gauge("database.connections", primary.open_connections(), "Connections to the primary.");
@@ -129,13 +154,14 @@ std::string RenderMetrics(const Registry& registry, const ExistenceService& serv
   out.Gauge("lookup.queued_digests", service.queued_digests(),
             "What counts against --max-queued-digests.");
   out.Gauge("target_fpp", registry.options().filter.target_fpp, "The value of --target-fpp.");
-  const auto catalogs = registry.catalogs();
-  for (const auto& [name, catalog] : *catalogs) {
-    const CatalogReport report = catalog->Report();
-    out.SetCatalog(name);
-    AddFilter(report, out);
-    AddCounters(catalog->counters(), out);
-    if (report.head.attachment) AddAttachment(report, *report.head.attachment, out);
+  out.Gauge("request.bytes", services.budget().used_bytes(),
+            "What counts against --max-request-bytes.");
+  for (const CatalogReport& report : services.catalogs().ReportAll(Caller()).catalogs) {
+    out.SetCatalog(report.serving.head.name);
+    AddFilter(report.serving, out);
+    AddCounters(*report.counters, out);
+    AddWrites(report, out);
+    if (report.mirror) AddAttachment(*report.mirror, out);
   }
   return out.Render();
 }

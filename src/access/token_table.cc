@@ -37,12 +37,23 @@ StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
   return grant;
 }
 
+constexpr Duration kBurst = 1s;
+
+Duration TimeToEarn(uint64_t digests, double per_second) {
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(static_cast<double>(digests) / per_second));
+}
+
 }  // namespace
 
+Duration RateLimiter::TakeOnCredit(uint64_t digests, double per_second, TimePoint now) {
+  const std::lock_guard lock(mutex_);
+  paid_until_ = std::max(paid_until_, now) + TimeToEarn(digests, per_second);
+  return std::max<Duration>(paid_until_ - now - kBurst, 0s);
+}
+
 Duration RateLimiter::TryTake(uint64_t digests, double per_second, TimePoint now) {
-  constexpr Duration kBurst = 1s;
-  const auto cost = std::chrono::duration_cast<Duration>(
-      std::chrono::duration<double>(static_cast<double>(digests) / per_second));
+  const Duration cost = TimeToEarn(digests, per_second);
   const std::lock_guard lock(mutex_);
   const TimePoint start = std::max(paid_until_, now);
   const Duration wait = (start - now) + std::min(cost, kBurst) - kBurst;
@@ -53,6 +64,10 @@ Duration RateLimiter::TryTake(uint64_t digests, double per_second, TimePoint now
 
 Status Grant::Permit(std::string_view catalog, Role needed) const {
   if (!Covers(catalog)) return PermissionDenied("this token may not use that catalog");
+  return PermitRole(needed);
+}
+
+Status Grant::PermitRole(Role needed) const {
   if (needed > role) return PermissionDenied("this token may read, but not write");
   return OkStatus();
 }

@@ -21,6 +21,8 @@ class RateLimiter {
   // Returns zero and takes the digests, or returns how long to wait. A batch larger than the burst
   // passes when the allowance is full, and is paid off afterwards.
   Duration TryTake(uint64_t digests, double per_second, TimePoint now);
+  // Takes the digests in any case, and returns how long it is until they are within the burst.
+  Duration TakeOnCredit(uint64_t digests, double per_second, TimePoint now);
 
  private:
   std::mutex mutex_;
@@ -39,6 +41,7 @@ struct Grant {
   }
   // The error does not depend on whether the catalog exists.
   Status Permit(std::string_view catalog, Role needed) const;
+  Status PermitRole(Role needed) const;
 };
 
 // The content of a tokens file. Immutable. It keeps no token, and no error quotes the file.
@@ -49,11 +52,10 @@ class TokenTable {
 
   // Null for an unknown token. Its time does not depend on which token, or how much of it, matches.
   const Grant* Find(std::string_view token) const { return FindHash(Sha256::Of(token)); }
+  const Grant* FindHash(const Digest& hash) const;
   size_t size() const { return grants_.size(); }
 
  private:
-  const Grant* FindHash(const Digest& hash) const;
-
   std::vector<Grant> grants_;
 };
 

@@ -12,12 +12,25 @@
 
 namespace artifact_bloom {
 
+// What happened to a catalog from one revision to a later one.
 struct Changes {
-  Revision head;
-  uint64_t live_count = 0;
-  uint64_t added_total = 0;
-  // Every digest added after the starting revision, even if it was removed again.
+  Totals end;
+  // Live at the end, by an addition in between.
   std::vector<Digest> added;
+  // Added in between, and removed again.
+  std::vector<Digest> fleeting;
+  // Live at the start, and removed in between; some may be in `added` too. Unset if there are more
+  // than were asked for.
+  std::optional<std::vector<Digest>> removed;
+};
+
+struct ChangeRange {
+  Revision since;
+  // Unset: the primary's head.
+  std::optional<Revision> until;
+  // More additions than this fail with Cause::kTooManyChanges.
+  uint64_t most_added = 0;
+  uint64_t most_removed = 0;
 };
 
 class ScanSink {
@@ -29,32 +42,19 @@ class ScanSink {
   virtual Status Add(std::span<const Digest> digests) = 0;
 };
 
-// Where catalogs are kept. Thread-safe; every call blocks. A database that cannot be reached gives
-// UNAVAILABLE, and an unknown catalog NOT_FOUND.
-class CatalogSource {
+// A catalog's content and history. Thread-safe; every call blocks. Here and in the other
+// interfaces of this folder, a database that cannot be reached gives UNAVAILABLE, and an unknown
+// catalog NOT_FOUND.
+class ChangeLog {
  public:
-  virtual ~CatalogSource() = default;
+  virtual ~ChangeLog() = default;
 
-  // The primary's heads of those of `names` that exist, or of all catalogs.
-  virtual StatusOr<std::vector<CatalogHead>> ReadHeads(
-      const std::optional<std::vector<std::string>>& names) = 0;
-
-  // From `since` to the primary's head. ABORTED if the primary does not have `since`;
-  // RESOURCE_EXHAUSTED if more than `limit` digests were added.
-  virtual StatusOr<Changes> ReadChanges(const std::string& catalog, const Revision& since,
-                                        uint64_t limit, const std::stop_token& stop) = 0;
+  // Fails with Cause::kLostHistory unless the primary has both ends.
+  virtual StatusOr<Changes> ReadChanges(const std::string& catalog, const ChangeRange& range,
+                                        const std::stop_token& stop) = 0;
 
   // Streams the distinct digests that are live at one recent revision.
   virtual Status Scan(const std::string& catalog, ScanSink& sink, const std::stop_token& stop) = 0;
-
-  // Turns an attached catalog's journal into a version, and returns a head read afterwards.
-  virtual StatusOr<CatalogHead> Seal(const std::string& catalog, const std::stop_token& stop) = 0;
-
-  // Brings a filling or dirty catalog in line with its table.
-  virtual Status Repair(const std::string& catalog, const std::stop_token& stop) = 0;
-
-  // Forgets the versions of all catalogs that were superseded more than `retention` ago.
-  virtual Status Prune(Duration retention, const std::stop_token& stop) = 0;
 };
 
 }  // namespace artifact_bloom

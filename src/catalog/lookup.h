@@ -15,7 +15,8 @@ namespace artifact_bloom {
 // What a lookup reads and what it checks, all in one database snapshot.
 struct LookupPin {
   std::string catalog;
-  // The newest revision of the snapshot that filtered the request. ABORTED if it is gone.
+  // The newest revision of the snapshot that filtered the request. Cause::kLostHistory if it is
+  // gone.
   std::optional<Revision> anchor;
   // Unset: the primary's head. OUT_OF_RANGE if it is pruned.
   std::optional<uint64_t> read_version;
@@ -37,9 +38,9 @@ struct Answers {
   std::vector<uint8_t> exists;
 };
 
-class ExactRepository {
+class ExactLookup {
  public:
-  virtual ~ExactRepository() = default;
+  virtual ~ExactLookup() = default;
   // Thread-safe; blocks. `digests` may be empty and may hold repeats.
   virtual StatusOr<Answers> Lookup(const LookupPin& pin, std::span<const Digest> digests,
                                    const CallLimits& limits) = 0;

@@ -14,15 +14,21 @@ StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes) {
 }
 
 Status CheckCatalogName(std::string_view name) {
+  constexpr size_t kLongestName = 63;
   const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
   const auto is_allowed = [&](char c) { return is_plain(c) || c == '.' || c == '_' || c == '-'; };
-  if (!name.empty() && name.size() <= 63 && is_plain(name.front()) &&
+  if (!name.empty() && name.size() <= kLongestName && is_plain(name.front()) &&
       std::ranges::all_of(name, is_allowed)) {
     return OkStatus();
   }
   return InvalidArgument(Quoted(name),
                          " is not a catalog name: use up to 63 of a-z, 0-9, '.', "
                          "'_' and '-', starting with a letter or digit");
+}
+
+Status StayedLocked(std::string_view name, Duration wait) {
+  return Unavailable("catalog ", name, " stayed locked or busy for ", FormatDuration(wait),
+                     ", and nothing was changed; 'artifact-bloom status' names who holds its lock");
 }
 
 Status UnknownCatalog(std::string_view name) {

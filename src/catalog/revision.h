@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "src/util/status.h"
+#include "src/util/time.h"
 
 namespace artifact_bloom {
 
@@ -23,9 +23,15 @@ StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes);
 
 inline constexpr std::string_view kDefaultCatalog = "default";
 
+inline std::string CatalogOrDefault(const std::string& name) {
+  return name.empty() ? std::string(kDefaultCatalog) : name;
+}
+
 // Names match [a-z0-9][a-z0-9._-]{0,62}, so they are safe in file names, labels and logs.
 Status CheckCatalogName(std::string_view name);
 // The NOT_FOUND error for a catalog.
 Status UnknownCatalog(std::string_view name);
+// The UNAVAILABLE error for a write that waited in vain.
+Status StayedLocked(std::string_view name, Duration wait);
 
 }  // namespace artifact_bloom

@@ -5,19 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 
 namespace artifact_bloom {
 namespace {
-
-constexpr uint8_t kNotHex = 0xff;
-constexpr std::array<uint8_t, 256> kHexValues = [] {
-  std::array<uint8_t, 256> values{};
-  values.fill(kNotHex);
-  for (uint8_t i = 0; i < 10; ++i) values['0' + i] = i;
-  for (uint8_t i = 0; i < 6; ++i) values['a' + i] = values['A' + i] = 10 + i;
-  return values;
-}();
 
 std::string_view LikelyAlgorithm(size_t hex_digits) {
   switch (hex_digits) {
@@ -43,7 +35,9 @@ std::string WhyNotDigest(std::string_view hex) {
     return Cat("it has ", hex.size(), " hex digits, not 64",
                algorithm.empty() ? "" : Cat(", and looks like ", algorithm));
   }
-  if (const size_t colon = hex.find(':'); colon <= 12 && IsHex(hex.substr(colon + 1))) {
+  constexpr size_t kLongestAlgorithmName = 12;
+  if (const size_t colon = hex.find(':');
+      colon <= kLongestAlgorithmName && IsHex(hex.substr(colon + 1))) {
     return Cat("its algorithm is ", Quoted(hex.substr(0, colon)),
                StartsWithIgnoringCase(hex, "sha512:") ? " (SHA-512)" : "", ", not sha256");
   }
@@ -59,15 +53,21 @@ void MustSucceed(int openssl_result) {
 
 std::optional<Digest> DigestFromHex(std::string_view hex) {
   if (hex.size() != 2 * Digest::kSize) return std::nullopt;
-  Digest digest{};
-  uint8_t seen = 0;
-  for (size_t i = 0; i < Digest::kSize; ++i) {
-    const uint8_t high = kHexValues[static_cast<uint8_t>(hex[2 * i])];
-    const uint8_t low = kHexValues[static_cast<uint8_t>(hex[(2 * i) + 1])];
-    seen |= high | low;
-    digest.bytes[i] = (high << 4) | low;
-  }
-  return seen == kNotHex ? std::nullopt : std::optional(digest);
+  const std::optional<std::string> bytes = FromHex(hex);
+  return bytes ? std::optional(AsDigests(*bytes).front()) : std::nullopt;
+}
+
+void SortUnique(std::vector<Digest>& digests) {
+  std::ranges::sort(digests);
+  digests.erase(std::ranges::unique(digests).begin(), digests.end());
+}
+
+std::optional<Digest> FindCommon(std::span<const Digest> some, std::span<const Digest> others) {
+  if (some.empty() || others.empty()) return std::nullopt;
+  const absl::flat_hash_set<Digest> set(some.begin(), some.end());
+  const auto found =
+      std::ranges::find_if(others, [&](const Digest& other) { return set.contains(other); });
+  return found == others.end() ? std::nullopt : std::optional(*found);
 }
 
 StatusOr<Digest> ParseDigestText(std::string_view text) {

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "src/util/status.h"
 
@@ -21,7 +22,9 @@ struct Digest {
   static constexpr size_t kSize = 32;
   std::array<uint8_t, kSize> bytes;
 
-  friend bool operator==(const Digest&, const Digest&) = default;
+  friend bool operator==(const Digest& a, const Digest& b) {
+    return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) == 0;
+  }
   friend std::strong_ordering operator<=>(const Digest& a, const Digest& b) {
     return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) <=> 0;
   }
@@ -41,6 +44,10 @@ std::optional<Digest> DigestFromHex(std::string_view hex);
 StatusOr<Digest> ParseDigestText(std::string_view text);
 // Exactly 32 raw bytes.
 StatusOr<Digest> DigestFromBytes(std::string_view bytes);
+
+void SortUnique(std::vector<Digest>& digests);
+// A digest that is in both, if there is one.
+std::optional<Digest> FindCommon(std::span<const Digest> some, std::span<const Digest> others);
 
 // Ignores a tail shorter than a digest.
 inline std::span<const Digest> AsDigests(std::string_view packed) {

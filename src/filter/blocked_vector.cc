@@ -1,9 +1,11 @@
 // Only functions marked with a target use vector instructions, so the binary runs on any x86-64.
-// Other processors use the scalar kernel.
+// Every arm64 has NEON. Other processors use the scalar kernel.
 #include "src/filter/blocked.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace artifact_bloom::blocked {
@@ -36,6 +38,32 @@ BatchKernel VectorKernel() {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? CheckBatchAvx2
                                                                           : nullptr;
 }
+#elif defined(__aarch64__)
+namespace {
+
+Probe CheckNeon(const Block& block, uint64_t hash) {
+  const uint64x2_t bits = vdupq_n_u64(LaneBits(hash));
+  uint64x2_t found = vdupq_n_u64(1);
+#pragma GCC unroll 4
+  for (int64_t lane = 0; lane < kLanes; lane += 2) {
+    // NEON shifts right by shifting left by a negative count.
+    const int64x2_t to_own_bits = {-6 * lane, -6 * (lane + 1)};
+    const uint64x2_t places = vandq_u64(vshlq_u64(bits, to_own_bits), vdupq_n_u64(63));
+    const uint64x2_t lanes = vld1q_u64(&block.lanes[lane]);
+    found = vandq_u64(found, vshlq_u64(lanes, vnegq_s64(vreinterpretq_s64_u64(places))));
+  }
+  return static_cast<Probe>(vgetq_lane_u64(found, 0) & vgetq_lane_u64(found, 1));
+}
+
+[[gnu::flatten]] void CheckBatchNeon(std::span<const Block> blocks, uint64_t seed,
+                                     std::span<const Digest> digests, Probe* probes) {
+  CheckPipelined(blocks, seed, digests, probes,
+                 [](const Block& block, uint64_t hash) { return CheckNeon(block, hash); });
+}
+
+}  // namespace
+
+BatchKernel VectorKernel() { return CheckBatchNeon; }
 #else
 BatchKernel VectorKernel() { return nullptr; }
 #endif

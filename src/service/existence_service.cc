@@ -6,8 +6,8 @@
 
 namespace artifact_bloom {
 
-// One query on its way: find the catalog, choose a snapshot, probe, look up, confirm, finish. One
-// thread works on it at a time.
+// One query on its way: find the catalog, choose a snapshot, probe, recall, look up, confirm,
+// finish. One thread works on it at a time.
 class ExistenceService::Call : public std::enable_shared_from_this<Call> {
  public:
   Call(ExistenceService& service, ExistsQuery query, Callback done)
@@ -36,27 +36,35 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (const Status hashed = query_.subjects.HashKeys(catalog_->normalization()); !hashed.ok()) {
       return Fail(hashed);
     }
-    const auto snapshot = catalog_->UsableSnapshot(began_);
+    // The snapshot last: it is published before either of these says that it may be used.
     const bool is_readable = catalog_->IsReadable(began_);
+    const bool may_recall = catalog_->MayUseKnownSet(began_);
+    const auto snapshot = catalog_->UsableSnapshot(began_);
     const bool is_behind = snapshot != nullptr && consistency().NamesVersion() &&
                            snapshot->head.version < consistency().version;
     if (is_readable && !is_behind && consistency().mode != Mode::kLatest) {
-      return Filter(snapshot.get());
+      return Filter(snapshot.get(), may_recall);
     }
     if (!Admit()) return;
+    // Only `latest` asks to wait for a catalog that is readable but trails its store.
+    constexpr Duration kLeastPatience = 1s;
     const bool may_wait = is_readable && consistency().mode == Mode::kLatest;
-    const Duration patience =
-        std::max<Duration>(may_wait ? service_.registry_.options().max_staleness : 0s, 1s);
-    const bool needs_sync = !is_readable || consistency().mode == Mode::kLatest;
+    const Duration patience = std::max<Duration>(
+        may_wait ? service_.registry_.options().max_staleness : 0s, kLeastPatience);
     catalog_->Sync(query_.limits, patience,
-                   [self = shared_from_this(), needs_sync](const auto& synced) {
-                     if (synced.ok()) return self->Filter(synced->get());
-                     // A named version needs no seal, so the database can still answer for it.
-                     needs_sync ? self->Fail(synced.status()) : self->LookUpAll();
-                   });
+                   [self = shared_from_this()](const Synced& synced) { self->OnSynced(synced); });
   }
 
-  void Filter(const Snapshot* snapshot) {
+  void OnSynced(const Synced& synced) {
+    // The primary has confirmed this snapshot since the call arrived.
+    if (synced.ok()) return Filter(synced->get(), /*may_recall=*/true);
+    // The database can answer for a named version however far the catalog trails, but not if the
+    // sync has just found that no version speaks for the store.
+    const bool is_readable = catalog_->IsReadable(service_.clock_.Now());
+    consistency().NamesVersion() && is_readable ? LookUpAll() : Fail(synced.status());
+  }
+
+  void Filter(const Snapshot* snapshot, bool may_recall) {
     if (snapshot == nullptr) return LookUpAll();
     const uint64_t head = snapshot->head.version;
     const uint64_t version = consistency().mode == Mode::kAtVersion ? consistency().version : head;
@@ -66,18 +74,36 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     snapshot->Check(digests(),
                     {reinterpret_cast<Probe*>(answers_.exists.data()), digests().size()});
     is_filtered_ = true;
-    ForEachPositive([&](size_t i) { maybes_.push_back(digests()[i]); });
+    OpenPositives();
+    maybes_ = open_.size();
+    if (may_recall && version == head && snapshot->known != nullptr) Recall(*snapshot);
 
     const bool must_confirm = consistency().mode == Mode::kAtVersion || consistency().commit_id;
-    if (maybes_.empty() && !must_confirm) return Succeed();
+    if (open_.empty() && !must_confirm) return ConfirmWithStore();
     LookupPin pin{.catalog = query_.catalog, .anchor = snapshot->head, .read_version = version};
     if (must_confirm) NameVersion(pin);
-    LookUp(std::move(pin), maybes_);
+    asked_ = OpenDigests();
+    LookUp(std::move(pin), asked_);
+  }
+
+  // Settles the maybes that the known set has, and if it is complete the others too.
+  void Recall(const Snapshot& snapshot) {
+    snapshot.known->DropMembers(digests(), open_, /*marks_use=*/!snapshot.knows_all());
+    if (snapshot.knows_all()) {
+      false_positives_ = open_.size();
+      for (const uint32_t place : open_) answers_.exists[place] = 0;
+      open_.clear();
+    } else {
+      sighting_ = {snapshot.lineage, snapshot.head.version};
+    }
+    cache_hits_ = maybes_ - open_.size();
   }
 
   void LookUpAll() {
     is_filtered_ = false;
+    sighting_.reset();
     answers_.exists.assign(digests().size(), 1);
+    OpenPositives();
     LookupPin pin{.catalog = query_.catalog};
     if (consistency().mode == Mode::kAtVersion) pin.read_version = consistency().version;
     if (consistency().NamesVersion()) NameVersion(pin);
@@ -97,15 +123,20 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   }
 
   void OnLookup(const StatusOr<Answers>& found) {
-    if (is_filtered_ && absl::IsAborted(found.status())) {
+    if (is_filtered_ && HasCause(found.status(), Cause::kLostHistory)) {
       // The filter is of a lost history, so its negatives are void too.
       catalog_->Distrust();
       return LookUpAll();
     }
     if (!found.ok()) return Fail(found.status());
     answers_.revision = found->revision;
-    const size_t absent = Narrow(found->exists);
-    if (is_filtered_) false_positives_ = absent;
+    false_positives_ += Settle(found->exists);
+    if (sighting_) {
+      for (size_t i = 0; i < asked_.size(); ++i) {
+        if (found->exists[i] != 0) sighting_->digests.push_back(asked_[i]);
+      }
+      if (!sighting_->digests.empty()) catalog_->Offer(*std::move(sighting_));
+    }
     ConfirmWithStore();
   }
 
@@ -115,30 +146,40 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
         (consistency().mode == Mode::kAtVersion && !query_.confirm_store)) {
       return Succeed();
     }
-    std::vector<Digest> catalogued;
-    ForEachPositive([&](size_t i) { catalogued.push_back(digests()[i]); });
-    if (catalogued.empty()) return Succeed();
-    store->ConfirmAsync(query_.catalog, std::move(catalogued), query_.limits,
+    OpenPositives();
+    if (open_.empty()) return Succeed();
+    if (!Admit()) return;
+    store->ConfirmAsync(query_.catalog, OpenDigests(), query_.limits,
                         [self = shared_from_this()](const auto& stored) {
                           if (!stored.ok()) return self->Fail(stored.status());
-                          self->catalog_->counters().store_drift += self->Narrow(*stored);
+                          self->catalog_->counters().store_drift += self->Settle(*stored);
                           self->Succeed();
                         });
   }
 
-  // Positives are rare, and memchr skips the zeros between them many at a time.
-  template <typename Visit>
-  void ForEachPositive(Visit visit) const {
+  // Hands every positive to the next stage.
+  void OpenPositives() {
     const std::string_view flags = AsText(answers_.exists);
-    for (size_t i = flags.find('\1'); i != std::string_view::npos; i = flags.find('\1', i + 1)) {
-      visit(i);
+    // memchr passes over many zeros at a time; among positives, a loop without branches is faster.
+    const size_t first = std::min(flags.find('\1'), flags.size());
+    open_.resize(flags.size() - first);
+    size_t count = 0;
+    for (size_t i = first; i < flags.size(); ++i) {
+      open_[count] = i;
+      count += flags[i];
     }
+    open_.resize(count);
   }
 
-  // Gives each positive its verdict, and returns how many turned out absent.
-  size_t Narrow(std::span<const uint8_t> verdicts) {
-    size_t next = 0;
-    ForEachPositive([&](size_t i) { answers_.exists[i] = verdicts[next++]; });
+  std::vector<Digest> OpenDigests() const {
+    std::vector<Digest> chosen(open_.size());
+    std::ranges::transform(open_, chosen.begin(), [&](uint32_t place) { return digests()[place]; });
+    return chosen;
+  }
+
+  // Gives each open digest its verdict, and returns how many turned out absent.
+  size_t Settle(std::span<const uint8_t> verdicts) {
+    for (size_t i = 0; i < open_.size(); ++i) answers_.exists[open_[i]] = verdicts[i];
     return std::ranges::count(verdicts, 0);
   }
 
@@ -147,8 +188,15 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (admitted_ > 0) return true;
     constexpr uint64_t kLeastCost = 64;  // A waiting call holds about this much of gRPC's memory.
     admitted_ = std::max<uint64_t>(query_.subjects.weight(), kLeastCost);
+    const uint64_t limit = service_.options_.max_queued_digests;
     const uint64_t ahead = service_.queued_digests_.fetch_add(admitted_);
-    if (ahead == 0 || ahead + admitted_ <= service_.options_.max_queued_digests) return true;
+    if (catalog_ != nullptr) catalog_queue_ = &catalog_->counters().queued_digests;
+    const uint64_t own = catalog_queue_ == nullptr ? limit : * catalog_queue_ += admitted_;
+    // A catalog with little in the queue may go beyond the limit, so that one which has filled it
+    // does not shut the others out.
+    constexpr uint64_t kModestShare = 8;
+    const bool is_modest = own <= limit / kModestShare && ahead + admitted_ <= 2 * limit;
+    if (ahead == 0 || ahead + admitted_ <= limit || is_modest) return true;
     Fail(ResourceExhausted("the lookup queue is full; retry later"));
     return false;
   }
@@ -156,8 +204,9 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void Succeed() {
     CatalogCounters& counters = catalog_->counters();
     if (is_filtered_) {
-      counters.negatives += digests().size() - maybes_.size();
-      if (!maybes_.empty()) counters.maybes += maybes_.size();
+      counters.negatives += digests().size() - maybes_;
+      if (maybes_ > 0) counters.maybes += maybes_;
+      if (cache_hits_ > 0) counters.cache_hits += cache_hits_;
       if (false_positives_ > 0) counters.false_positives += false_positives_;
     } else {
       counters.unfiltered += digests().size();
@@ -174,6 +223,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 
   void Finish(const StatusOr<Answers>& result) {
     if (admitted_ > 0) service_.queued_digests_ -= admitted_;
+    if (catalog_queue_ != nullptr) *catalog_queue_ -= admitted_;
     done_(result);
   }
 
@@ -183,24 +233,34 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   const TimePoint began_ = service_.clock_.Now();
   std::shared_ptr<Coordinator> catalog_;
   uint64_t admitted_ = 0;
+  std::atomic<uint64_t>* catalog_queue_ = nullptr;
   // A 1 is a maybe at first, and each later stage can only turn it into a 0.
   Answers answers_;
-  std::vector<Digest> maybes_;
+  // The places of the digests that the next stage is to settle, and those digests for a lookup.
+  std::vector<uint32_t> open_;
+  std::vector<Digest> asked_;
+  // Set if what the lookup finds may enter the known set.
+  std::optional<Sighting> sighting_;
+  size_t maybes_ = 0;
+  size_t cache_hits_ = 0;
   size_t false_positives_ = 0;
   bool is_filtered_ = false;
 };
 
 ExistenceService::ExistenceService(const ServiceOptions& options, Registry& registry,
-                                   ExactRepository& repository, StoreConfirmer* confirmer,
+                                   ExactLookup& lookup, StoreConfirmer* confirmer,
                                    const Clock& clock)
     : options_(options),
       registry_(registry),
       confirmer_(confirmer),
       clock_(clock),
-      lookups_(repository, clock, options.lookup_workers) {}
+      lookups_(lookup, clock, options.lookup_workers) {}
 
-void ExistenceService::ExistsAsync(ExistsQuery query, Callback done) {
+void ExistenceService::ExistsAsync(const Caller& caller, ExistsQuery query, Callback done) {
   if (query.catalog.empty()) query.catalog = kDefaultCatalog;
+  Status allowed = caller.Permit(query.catalog, Role::kRead);
+  if (allowed.ok()) allowed = caller.Charge(query.subjects.size());
+  if (!allowed.ok()) return done(allowed);
   if (!query.consistency.NamesVersion()) query.consistency.version = 0;
   std::make_shared<Call>(*this, std::move(query), std::move(done))->Start();
 }

@@ -4,18 +4,14 @@
 #include <functional>
 #include <memory>
 
+#include "src/access/caller.h"
 #include "src/service/lookup_queue.h"
+#include "src/service/options.h"
 #include "src/service/query.h"
 #include "src/service/store_confirmer.h"
 #include "src/serving/registry.h"
 
 namespace artifact_bloom {
-
-struct ServiceOptions {
-  size_t lookup_workers = 4;
-  // Bounds the requests that wait for anything, by their digests.
-  uint64_t max_queued_digests = 1'000'000;
-};
 
 // Answers exactly, for the version named in the answer. Thread-safe.
 class ExistenceService {
@@ -23,12 +19,12 @@ class ExistenceService {
   using Callback = std::function<void(const StatusOr<Answers>&)>;
 
   // `confirmer` may be null. Stop it and the registry before this object is destroyed.
-  ExistenceService(const ServiceOptions& options, Registry& registry, ExactRepository& repository,
+  ExistenceService(const ServiceOptions& options, Registry& registry, ExactLookup& lookup,
                    StoreConfirmer* confirmer, const Clock& clock);
 
-  // Never blocks. Calls `done` once: before it returns if the filter or validation settles the
+  // Never blocks. Calls `done` once: before it returns if memory or validation settles the
   // query, and otherwise later on another thread.
-  void ExistsAsync(ExistsQuery query, Callback done);
+  void ExistsAsync(const Caller& caller, ExistsQuery query, Callback done);
 
   size_t queue_depth() const { return lookups_.depth(); }
   uint64_t queued_digests() const { return queued_digests_; }

@@ -1,13 +1,14 @@
 #include "src/service/lookup_queue.h"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
+
+#include "src/service/joint_limits.h"
 
 namespace artifact_bloom {
 
-LookupQueue::LookupQueue(ExactRepository& repository, const Clock& clock, size_t workers)
-    : repository_(repository), clock_(clock) {
+LookupQueue::LookupQueue(ExactLookup& lookup, const Clock& clock, size_t workers)
+    : lookup_(lookup), clock_(clock) {
   for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Work(); });
 }
 
@@ -24,6 +25,7 @@ void LookupQueue::Submit(Lookup lookup) {
   std::unique_lock lock(mutex_);
   if (waiting_.empty()) gather_until_ = Clock::Real().Now() + kLongestGathering;
   waiting_digests_ += lookup.digests.size();
+  ++waiting_by_catalog_[lookup.pin.catalog];
   waiting_.push_back(std::move(lookup));
   if (has_timekeeper_ && ShouldGather()) return;
   lock.unlock();
@@ -71,7 +73,13 @@ std::list<LookupQueue::Lookup> LookupQueue::TakeMergeable() {
   // Past this size a round trip costs nothing beside the probes, and merging only adds latency.
   constexpr size_t kMergeLimit = 1024;
   std::list<Lookup> taken;
-  taken.splice(taken.end(), waiting_, waiting_.begin());
+  // Catalogs take turns, so that a flood for one does not delay the others.
+  auto turn = waiting_by_catalog_.upper_bound(last_catalog_);
+  if (turn == waiting_by_catalog_.end()) turn = waiting_by_catalog_.begin();
+  last_catalog_ = turn->first;
+  taken.splice(taken.end(), waiting_, std::ranges::find_if(waiting_, [&](const Lookup& lookup) {
+                 return lookup.pin.catalog == last_catalog_;
+               }));
   size_t size = taken.front().digests.size();
   for (auto next = waiting_.begin(); next != waiting_.end() && size < kMergeLimit;) {
     const auto candidate = next++;
@@ -81,6 +89,8 @@ std::list<LookupQueue::Lookup> LookupQueue::TakeMergeable() {
     }
   }
   waiting_digests_ -= size;
+  turn->second -= taken.size();
+  if (turn->second == 0) waiting_by_catalog_.erase(turn);
   return taken;
 }
 
@@ -93,22 +103,15 @@ void LookupQueue::Run(std::list<Lookup> lookups) {
   });
   if (lookups.empty()) return;
 
-  // The query goes on for as long as any of its callers wants it.
-  std::stop_source stop;
-  std::atomic<size_t> callers = lookups.size();
-  const auto leave = [&] {
-    if (--callers == 0) stop.request_stop();
-  };
-  std::list<std::stop_callback<decltype(leave)>> departures;
-  CallLimits limits{now, stop.get_token()};
-  std::vector<Digest> digests;
-  for (const Lookup& lookup : lookups) {
-    departures.emplace_back(lookup.limits.stop, leave);
-    limits.deadline = std::max(limits.deadline, lookup.limits.deadline);
-    digests.insert(digests.end(), lookup.digests.begin(), lookup.digests.end());
-  }
-  const StatusOr<Answers> answers = repository_.Lookup(lookups.front().pin, digests, limits);
-  departures.clear();
+  const StatusOr<Answers> answers = [&] {
+    JointLimits callers;
+    std::vector<Digest> digests;
+    for (const Lookup& lookup : lookups) {
+      callers.Add(lookup.limits);
+      digests.insert(digests.end(), lookup.digests.begin(), lookup.digests.end());
+    }
+    return lookup_.Lookup(lookups.front().pin, digests, callers.Seal());
+  }();
 
   size_t offset = 0;
   for (const Lookup& lookup : lookups) {

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 #include <span>
 #include <thread>
@@ -24,7 +25,7 @@ class LookupQueue {
     std::function<void(StatusOr<Answers>)> done;
   };
 
-  LookupQueue(ExactRepository& repository, const Clock& clock, size_t workers);
+  LookupQueue(ExactLookup& lookup, const Clock& clock, size_t workers);
   // Finishes what is queued.
   ~LookupQueue();
 
@@ -41,11 +42,13 @@ class LookupQueue {
   std::list<Lookup> TakeMergeable();
   void Run(std::list<Lookup> lookups);
 
-  ExactRepository& repository_;
+  ExactLookup& lookup_;
   const Clock& clock_;
   mutable std::mutex mutex_;
   std::condition_variable submitted_;
   std::list<Lookup> waiting_;
+  std::map<std::string, size_t> waiting_by_catalog_;
+  std::string last_catalog_;
   size_t waiting_digests_ = 0;
   size_t small_queries_ = 0;
   TimePoint gather_until_;

@@ -1,56 +1,90 @@
 #include "src/serving/coordinator.h"
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
 #include <utility>
 
 namespace artifact_bloom {
 
-Coordinator::Coordinator(const CoordinatorContext& context, Poller& poller, const CatalogHead& head)
+Coordinator::Coordinator(const ServingContext& context, Poller& poller, const Reading& first)
     : context_(context),
       poller_(poller),
-      name_(head.name),
-      normalization_(head.normalization),
-      created_at_(context.clock.Now()),
-      readable_as_of_(head.attachment ? kLongAgo : TimePoint::max()),
-      report_{.head = head, .is_loading = true},
-      journal_(context, name_, [&poller, name = name_] { poller.Request(name); }),
+      name_(first.head.name),
+      id_(first.head.id),
+      normalization_(first.head.normalization),
+      readable_as_of_(first.coverage.can_trail ? kLongAgo : TimePoint::max()),
+      report_{.head = first.head, .is_loading = true},
       snapshots_(context, name_, publisher_, counters_,
                  [&poller, name = name_] { poller.Request(name); }) {}
 
-CatalogReport Coordinator::Report() const {
+ServingReport Coordinator::Report() const {
   const TimePoint now = context_.clock.Now();
   const std::lock_guard lock(mutex_);
-  CatalogReport report = report_;
+  ServingReport report = report_;
   report.snapshot = publisher_.current();
+  report.is_readable = IsReadable(now);
   report.is_filtering = report.snapshot != nullptr && UsableSnapshot(now) != nullptr;
   if (report.snapshot != nullptr) {
+    // This server's own writes reach the snapshot before a poll sees them.
+    if (report.is_filtering && report.snapshot->head.version > report.head.revision.version) {
+      report.head.revision = report.snapshot->head;
+      report.head.live_count = report.snapshot->live_count;
+    }
     report.snapshot_age = now - report.snapshot->published_at;
     report.confirmation_age =
         now - std::max(publisher_.confirmed_at(), report.snapshot->published_at);
   }
-  if (report.head.attachment) report.journal_lag = now - std::max(covered_at_, created_at_);
   return report;
 }
 
 void Coordinator::Sync(const CallLimits& limits, Duration patience, SyncCallback done) {
   std::unique_lock lock(mutex_);
-  if (const Status closed = inbox_.closed; !closed.ok()) {
+  if (const Status closed = closed_; !closed.ok()) {
     lock.unlock();
-    done(closed);
-    return;
+    return done(closed);
   }
+  // Under the lock, so that the step for that poll finds the waiter.
   inbox_.waiters.push_back(
-      {poller_.Request(name_), limits, context_.clock.Now() + patience, std::move(done)});
+      {poller_.RequestForReader(name_), limits, context_.clock.Now() + patience, std::move(done)});
+}
+
+// A snapshot that cannot be brought up to the write is not used until it has been.
+void Coordinator::AwaitVisible(std::function<void()> done) {
+  constexpr Duration kPatience = 1s;
+  Sync({}, kPatience, [self = shared_from_this(), done = std::move(done)](const Synced& synced) {
+    if (!synced.ok() || *synced == nullptr) self->Distrust();
+    done();
+  });
+}
+
+void Coordinator::Include(const Revision& since, Changes changes, std::function<void()> done) {
+  std::unique_lock lock(mutex_);
+  if (!closed_.ok()) {
+    lock.unlock();
+    return done();
+  }
+  inbox_.own_writes.push_back({since, std::move(changes), std::move(done)});
+  if (!ClaimStep()) return;
+  lock.unlock();
+  Step();
+}
+
+void Coordinator::Offer(Sighting sighting) {
+  // Each step that admits digests makes a snapshot, so they are gathered for a while.
+  constexpr Duration kGathering = 50ms;
+  constexpr size_t kMostGathered = 100'000;
+  const std::lock_guard lock(mutex_);
+  if (!closed_.ok() || inbox_.sighted_digests > kMostGathered) return;
+  inbox_.sighted_digests += sighting.digests.size();
+  inbox_.sightings.push_back(std::move(sighting));
+  if (context_.clock.Now() >= stepped_at_ + kGathering && ClaimStep()) PostStep();
 }
 
 void Coordinator::Rebuild(StatusCallback done) {
   std::unique_lock lock(mutex_);
-  if (const Status closed = inbox_.closed; !closed.ok()) {
+  if (const Status closed = closed_; !closed.ok()) {
     lock.unlock();
-    done(closed);
-    return;
+    return done(closed);
   }
   inbox_.rebuilds.push_back(std::move(done));
   poller_.Request(name_);
@@ -61,102 +95,105 @@ void Coordinator::Distrust() {
   poller_.Request(name_);
 }
 
-void Coordinator::OnPoll(const PollMark& mark, StatusOr<CatalogHead> head) {
-  const std::lock_guard lock(mutex_);
-  inbox_.mark = mark;
-  inbox_.head = std::move(head);
-  ScheduleStep();
+void Coordinator::OnPoll(const PollMark& mark, StatusOr<Reading> reading) {
+  std::unique_lock lock(mutex_);
+  const bool is_ours = ClaimStep();
+  // A `latest` read of a catalog at rest is spared the hand-over to another thread.
+  const bool is_quick =
+      is_ours && reading.ok() && inbox_.sightings.empty() && snapshots_.IsAtRest(reading->head);
+  inbox_.poll = {mark, std::move(reading)};
+  lock.unlock();
+  if (is_ours) is_quick ? Step() : PostStep();
 }
 
 void Coordinator::Close(const Status& cause) {
   const std::lock_guard lock(mutex_);
-  inbox_.closed = cause;
-  inbox_.mark.sequence = std::numeric_limits<uint64_t>::max();
-  inbox_.head = cause;
-  ScheduleStep();
+  closed_ = cause;
+  // As a last poll that every waiter is waiting for.
+  inbox_.poll = {{std::numeric_limits<uint64_t>::max()}, cause};
+  if (ClaimStep()) PostStep();
 }
 
-// The caller holds the mutex.
-void Coordinator::ScheduleStep() {
-  if (std::exchange(is_stepping_, true)) return;
-  context_.followers.Post([self = shared_from_this()] { self->Step(); });
+// Returns whether the caller, who holds the mutex, must now run or post a step. If not, the step
+// in progress will see to the inbox when it ends.
+bool Coordinator::ClaimStep() { return !std::exchange(is_stepping_, true); }
+
+void Coordinator::PostStep() {
+  context_.steps.Post([self = shared_from_this()] { self->Step(); });
 }
 
 void Coordinator::Step() {
   std::unique_lock lock(mutex_);
-  Inbox inbox = std::exchange(inbox_, {.closed = inbox_.closed});
+  Inbox inbox = std::exchange(inbox_, {});
   lock.unlock();
 
-  std::ranges::move(inbox.waiters, std::back_inserter(waiters_));
+  waiters_.Add(std::move(inbox.waiters));
   for (StatusCallback& done : inbox.rebuilds) snapshots_.Rebuild(std::move(done));
-  if (inbox.head && inbox.head->ok()) {
-    Advance(inbox.mark, **std::move(inbox.head));
-  } else if (inbox.head) {
-    Release(inbox.mark.sequence, inbox.head->status());
-    snapshots_.FailRebuilds(inbox.head->status());
+  if (!inbox.sightings.empty()) snapshots_.Admit(inbox.sightings);
+  for (OwnWrite& write : inbox.own_writes) {
+    snapshots_.Include(write.since, write.changes) ? write.done()
+                                                   : AwaitVisible(std::move(write.done));
   }
-  ReleaseImpatient();
+  if (inbox.poll) {
+    const auto& [mark, reading] = *inbox.poll;
+    reading.ok() ? Advance(mark, *reading) : FailPoll(mark, reading.status());
+  }
+  waiters_.ReleaseImpatient(context_.clock.Now(), [this] {
+    return Unavailable("catalog ", name_,
+                       " is not up to date; if it is attached, it needs a server that may seal it, "
+                       "and nobody must keep its lock");
+  });
   publisher_.FreeRetired();
 
   lock.lock();
-  is_stepping_ = false;
-  if (inbox_.head) ScheduleStep();
+  report_.known_set_bytes = snapshots_.known_set_bytes();
+  stepped_at_ = context_.clock.Now();
+  is_stepping_ = inbox_.needs_step();
+  if (is_stepping_) PostStep();
 }
 
-void Coordinator::Advance(const PollMark& mark, CatalogHead head) {
-  const Status sealed = journal_.Advance(head, mark, !waiters_.empty());
-  const Status ready = WhyNotReady(head);
-  const PollMark covered = journal_.covered();
-  if (!ready.ok()) readable_as_of_ = kLongAgo;
-  if (const Status& fault = ready.ok() ? sealed : ready; !fault.ok()) Release(mark.sequence, fault);
-  if (ready.ok() && snapshots_.IsFarBehind(head)) Release(covered.sequence, nullptr);
+// This is what makes `latest` true. A waiter holds the number of a poll that began after it
+// arrived, and is released only with a head that covers that poll.
+void Coordinator::Advance(const PollMark& mark, const Reading& reading) {
+  const Coverage& coverage = reading.coverage;
 
-  // A catalog becomes readable with a snapshot that has the repair in it, or with none.
-  const bool is_current = snapshots_.Advance(head, mark.began);
-  if (ready.ok() && (is_current || publisher_.current() == nullptr)) {
-    readable_as_of_ = head.attachment ? covered.began : TimePoint::max();
+  // 1. If no version speaks for the store, stop all reads before doing anything that takes time.
+  if (coverage.is_void) readable_as_of_ = kLongAgo;
+
+  // 2. Bring the snapshot to the head.
+  const bool snapshot_has_head = snapshots_.Advance(reading.head, mark.began);
+
+  // 3. Let reads go on. A snapshot that is behind may be from before a repair, so it must not make
+  // the catalog readable; without any snapshot, reads go to the head itself.
+  if (!coverage.is_void && (snapshot_has_head || publisher_.current() == nullptr)) {
+    readable_as_of_ = coverage.can_trail ? coverage.through.began : TimePoint::max();
   }
   {
     const std::lock_guard lock(mutex_);
+    report_.head = reading.head;
     report_.is_loading = snapshots_.is_loading();
     report_.is_too_large = snapshots_.is_too_large();
-    report_.load_problem = Cat(snapshots_.problem());
-    report_.attachment_problem = sealed.ok() ? journal_.Obstacle(head) : Cat(sealed);
-    report_.head = std::move(head);
-    covered_at_ = covered.began;
+    report_.known_set_bytes = snapshots_.known_set_bytes();
+    report_.problem = snapshots_.problem();
   }
-  if (ready.ok()) Release(covered.sequence, is_current ? publisher_.current() : nullptr);
+
+  // 4. Release the waiters whom the head covers. If the snapshot is behind, they get none, and ask
+  // the database, whose head is at least this one.
+  if (!coverage.is_void) {
+    waiters_.ReleaseThrough(coverage.through.sequence,
+                            snapshot_has_head ? publisher_.current() : nullptr);
+  }
+
+  // 5. The others go on waiting for a later poll, unless that is in vain.
+  if (!coverage.why_not.ok()) waiters_.ReleaseThrough(mark.sequence, coverage.why_not);
 }
 
-Status Coordinator::WhyNotReady(const CatalogHead& head) const {
-  if (!head.attachment || head.attachment->state == AttachmentState::kReady) return OkStatus();
-  const std::string obstacle = journal_.Obstacle(head);
-  return Unavailable(
-      "catalog ", name_, " is ", NameOf(head.attachment->state), ": ",
-      obstacle.empty() ? "it is being compared with its table; try again" : obstacle);
-}
-
-void Coordinator::Release(uint64_t sequence,
-                          const StatusOr<std::shared_ptr<const Snapshot>>& result) {
-  std::erase_if(waiters_, [&](const Waiter& waiter) {
-    if (waiter.sequence > sequence) return false;
-    waiter.done(result);
-    return true;
-  });
-}
-
-void Coordinator::ReleaseImpatient() {
-  const TimePoint now = context_.clock.Now();
-  std::erase_if(waiters_, [&](const Waiter& waiter) {
-    Status gone = waiter.limits.Check(now);
-    if (gone.ok() && now >= waiter.give_up_at) {
-      gone = Unavailable("catalog ", name_,
-                         " is not up to date; if it is attached, its journal "
-                         "needs a server that may seal it");
-    }
-    if (!gone.ok()) waiter.done(gone);
-    return !gone.ok();
-  });
+void Coordinator::FailPoll(const PollMark& mark, const Status& cause) {
+  // An outage leaves the snapshot true for a while. A refusal, such as of a schema that this
+  // program does not understand, gives no such assurance.
+  if (absl::IsFailedPrecondition(cause)) publisher_.Distrust(context_.clock.Now());
+  waiters_.ReleaseThrough(mark.sequence, cause);
+  snapshots_.FailRebuilds(cause);
 }
 
 }  // namespace artifact_bloom

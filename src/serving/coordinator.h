@@ -8,100 +8,119 @@
 #include <string>
 #include <vector>
 
-#include "src/mirror/journal_keeper.h"
+#include "src/serving/poller.h"
 #include "src/serving/snapshot_keeper.h"
+#include "src/serving/waiters.h"
 
 namespace artifact_bloom {
 
-// What a person or a dashboard wants to know about one catalog.
-struct CatalogReport {
+// What a person or a dashboard wants to know about how one catalog is served.
+struct ServingReport {
   CatalogHead head;
   std::shared_ptr<const Snapshot> snapshot;
+  bool is_readable = false;
   bool is_filtering = false;
   bool is_loading = false;
   bool is_too_large = false;
-  // The last load's failure, and what keeps an attached catalog from being ready. May be empty.
-  std::string load_problem;
-  std::string attachment_problem;
+  uint64_t known_set_bytes = 0;
+  // Why the last load or follow failed, or OK.
+  Status problem;
   Duration snapshot_age{};
   Duration confirmation_age{};
-  Duration journal_lag{};
 };
 
-// One served catalog, and its only publisher. Each poll starts a step on the shared threads, and
-// steps never overlap. Thread-safe.
+// One served catalog, and its only publisher. Thread-safe.
+//
+// Other threads leave their news in an inbox. A *step* takes all of it, and acts on it; steps never
+// overlap. docs/architecture.md follows one `latest` read through a step.
 class Coordinator : public std::enable_shared_from_this<Coordinator> {
  public:
-  // Gets a snapshot at least as new as the call, or null if there is none.
-  using SyncCallback = std::function<void(const StatusOr<std::shared_ptr<const Snapshot>>&)>;
+  Coordinator(const ServingContext& context, Poller& poller, const Reading& first);
 
-  Coordinator(const CoordinatorContext& context, Poller& poller, const CatalogHead& head);
-
+  const std::string& name() const { return name_; }
+  uint64_t id() const { return id_; }
   KeyNormalization normalization() const { return normalization_; }
   CatalogCounters& counters() { return *counters_; }
-  CatalogReport Report() const;
+  ServingReport Report() const;
 
   // Null if there is none, or if it is unconfirmed for too long.
   std::shared_ptr<const Snapshot> UsableSnapshot(TimePoint now) const {
     return publisher_.ConfirmedSince(now - context_.options.max_staleness);
   }
-  // False while an attached catalog's versions do not speak for its table.
+  bool MayUseKnownSet(TimePoint now) const {
+    return publisher_.confirmed_at() >= now - context_.options.known_set_staleness();
+  }
+  // False while the catalog's versions do not speak for its store, or trail it by too long.
   bool IsReadable(TimePoint now) const {
     return readable_as_of_.load() >= now - context_.options.max_staleness;
   }
 
-  // Reads the primary's head, has the journal sealed and follows. Fails with UNAVAILABLE if that
-  // takes longer than `patience`. `done` runs on another thread, or at once after Close.
+  // Waits until the catalog holds every write that was committed before this call. Fails with
+  // UNAVAILABLE if that takes longer than `patience`. `done` may run on any thread.
   void Sync(const CallLimits& limits, Duration patience, SyncCallback done);
+  // Calls `done` once this server's reads include a write that it has just committed.
+  void AwaitVisible(std::function<void()> done);
+  // The same, for a write whose changes since a revision are known. It seldom needs a query.
+  void Include(const Revision& since, Changes changes, std::function<void()> done);
+  // Never blocks, and may drop what it is given.
+  void Offer(Sighting sighting);
   void Rebuild(StatusCallback done);
-  // For one who knows that the snapshot is behind or of a lost history.
+  // Withholds the snapshot until a poll confirms it. For a caller that has found the snapshot to be
+  // behind, or of a lost history.
   void Distrust();
 
-  // For the registry.
-  void OnPoll(const PollMark& mark, StatusOr<CatalogHead> head);
+  // The registry calls these: after each poll, and when the catalog or the server goes away.
+  void OnPoll(const PollMark& mark, StatusOr<Reading> reading);
   void Close(const Status& cause);
 
  private:
-  struct Waiter {
-    uint64_t sequence;
-    CallLimits limits;
-    TimePoint give_up_at;
-    SyncCallback done;
+  struct OwnWrite {
+    Revision since;
+    Changes changes;
+    std::function<void()> done;
+  };
+  struct PollResult {
+    PollMark mark;
+    StatusOr<Reading> reading;
   };
   struct Inbox {
-    PollMark mark;
-    std::optional<StatusOr<CatalogHead>> head;
+    bool needs_step() const { return poll || !own_writes.empty(); }
+
+    // Only the newest, which makes those before it needless.
+    std::optional<PollResult> poll;
     std::vector<Waiter> waiters;
     std::vector<StatusCallback> rebuilds;
-    Status closed;
+    std::vector<OwnWrite> own_writes;
+    std::vector<Sighting> sightings;
+    size_t sighted_digests = 0;
   };
 
-  void ScheduleStep();
+  bool ClaimStep();
+  void PostStep();
   void Step();
-  void Advance(const PollMark& mark, CatalogHead head);
-  Status WhyNotReady(const CatalogHead& head) const;
-  void Release(uint64_t sequence, const StatusOr<std::shared_ptr<const Snapshot>>& result);
-  void ReleaseImpatient();
+  void Advance(const PollMark& mark, const Reading& reading);
+  void FailPoll(const PollMark& mark, const Status& cause);
 
-  const CoordinatorContext& context_;
+  const ServingContext& context_;
   Poller& poller_;
   const std::string name_;
+  const uint64_t id_;
   const KeyNormalization normalization_;
-  const TimePoint created_at_;
   const std::shared_ptr<CatalogCounters> counters_ = std::make_shared<CatalogCounters>();
   Publisher publisher_;
+  // Every write that the store had committed by then is in a version that reads can see.
   std::atomic<TimePoint> readable_as_of_;
 
   mutable std::mutex mutex_;
   Inbox inbox_;
+  Status closed_;
   bool is_stepping_ = false;
-  CatalogReport report_;
-  TimePoint covered_at_ = kLongAgo;
+  TimePoint stepped_at_ = kLongAgo;
+  ServingReport report_;
 
-  // For steps alone.
-  JournalKeeper journal_;
+  // These need no lock: only the thread that has set `is_stepping_` touches them.
   SnapshotKeeper snapshots_;
-  std::vector<Waiter> waiters_;
+  Waiters waiters_;
 };
 
 }  // namespace artifact_bloom

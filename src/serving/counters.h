@@ -31,6 +31,7 @@ struct CatalogCounters {
   std::atomic<uint64_t> maybes = 0;
   std::atomic<uint64_t> unfiltered = 0;
   std::atomic<uint64_t> false_positives = 0;
+  std::atomic<uint64_t> cache_hits = 0;
   std::atomic<uint64_t> store_drift = 0;
   std::atomic<uint64_t> failed_requests = 0;
   std::atomic<uint64_t> scans = 0;
@@ -40,6 +41,17 @@ struct CatalogCounters {
   std::atomic<uint64_t> lost_histories = 0;
   Histogram<kLatencyBoundsSeconds> latency;
   Histogram<kBatchSizeBounds> batch_size;
+
+  std::atomic<uint64_t> writes = 0;
+  std::atomic<uint64_t> failed_writes = 0;
+  std::atomic<uint64_t> write_transactions = 0;
+  std::atomic<uint64_t> digests_added = 0;
+  std::atomic<uint64_t> digests_removed = 0;
+  Histogram<kLatencyBoundsSeconds> write_latency;
+
+  // These two go down again: the writes in progress, and what waiting reads hold, in digests.
+  std::atomic<uint64_t> writes_waiting = 0;
+  std::atomic<uint64_t> queued_digests = 0;
 };
 
 }  // namespace artifact_bloom

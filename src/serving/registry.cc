@@ -13,11 +13,14 @@ Status ShuttingDown() { return Unavailable("the server is shutting down"); }
 
 }  // namespace
 
-Registry::Registry(const CoordinatorOptions& options, CatalogSource& source, SnapshotStore* store,
-                   const Clock& clock)
-    : context_{options, clock, source, store, followers_, scans_, maintenance_, stop_.get_token()},
-      poller_(source, clock, options.poll_interval) {
-  poller_.Start([this](const Poll& poll) { OnPoll(poll); });
+Registry::Registry(const ServingOptions& options, Poller& poller, HeadReader& heads,
+                   ChangeLog& change_log, SnapshotArchive* archive, const Clock& clock)
+    : cache_budget_(options.max_cache_bytes),
+      context_{options, clock, change_log,   archive,      cache_budget_,
+               steps_,  jobs_, small_loads_, large_loads_, stop_.get_token()},
+      poller_(poller),
+      heads_(heads) {
+  poller_.Start([this](const Poll& poll) { return RunPoll(poll); });
 }
 
 void Registry::Stop() {
@@ -26,9 +29,7 @@ void Registry::Stop() {
   FinishDiscoveries(std::numeric_limits<uint64_t>::max(), ShuttingDown());
   const auto all = catalogs();
   for (const auto& [name, coordinator] : *all) coordinator->Close(ShuttingDown());
-  followers_.Join();
-  scans_.Join();
-  maintenance_.Join();
+  for (ThreadPool* pool : {&steps_, &jobs_, &small_loads_, &large_loads_}) pool->Join();
 }
 
 std::shared_ptr<Coordinator> Registry::Find(std::string_view name) const {
@@ -38,6 +39,7 @@ std::shared_ptr<Coordinator> Registry::Find(std::string_view name) const {
 }
 
 void Registry::Discover(const std::string& name, FindCallback done) {
+  if (const auto known = Find(name)) return done(known);
   if (const Status valid = CheckCatalogName(name); !valid.ok()) {
     done(NotFound(valid));
     return;
@@ -64,47 +66,51 @@ bool Registry::CanAnswer() const {
          });
 }
 
-void Registry::OnPoll(const Poll& poll) {
-  if (poll.heads.ok()) {
-    Apply(poll);
-    PruneIfDue(*poll.heads);
+bool Registry::RunPoll(const Poll& poll) {
+  StatusOr<std::vector<Reading>> readings = heads_.Read(poll);
+  const auto all = readings.ok() ? MatchCatalogs(poll, *readings) : catalogs();
+  if (readings.ok()) {
+    for (Reading& reading : *readings) {
+      const auto& coordinator = all->at(reading.head.name);
+      coordinator->OnPoll(poll.mark, std::move(reading));
+    }
   } else {
-    const auto all = catalogs();
-    for (const auto& [name, coordinator] : *all)
-      coordinator->OnPoll(poll.mark, poll.heads.status());
+    for (const auto& [name, coordinator] : *all) coordinator->OnPoll(poll.mark, readings.status());
   }
-  NoteDatabaseStatus(poll.heads.status());
-  FinishDiscoveries(poll.mark.sequence, poll.heads.status());
+  NoteDatabaseStatus(readings.status());
+  FinishDiscoveries(poll.mark.sequence, readings.status());
+  return readings.ok();
 }
 
-void Registry::Apply(const Poll& poll) {
-  std::map<std::string_view, const CatalogHead*> heads;
-  for (const CatalogHead& head : *poll.heads) heads[head.name] = &head;
+// Gives each catalog of the poll a coordinator, and closes those of catalogs that are gone.
+std::shared_ptr<const Registry::Catalogs> Registry::MatchCatalogs(
+    const Poll& poll, std::span<const Reading> readings) {
+  auto before = catalogs();
+  const auto is_served = [&](const Reading& reading) {
+    const auto entry = before->find(reading.head.name);
+    return entry != before->end() && entry->second->id() == reading.head.id &&
+           entry->second->normalization() == reading.head.normalization;
+  };
+  const size_t asked_for = poll.names ? poll.names->size() : before->size();
+  if (readings.size() == asked_for && std::ranges::all_of(readings, is_served)) return before;
 
-  Catalogs next = *catalogs();
-  bool has_changed =
-      0 < std::erase_if(next, [&](const auto& entry) {
-        const auto& [name, coordinator] = entry;
-        if (poll.names && !std::ranges::binary_search(*poll.names, name)) return false;
-        const auto head = heads.find(name);
-        if (head != heads.end() && head->second->normalization == coordinator->normalization()) {
-          return false;
-        }
-        LogWarning("catalog ", name, " was dropped from the database");
-        coordinator->Close(head == heads.end()
-                               ? UnknownCatalog(name)
-                               : Unavailable("catalog ", name, " was made anew; try again"));
-        return true;
-      });
-  for (const CatalogHead& head : *poll.heads) {
-    std::shared_ptr<Coordinator>& coordinator = next[head.name];
-    if (coordinator == nullptr) {
-      coordinator = std::make_shared<Coordinator>(context_, poller_, head);
-      has_changed = true;
-    }
-    coordinator->OnPoll(poll.mark, head);
+  auto next = std::make_shared<Catalogs>();
+  for (const Reading& reading : readings) {
+    (*next)[reading.head.name] = is_served(reading)
+                                     ? before->at(reading.head.name)
+                                     : std::make_shared<Coordinator>(context_, poller_, reading);
   }
-  if (has_changed) catalogs_ = std::make_shared<const Catalogs>(std::move(next));
+  for (const auto& [name, coordinator] : *before) {
+    if (poll.names && !std::ranges::binary_search(*poll.names, name)) (*next)[name] = coordinator;
+    const auto entry = next->find(name);
+    if (entry != next->end() && entry->second == coordinator) continue;
+    LogWarning("catalog ", name, " was dropped from the database");
+    coordinator->Close(entry == next->end()
+                           ? UnknownCatalog(name)
+                           : Unavailable("catalog ", name, " was made anew; try again"));
+  }
+  catalogs_ = next;
+  return next;
 }
 
 void Registry::NoteDatabaseStatus(const Status& status) {
@@ -131,25 +137,6 @@ void Registry::FinishDiscoveries(uint64_t sequence, const Status& status) {
       discovery.done(status.ok() ? UnknownCatalog(discovery.name) : status);
     }
   }
-}
-
-void Registry::PruneIfDue(const std::vector<CatalogHead>& heads) {
-  const TimePoint now = context_.clock.Now();
-  if (const std::optional<Status> pruned = prune_.TakeResult()) {
-    if (!pruned->ok()) LogWarning("pruning failed: ", *pruned);
-    const Duration interval = std::clamp<Duration>(options().retention / 4, 200ms, 1min);
-    prune_due_at_ = now + interval + Jitter(interval / 4);
-  }
-  if (options().read_only || heads.empty() || !heads.front().can_maintain || prune_.is_running() ||
-      now < prune_due_at_) {
-    return;
-  }
-  prune_.Start(
-      maintenance_,
-      [this](const auto& finish) {
-        finish(context_.source.Prune(options().retention, context_.stop));
-      },
-      [] {});
 }
 
 }  // namespace artifact_bloom

@@ -2,17 +2,23 @@
 
 #include <string>
 
-#include "src/serving/context.h"
+#include "src/serving/follower.h"
 
 namespace artifact_bloom {
 
-// Builds a filter from a full scan, and returns it only if the count matches and a sample of the
-// digests tests positive. RESOURCE_EXHAUSTED means "filter too large".
-StatusOr<LabelledFilter> ScanCatalog(const CoordinatorContext& context, const std::string& catalog);
+struct ScanGoal {
+  bool builds_filter = true;
+  // If set, the scan fills a known set too, provided that the catalog fits this share.
+  std::shared_ptr<CacheBudget::Share> share;
+};
+
+// Reads a whole catalog, and succeeds only if the count matches and a sample of the digests tests
+// positive. RESOURCE_EXHAUSTED means "filter too large".
+StatusOr<Loaded> ScanCatalog(const ServingContext& context, const std::string& catalog,
+                             const ScanGoal& goal);
 
 // The filter saved for a catalog. NOT_FOUND if there is none, or if the options ask for another
 // kind, rate or size. Its revision is not confirmed yet.
-StatusOr<LabelledFilter> LoadSavedFilter(const CoordinatorContext& context,
-                                         const std::string& catalog);
+StatusOr<Loaded> LoadSavedFilter(const ServingContext& context, const std::string& catalog);
 
 }  // namespace artifact_bloom

@@ -7,9 +7,9 @@
 namespace artifact_bloom {
 
 // Keeps the last scan of each catalog for a warm start.
-class SnapshotStore {
+class SnapshotArchive {
  public:
-  virtual ~SnapshotStore() = default;
+  virtual ~SnapshotArchive() = default;
   // NOT_FOUND if there is none.
   virtual StatusOr<LabelledFilter> Load(const std::string& catalog, uint64_t max_bytes) = 0;
   // A failure leaves the previous one whole.

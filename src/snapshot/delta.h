@@ -10,9 +10,8 @@
 
 namespace artifact_bloom {
 
-// A sparse blocked filter of the digests added since a base filter was built. Immutable. Its pages
-// are shared with the deltas before and after it, so a change copies only the pages that it
-// touches.
+// A sparse blocked filter of the digests added since a base filter was built. Immutable. It is
+// small enough to stay in a processor's cache, and to be copied for each change.
 class Delta {
  public:
   // Turns the probe of each digest that may be in the delta into a maybe.
@@ -23,9 +22,9 @@ class Delta {
 
  private:
   friend class DeltaWriter;
-  struct Page;
+  struct Blocks;
 
-  std::vector<std::shared_ptr<const Page>> pages_;
+  std::shared_ptr<const Blocks> blocks_;
   uint64_t seed_ = 0;
   uint64_t size_ = 0;
 };
@@ -39,8 +38,6 @@ class DeltaWriter {
   std::span<const Digest> digests() const { return digests_; }
 
  private:
-  void Insert(std::span<const Digest> digests);
-
   Delta delta_;
   std::vector<Digest> digests_;
 };

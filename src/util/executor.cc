@@ -6,30 +6,59 @@
 
 namespace artifact_bloom {
 
-ThreadPool::ThreadPool(size_t threads) {
-  for (size_t i = 0; i < threads; ++i) {
-    threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
-  }
-}
-
 void ThreadPool::Post(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
     tasks_.push_back(std::move(task));
+    if (tasks_.size() > idle_threads_ && threads_.size() < most_threads_ && !is_joining_) {
+      threads_.emplace_back([this] { Work(); });
+    }
   }
   posted_.notify_one();
 }
 
-void ThreadPool::Join() { threads_.clear(); }
+void ThreadPool::Join() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_joining_ = true;
+  }
+  posted_.notify_all();
+  threads_.clear();
+}
 
-void ThreadPool::Work(const std::stop_token& stop) {
+void ThreadPool::Work() {
   while (true) {
     std::unique_lock lock(mutex_);
-    if (!posted_.wait(lock, stop, [this] { return !tasks_.empty(); })) return;
+    ++idle_threads_;
+    posted_.wait(lock, [this] { return !tasks_.empty() || is_joining_; });
+    --idle_threads_;
+    if (tasks_.empty()) return;
     const auto task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();
     task();
+  }
+}
+
+void Turns::Post(const std::string& key, std::function<void()> task) {
+  const std::lock_guard lock(mutex_);
+  auto& line = tasks_[key];
+  line.push_back(std::move(task));
+  if (line.size() == 1) executor_.Post([this, key] { RunFirst(key); });
+}
+
+void Turns::RunFirst(const std::string& key) {
+  std::unique_lock lock(mutex_);
+  auto& line = tasks_[key];
+  auto task = std::move(line.front());
+  lock.unlock();
+  std::exchange(task, nullptr)();
+  lock.lock();
+  line.pop_front();
+  if (line.empty()) {
+    tasks_.erase(key);
+  } else {
+    executor_.Post([this, key] { RunFirst(key); });
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <system_error>
 #include <utility>
 
@@ -54,10 +55,33 @@ inline constexpr ErrorKind Unauthenticated{absl::StatusCode::kUnauthenticated};
 inline constexpr ErrorKind Unavailable{absl::StatusCode::kUnavailable};
 // NOLINTEND(readability-identifier-naming)
 
+// What code needs to tell apart where errors share a status code.
+enum class Cause : uint8_t {
+  // ABORTED: the database does not have a revision, as after a restore, a failover or pruning.
+  kLostHistory,
+  // RESOURCE_EXHAUSTED: there are more changes than the caller would follow.
+  kTooManyChanges,
+  // FAILED_PRECONDITION: an attachment's expressions do not describe its table.
+  kExpressionsUnfit,
+  // The next four are mostly UNAVAILABLE. With the first two, a transaction was rolled back at a
+  // limit, or never began.
+  kLocked,
+  kTookTooLong,
+  kReplicaBehind,
+  kNoSchema,
+  // With any code: the connection failed, or the caller left, during the commit.
+  kMayHaveCommitted,
+};
+
+Status Because(Cause cause, Status status);
+bool HasCause(const Status& status, Cause cause);
+// Keeps the code and the cause.
+Status WithMessage(const Status& status, const std::string& message);
+
 // Puts "context: " before the message of an error, and passes OK through.
 template <typename... Pieces>
 Status WithContext(const Status& status, const Pieces&... context) {
-  return status.ok() ? status : Status(status.code(), Cat(context..., ": ", status));
+  return status.ok() ? status : WithMessage(status, Cat(context..., ": ", status));
 }
 
 // The error in errno, as NOT_FOUND for a missing file and FAILED_PRECONDITION otherwise.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 
 namespace artifact_bloom {
@@ -18,11 +19,18 @@ size_t CharacterLength(std::string_view text) {
   return length > 0 ? static_cast<size_t>(length) : 0;
 }
 
+// Terminals obey U+0080 to U+009F as well as ASCII's control characters.
+bool StartsWithControl(std::string_view text) {
+  utf8proc_int32_t code_point = 0;
+  utf8proc_iterate(AsBytes(text).data(), std::ssize(text), &code_point);
+  return utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC;
+}
+
 std::string Escape(std::string_view text, bool controls) {
   std::string out;
   while (!text.empty()) {
     size_t length = CharacterLength(text);
-    if (length == 0 || (controls && absl::ascii_iscntrl(text.front()))) {
+    if (length == 0 || (controls && StartsWithControl(text))) {
       length = 1;
       out += "\\x" + ToHex(AsBytes(text.substr(0, 1)));
     } else {
@@ -53,10 +61,11 @@ bool IsValidUtf8(std::string_view text) {
 
 std::string ToValidUtf8(std::string_view text) { return Escape(text, false); }
 
+std::string Printable(std::string_view text) { return Escape(text, true); }
+
 std::string_view Trim(std::string_view text) {
-  while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
-  while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
-  return text;
+  const absl::string_view trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {trimmed.data(), trimmed.size()};
 }
 
 std::string ToLower(std::string_view text) {
@@ -71,13 +80,12 @@ bool StartsWithIgnoringCase(std::string_view text, std::string_view lower_case_p
 }
 
 std::string ToHex(std::span<const uint8_t> bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string out(bytes.size() * 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    out[2 * i] = kDigits[bytes[i] >> 4];
-    out[(2 * i) + 1] = kDigits[bytes[i] & 15];
-  }
-  return out;
+  return absl::BytesToHexString({AsText(bytes).data(), bytes.size()});
+}
+
+std::optional<std::string> FromHex(std::string_view hex) {
+  if (!IsHex(hex) || hex.size() % 2 != 0) return std::nullopt;
+  return absl::HexStringToBytes({hex.data(), hex.size()});
 }
 
 bool IsHex(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,12 +50,16 @@ std::string Quoted(std::string_view text);
 bool IsValidUtf8(std::string_view text);
 // Replaces each byte that is not part of valid UTF-8 by a \xNN escape.
 std::string ToValidUtf8(std::string_view text);
+// Escapes control characters too, so that a terminal shows the text and does not obey it.
+std::string Printable(std::string_view text);
 
 std::string_view Trim(std::string_view text);
 std::string ToLower(std::string_view text);
 bool StartsWithIgnoringCase(std::string_view text, std::string_view lower_case_prefix);
 
 std::string ToHex(std::span<const uint8_t> bytes);
+// The bytes that an even number of hex digits, in either case, spell.
+std::optional<std::string> FromHex(std::string_view hex);
 bool IsHex(std::string_view text);
 
 // 1234567 becomes "1,234,567".

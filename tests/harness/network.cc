@@ -57,7 +57,13 @@ File ListenOn(int port) {
   return file;
 }
 
-bool IsListening(int port) { return OpenSocket(port, connect).is_open(); }
+File ConnectTo(int port) { return OpenSocket(port, connect); }
+bool IsListening(int port) { return ConnectTo(port).is_open(); }
+
+bool IsSilent(const File& socket) {
+  pollfd waiting{socket.descriptor(), POLLIN, 0};
+  return poll(&waiting, 1, 0) == 0;
+}
 
 HttpResponse HttpGet(const std::string& url) {
   return HttpClient().Send({.url = url}, {}).value_or(HttpResponse{});
@@ -83,9 +89,10 @@ void Proxy::CutAfter(std::string text, size_t bytes) {
   cut_bytes_ = bytes;
 }
 
-void Proxy::Hold(std::string text) {
+void Proxy::Hold(std::string text, std::string after) {
   const std::lock_guard lock(mutex_);
   held_text_ = std::move(text);
+  held_after_ = after.empty() ? held_text_ : std::move(after);
 }
 
 bool Proxy::Matches(std::string_view sent, const std::string& text) {
@@ -98,6 +105,7 @@ void Proxy::Relay(const File& client, const std::stop_token& stop) {
   const File server = OpenSocket(target_port_, connect);
   std::vector<char> buffer(64 << 10);
   size_t bytes_left = std::numeric_limits<size_t>::max();
+  bool may_hold = false;
   for (const int cuts = cuts_; server.is_open() && cuts == cuts_ && !stop.stop_requested();) {
     std::array<pollfd, 2> ends = {
         {{client.descriptor(), POLLIN, 0}, {server.descriptor(), POLLIN, 0}}};
@@ -107,7 +115,8 @@ void Proxy::Relay(const File& client, const std::stop_token& stop) {
                            (is_from_client ? client : server).Read(buffer).value_or(0));
     if (is_from_client) {
       if (Matches(bytes, cut_text_)) bytes_left = std::min<size_t>(bytes_left, cut_bytes_);
-      if (Matches(bytes, held_text_)) {
+      may_hold = may_hold || Matches(bytes, held_after_);
+      if (may_hold && Matches(bytes, held_text_)) {
         ++holding_;
         Eventually([&] { return stop.stop_requested() || !Matches(bytes, held_text_); });
         --holding_;
@@ -134,7 +143,8 @@ TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string&)> r
       client
           .Write(Cat("HTTP/1.1 ", response.status, " X\r\nContent-Length: ", response.body.size(),
                      response.redirected_to.empty() ? "" : "\r\nLocation: ", response.redirected_to,
-                     "\r\n\r\n", response.body))
+                     response.bucket_region.empty() ? "" : "\r\nx-amz-bucket-region: ",
+                     response.bucket_region, "\r\n\r\n", response.body))
           .IgnoreError();
     }
   };

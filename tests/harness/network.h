@@ -19,6 +19,10 @@ std::string LoopbackAddress(int port);
 // A socket that listens, and that accepts only if its owner does.
 File ListenOn(int port);
 bool IsListening(int port);
+// Not open if nobody listens.
+File ConnectTo(int port);
+// Whether the other side has neither sent anything nor closed.
+bool IsSilent(const File& socket);
 
 // Status 0 if there was no answer.
 HttpResponse HttpGet(const std::string& url);
@@ -49,8 +53,9 @@ class Proxy {
   void DropNext() { drops_next_ = true; }
   // A connection that sends `text` is cut once it has then received `bytes`. Empty: none is.
   void CutAfter(std::string text, size_t bytes);
-  // What a client sends is held back while it holds `text`. Empty: nothing is.
-  void Hold(std::string text);
+  // What a client sends is held back while it holds `text`. Empty: nothing is. With `after`, only
+  // on a connection that has sent that before.
+  void Hold(std::string text, std::string after = "");
   bool is_holding() const { return holding_ > 0; }
 
  private:
@@ -65,6 +70,7 @@ class Proxy {
   std::mutex mutex_;
   std::string cut_text_;
   std::string held_text_;
+  std::string held_after_;
   TcpServer server_{
       [this](const File& client, const std::stop_token& stop) { Relay(client, stop); }};
 };

@@ -43,7 +43,9 @@ std::string SqlSamples(std::string_view prefix, uint64_t count, uint64_t first) 
 }
 
 std::string Postgres::Program(std::string_view name) {
-  static const std::string kFolder(Trim(MustExecute({"pg_config", "--bindir"})));
+  const char* chosen = secure_getenv("ARTIFACT_BLOOM_TEST_POSTGRES");
+  static const std::string kFolder(
+      chosen != nullptr ? chosen : Trim(MustExecute({"pg_config", "--bindir"})));
   return Cat(kFolder, "/", name);
 }
 
@@ -101,6 +103,19 @@ std::string Postgres::Dump() const {
 
 void Postgres::Restore(const std::string& dump) const {
   MustExecute({Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", url()}, {.input = dump});
+}
+
+Pooler::Pooler(const Postgres& db)
+    : process_(
+          {"/usr/sbin/pgbouncer",
+           WriteFile(folder_ / "pgbouncer.ini",
+                     Cat("[databases]\npostgres = host=127.0.0.1 user=postgres port=", db.port(),
+                         "\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = ", port_,
+                         "\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+                         "default_pool_size = 5\nserver_reset_query = DISCARD ALL\n"
+                         "server_reset_query_always = 1\n"))},
+          {.unprivileged = true}) {
+  if (!Eventually([&] { return IsListening(port_); })) throw std::runtime_error(process_.err());
 }
 
 }  // namespace artifact_bloom

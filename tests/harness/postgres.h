@@ -42,6 +42,7 @@ class Postgres {
   explicit Postgres(ReplicaOf source);
   ~Postgres();
 
+  // From the folder in ARTIFACT_BLOOM_TEST_POSTGRES, or else the system's.
   static std::string Program(std::string_view name);
   static std::string UrlAt(int port, std::string_view user = "postgres");
 
@@ -67,6 +68,20 @@ class Postgres {
   Strings settings_;
   std::unique_ptr<Process> server_;
   std::vector<pid_t> frozen_;
+};
+
+// PgBouncer in transaction mode. Any state that a session leaves behind is gone for its next
+// transaction.
+class Pooler {
+ public:
+  explicit Pooler(const Postgres& db);
+
+  int port() const { return port_; }
+
+ private:
+  const TempDir folder_;
+  const int port_ = FreePort();
+  const Process process_;
 };
 
 }  // namespace artifact_bloom

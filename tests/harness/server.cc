@@ -131,14 +131,14 @@ Status Api::Rebuild() const {
   return CallUnary<v1::CatalogService>(*this, request, &v1::CatalogService::Stub::Rebuild).status();
 }
 
-Server::Server(Strings options, Launch launch)
-    : options_(std::move(options)), launch_(std::move(launch)) {
+Server::Server(Strings options, Launch launch, std::string program)
+    : options_(std::move(options)), launch_(std::move(launch)), program_(std::move(program)) {
   Start();
 }
 
 void Server::Start() {
   process_ = std::make_unique<Process>(
-      Strings{kProgram, "serve", "--listen", address(), "--metrics-listen", metrics_address()} +
+      Strings{program_, "serve", "--listen", address(), "--metrics-listen", metrics_address()} +
           options_,
       launch_);
   Eventually([&] { return log().contains("listens on") || !process_->IsRunning(); });

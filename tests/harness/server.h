@@ -52,7 +52,7 @@ struct Api {
 // The real `artifact-bloom serve`, on ports of its own.
 class Server {
  public:
-  explicit Server(Strings options, Launch launch = {});
+  explicit Server(Strings options, Launch launch = {}, std::string program = kProgram);
 
   // Waits until it listens.
   void Start();
@@ -63,6 +63,7 @@ class Server {
   Process& process() { return *process_; }
   std::string log() const { return process_->err(); }
   int port() const { return port_; }
+  int metrics_port() const { return metrics_port_; }
   std::string address() const { return LoopbackAddress(port_); }
   std::string metrics_address() const { return LoopbackAddress(metrics_port_); }
   HttpResponse Get(std::string_view path) const {
@@ -81,6 +82,7 @@ class Server {
   const int metrics_port_ = FreePort();
   const Strings options_;
   const Launch launch_;
+  const std::string program_;
   const Api api_{LoopbackChannel(address())};
   std::unique_ptr<Process> process_;
 };

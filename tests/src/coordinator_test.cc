@@ -7,35 +7,33 @@ namespace {
 using Coordination = ServiceFixture;
 
 TEST_F(Coordination, AScanWithTheWrongCountNeverServesAndIsRetried) {
-  catalog_.Write(Samples("member", 100));
-  catalog_.scans_lose_a_row = true;
+  db_.Write(Samples("member", 100));
+  db_.scans_lose_a_row = true;
   Start();
   ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().load_failures >= 2; }));
   EXPECT_EQ(coordinator().Report().snapshot, nullptr);
   EXPECT_EQ(CountPresent(Samples("member", 100)), 100);
-  catalog_.scans_lose_a_row = false;
+  db_.scans_lose_a_row = false;
   EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().is_filtering; }));
 }
 
 TEST_F(Coordination, AFailedRebuildKeepsTheOldSnapshot) {
-  catalog_.Write(Samples("member", 100));
+  db_.Write(Samples("member", 100));
   StartFiltered();
   const auto base = coordinator().Report().snapshot->base;
-  catalog_.scans_lose_a_row = true;
-  std::promise<Status> rebuilt;
-  coordinator().Rebuild([&](const Status& outcome) { rebuilt.set_value(outcome); });
-  EXPECT_TRUE(FailsWith(rebuilt.get_future().get(), StatusCode::kDataLoss, "read 99 digests"));
+  db_.scans_lose_a_row = true;
+  EXPECT_TRUE(FailsWith(Rebuild(), StatusCode::kDataLoss, "read 99 digests"));
   EXPECT_EQ(coordinator().Report().snapshot->base, base);
 }
 
 TEST_F(Coordination, FollowsDuringARescanAndNeverGoesBack) {
   StartFiltered();
-  catalog_.scans_wait = true;
+  db_.scans_wait = true;
   coordinator().Rebuild([](const Status&) {});
-  ASSERT_TRUE(Eventually([&] { return catalog_.scans_begun == 2; }));
-  catalog_.Write(Samples("during", 5));
+  ASSERT_TRUE(Eventually([&] { return db_.scans_begun == 2; }));
+  db_.Write(Samples("during", 5));
   EXPECT_EQ(CountPresent(Samples("during", 5), {Mode::kLatest}), 5);
-  catalog_.scans_wait = false;
+  db_.scans_wait = false;
   EXPECT_TRUE(Eventually([&] {
     EXPECT_EQ(CountPresent(Samples("during", 5)), 5);
     return coordinator().counters().scans == 2;
@@ -46,10 +44,10 @@ TEST_F(Coordination, FollowsDuringARescanAndNeverGoesBack) {
 TEST_F(Coordination, FoldsAGrownDeltaAndStillCoversOldVersions) {
   options_.fold_threshold = 100;
   StartFiltered();
-  catalog_.Write(Samples("brief", 101));
-  catalog_.Write({}, Samples("brief", 101));
+  db_.Write(Samples("brief", 101));
+  db_.Write({}, Samples("brief", 101));
   EXPECT_EQ(CountPresent(Samples("brief", 101), {Mode::kLatest}), 0);
-  EXPECT_EQ(coordinator().Report().snapshot->delta.size(), 0);
+  EXPECT_TRUE(Eventually([&] { return coordinator().Report().snapshot->delta.size() == 0; }));
   EXPECT_EQ(CountPresent(Samples("brief", 101), {Mode::kAtVersion, 1}), 101);
   EXPECT_EQ(coordinator().counters().unfiltered, 0);
 }
@@ -57,10 +55,10 @@ TEST_F(Coordination, FoldsAGrownDeltaAndStillCoversOldVersions) {
 TEST_F(Coordination, RescansBeforeCapacityAndAfterManyRemovals) {
   options_.filter.expected_items = 0;
   StartFiltered();
-  catalog_.Write(Samples("member", 950));
+  db_.Write(Samples("member", 950));
   ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 2; }));
   EXPECT_EQ(coordinator().Report().snapshot->base->info().spec.expected_items, 1950);
-  catalog_.Write({}, Samples("member", 400));
+  db_.Write({}, Samples("member", 400));
   ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 3; }));
   EXPECT_EQ(coordinator().Report().snapshot->inserted_items(), 550);
 }
@@ -68,7 +66,7 @@ TEST_F(Coordination, RescansBeforeCapacityAndAfterManyRemovals) {
 TEST_F(Coordination, TooManyChangesAreScannedNotFollowed) {
   options_.max_delta = 100;
   StartFiltered();
-  catalog_.Write(Samples("bulk", 101));
+  db_.Write(Samples("bulk", 101));
   EXPECT_EQ(CountPresent(Samples("bulk", 200), {Mode::kLatest}), 101);
   EXPECT_TRUE(AfterSomeTime([&] { return coordinator().counters().scans == 2; }));
 }
@@ -76,14 +74,51 @@ TEST_F(Coordination, TooManyChangesAreScannedNotFollowed) {
 TEST_F(Coordination, ACatalogTooLargeIsUnfilteredUntilItShrinks) {
   options_.filter = {};
   options_.max_filter_bytes = 4000;
-  catalog_.Write(Samples("member", 3000));
+  db_.Write(Samples("member", 3000));
   Start();
   ASSERT_TRUE(Eventually([&] { return coordinator().Report().is_too_large; }));
-  EXPECT_THAT(coordinator().Report().load_problem, HasSubstr("filter too large"));
+  EXPECT_THAT(coordinator().Report().problem.ToString(), HasSubstr("filter too large"));
   EXPECT_EQ(CountPresent(Samples("member", 3010)), 3000);
-  catalog_.Write({}, Samples("member", 2900));
-  registry_->WakeAll();
+  db_.Write({}, Samples("member", 2900));
+  services().poller().RequestAll();
   EXPECT_TRUE(Eventually([&] { return coordinator().Report().is_filtering; }));
+}
+
+TEST_F(Coordination, ARebuildThatWouldBeTooLargeKeepsTheWorkingFilter) {
+  options_.filter = {};
+  options_.max_filter_bytes = 3000;
+  db_.Write(Samples("member", 100));
+  StartFiltered();
+  db_.Write(Samples("member", 800));
+  EXPECT_TRUE(FailsWith(Rebuild(), StatusCode::kResourceExhausted, "filter too large"));
+  EXPECT_EQ(CountPresent(Samples("member", 900), {Mode::kLatest}), 800);
+  EXPECT_EQ(coordinator().counters().unfiltered, 0);
+}
+
+TEST_F(Coordination, APassingErrorInTheCatchUpKeepsAFinishedScan) {
+  db_.follows_fail = true;
+  Start();
+  ASSERT_TRUE(AfterSomeTime([&] { return db_.follows >= 3; }));
+  db_.follows_fail = false;
+  EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().is_filtering; }));
+  EXPECT_EQ(db_.scans_begun, 1);
+}
+
+TEST_F(Coordination, ABurstIsFollowedByAJobWithoutAScan) {
+  options_.quick_changes = 10;
+  StartFiltered();
+  db_.Write(Samples("bulk", 50));
+  EXPECT_EQ(CountPresent(Samples("bulk", 60), {Mode::kLatest}), 50);
+  EXPECT_EQ(coordinator().counters().unfiltered, 60);
+  EXPECT_TRUE(Eventually([&] { return CountPresent(Samples("bulk", 60)) == 50; }));
+  EXPECT_EQ(db_.scans_begun, 1);
+}
+
+TEST_F(Coordination, OneSlowScanDoesNotDelayAnothersStart) {
+  db_.Create("other");
+  db_.scans_wait = true;
+  Start();
+  EXPECT_TRUE(Eventually([&] { return db_.scans_begun == 2; }, 10s));
 }
 
 TEST(RescanTiming, IsSpreadOverAWindowThatGrowsWithTheCatalog) {

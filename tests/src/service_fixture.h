@@ -3,8 +3,7 @@
 #include <future>
 #include <memory>
 
-#include "src/service/existence_service.h"
-#include "tests/src/fake_catalog.h"
+#include "tests/support/fake_database.h"
 #include "tests/support/matchers.h"
 
 namespace artifact_bloom {
@@ -16,46 +15,52 @@ class SkippingClock final : public Clock {
   std::atomic<Duration> skipped{0s};
 };
 
-// The real service and coordinator on a fake catalog. Polls happen only on demand.
+// Calls `start` with a callback, whose argument is the result.
+template <typename Result, typename Start>
+std::future<Result> Deferred(Start start) {
+  const auto promise = std::make_shared<std::promise<Result>>();
+  std::future<Result> future = promise->get_future();
+  start([promise](const Result& result) { promise->set_value(result); });
+  return future;
+}
+
+// The real services on a fake database. Polls happen only on demand, and the known set is off.
 class ServiceFixture : public testing::Test {
  protected:
   using Mode = Consistency::Mode;
 
-  ~ServiceFixture() override {
-    catalog_.lookups_wait = false;
-    if (registry_ != nullptr) registry_->Stop();
-  }
+  ~ServiceFixture() override { db_.lookups_wait = db_.writes_wait = false; }
 
   void Start() {
-    registry_ = std::make_unique<Registry>(options_, catalog_, &catalog_, clock_);
-    service_ =
-        std::make_unique<ExistenceService>(service_options_, *registry_, catalog_, nullptr, clock_);
-    registry_->AwaitFirstPoll();
+    services_.emplace(CoreOptions{options_, service_options_, audit_interval_}, db_.AsStorage(),
+                      clock_);
+    registry().AwaitFirstPoll();
   }
   void StartFiltered() {
     Start();
     ASSERT_TRUE(Eventually(
         [&] { return coordinator().Report().is_filtering && !coordinator().Report().is_loading; }));
   }
-  Coordinator& coordinator() { return *registry_->Find("default"); }
+  Services& services() { return services_.value(); }  // NOLINT(bugprone-unchecked-optional-access)
+  Registry& registry() { return services().registry(); }
+  Coordinator& coordinator(const std::string& name = "default") { return *registry().Find(name); }
 
   // Lets time pass, with polls, until `condition` holds.
   bool AfterSomeTime(const std::function<bool()>& condition) {
     return Eventually([&] {
       clock_.skipped = clock_.skipped.load() + 1s;
-      registry_->WakeAll();
+      services().poller().RequestAll();
       return condition();
     });
   }
 
   std::future<StatusOr<Answers>> Begin(std::span<const Digest> digests,
-                                       Consistency consistency = {}, CallLimits limits = {}) {
-    auto promise = std::make_shared<std::promise<StatusOr<Answers>>>();
-    service_->ExistsAsync({.subjects = Subjects::FromPacked(std::string(AsPacked(digests))).value(),
-                           .consistency = consistency,
-                           .limits = std::move(limits)},
-                          [promise](const auto& answers) { promise->set_value(answers); });
-    return promise->get_future();
+                                       Consistency consistency = {}, const CallLimits& limits = {},
+                                       const std::string& catalog = "") {
+    return Deferred<StatusOr<Answers>>([&](auto done) {
+      services().existence().ExistsAsync(
+          {}, {catalog, SubjectsOf(digests), consistency, false, limits}, done);
+    });
   }
   StatusOr<Answers> Ask(std::span<const Digest> digests, Consistency consistency = {}) {
     return Begin(digests, consistency).get();
@@ -64,14 +69,32 @@ class ServiceFixture : public testing::Test {
     return std::ranges::count(Ask(digests, consistency).value().exists, 1);
   }
 
+  std::future<StatusOr<WriteResult>> BeginUpdate(std::span<const Digest> add,
+                                                 std::span<const Digest> remove = {},
+                                                 const CallLimits& limits = {},
+                                                 const std::string& catalog = "") {
+    return Deferred<StatusOr<WriteResult>>([&](auto done) {
+      services().catalogs().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits},
+                                   done);
+    });
+  }
+  Status Rebuild() {
+    return Deferred<Status>([&](auto done) { coordinator().Rebuild(done); }).get();
+  }
+
+  static Subjects SubjectsOf(std::span<const Digest> digests) {
+    return Subjects::FromPacked(std::string(AsPacked(digests))).value();
+  }
+
   SkippingClock clock_;
-  FakeCatalog catalog_;
+  FakeDatabase db_{clock_};
   // A rate at which no test meets a false positive by chance.
-  CoordinatorOptions options_{.filter = {.expected_items = 100'000, .target_fpp = 1e-5},
-                              .poll_interval = 1h};
+  ServingOptions options_{.filter = {.expected_items = 100'000, .target_fpp = 1e-5},
+                          .max_cache_bytes = 0,
+                          .poll_interval = 1h};
   ServiceOptions service_options_;
-  std::unique_ptr<Registry> registry_;
-  std::unique_ptr<ExistenceService> service_;
+  Duration audit_interval_ = 0s;
+  std::optional<Services> services_;
 };
 
 }  // namespace artifact_bloom

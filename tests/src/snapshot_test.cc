@@ -6,14 +6,6 @@
 namespace artifact_bloom {
 namespace {
 
-StatusOr<LabelledFilter> Decode(std::string_view bytes, uint64_t max_bytes = kNoByteLimit) {
-  const auto read = [&](std::span<uint8_t> part) {
-    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(part.data()), part.size()));
-    return OkStatus();
-  };
-  return DecodeFile(bytes.size(), read, max_bytes);
-}
-
 std::string GoodFile() {
   const LabelledFilter content{BuildFilter({FilterKind::kBlocked, 1000}, Samples("member", 900)),
                                {7, {1, 2}}};
@@ -30,7 +22,7 @@ std::string Forged(std::string file, size_t offset, Field value) {
 }
 
 TEST(FileFormat, KeepsFilterAndRevision) {
-  const LabelledFilter content = Decode(GoodFile()).value();
+  const LabelledFilter content = DecodeBytes(GoodFile()).value();
   EXPECT_EQ(content.revision, (Revision{7, {1, 2}}));
   EXPECT_EQ(content.filter->info().inserted_items, 900);
   EXPECT_EQ(CountMaybes(*content.filter, Samples("member", 900)), 900);
@@ -42,7 +34,7 @@ TEST(FileFormat, RefusesEveryFlippedBit) {
     std::string file = good;
     file[bit / 8] = static_cast<char>(file[bit / 8] ^ (1 << (bit % 8)));
     const char* cause = bit < 48 ? "" : "header checksum";
-    ASSERT_TRUE(FailsWith(Decode(file), StatusCode::kDataLoss,
+    ASSERT_TRUE(FailsWith(DecodeBytes(file), StatusCode::kDataLoss,
                           bit / 8 < kFileHeaderBytes ? cause : "payload checksum"));
   }
 }
@@ -64,9 +56,10 @@ TEST(FileFormat, RefusesByCause) {
            {Forged(good, 40, uint64_t{1001}), "out of range"},
            {Forged(good, 48, 1.0), "invalid rate"},
            {Forged(good, 56, uint64_t{64}), "payload length"}}) {
-    EXPECT_TRUE(FailsWith(Decode(file), StatusCode::kDataLoss, cause));
+    EXPECT_TRUE(FailsWith(DecodeBytes(file), StatusCode::kDataLoss, cause));
   }
-  EXPECT_TRUE(FailsWith(Decode(good, 100), StatusCode::kResourceExhausted, "filter too large"));
+  EXPECT_TRUE(
+      FailsWith(DecodeBytes(good, 100), StatusCode::kResourceExhausted, "filter too large"));
 }
 
 TEST(FileFormat, AHugeClaimIsRefusedBeforeAnyPayloadIsRead) {

@@ -25,6 +25,20 @@ inline std::vector<Digest> Samples(std::string_view prefix, uint64_t count, uint
   return digests;
 }
 
+// Sample("a", i) for each digit i.
+inline std::vector<Digest> Pick(std::string_view digits) {
+  std::vector<Digest> digests;
+  for (const char digit : digits) digests.push_back(Sample("a", digit - '0'));
+  return digests;
+}
+
+// The places of the ones, as digits.
+inline std::string DigitsOf(std::span<const uint8_t> exists) {
+  std::string digits;
+  for (size_t i = 0; i < exists.size(); ++i) digits += exists[i] == 1 ? Cat(i) : "";
+  return digits;
+}
+
 inline std::string HexLines(std::span<const Digest> digests) {
   std::string text;
   for (const Digest& digest : digests) text += digest.Hex() + "\n";

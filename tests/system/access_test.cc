@@ -131,10 +131,11 @@ TEST_F(Access, APublicAddressNeedsTlsAndAuthentication) {
 TEST_F(Access, NoPasswordOrTokenIsEverShown) {
   Add("a");
   const std::string dead = LoopbackAddress(FreePort());
-  const Server& server = Start(db.url("postgres:db-s3cret"),
-                               {"--tokens-file", tokens, "--log-level", "debug", "--replica",
-                                Cat("postgresql://u:replica-s3cret@", dead, "/d"), "--confirm-url",
-                                Cat("http://u:store-s3cret@", dead, "/{hex}?key=query-s3cret")});
+  const Server& server =
+      Start(db.url("postgres:db-s3cret"),
+            kNoCache + Strings{"--tokens-file", tokens, "--log-level", "debug", "--replica",
+                               Cat("postgresql://u:replica-s3cret@", dead, "/d"), "--confirm-url",
+                               Cat("http://u:store-s3cret@", dead, "/{hex}?key=query-s3cret")});
   server.AwaitFilter();
   std::string shown;
   const auto collect = [&] {
@@ -152,6 +153,21 @@ TEST_F(Access, NoPasswordOrTokenIsEverShown) {
                                  db.url("u:p/ss-s3cret"), db.url("u:%zz-s3cret")}) {
     shown += Program({"init", "--database", url}).err;
   }
+  const std::string url = db.url("u:typo-s3cret");
+  for (const Strings& mistyped : {Strings{"serve", "--databse", url},
+                                  {"serve", "--databse=" + url},
+                                  {"init", url},
+                                  {url},
+                                  {"status", "--tokn", "s3cret"},
+                                  {"status", "-ts3cret"},
+                                  {"check", url},
+                                  {"serve", "--database", db.url(), "--listen", url},
+                                  {"add", "--from", "-", "--timeout", "password=s3cret"}}) {
+    const Outcome outcome = Program(mistyped);
+    EXPECT_EQ(outcome.exit_code, 2);
+    shown += outcome.err;
+  }
+  EXPECT_THAT(shown, HasSubstr("there is no option --databse;"));
   shown += server.log() + server.Get("/metrics").body;
   EXPECT_THAT(shown, HasSubstr("passing over replica 1"));
   EXPECT_THAT(shown, Not(HasSubstr("s3cret")));

@@ -29,16 +29,13 @@ class Attached : public System {
   }
 
   // The i below 10 for which a latest read finds Sample("a", i), as digits. Waits out UNAVAILABLE.
-  static std::string Live(const Server& server) {
+  static std::string Live(const Server& server) { return LiveIn(server.api()); }
+  static std::string LiveIn(const Api& api, const v1::Consistency& consistency = Latest()) {
     StatusOr<Answers> answers;
     Eventually([&] {
-      return !absl::IsUnavailable((answers = server->Ask(Samples("a", 10), Latest())).status());
+      return !absl::IsUnavailable((answers = api.Ask(Samples("a", 10), consistency)).status());
     });
-    if (!answers.ok()) return answers.status().ToString();
-    std::string digits;
-    for (size_t i = 0; i < answers->exists.size(); ++i)
-      digits += answers->exists[i] == 1 ? Cat(i) : "";
-    return digits;
+    return answers.ok() ? DigitsOf(answers->exists) : answers.status().ToString();
   }
 
   std::string State() const { return db("SELECT state FROM artifact_bloom.heads(1, '{default}')"); }

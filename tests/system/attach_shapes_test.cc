@@ -8,19 +8,26 @@ using AttachShapes = Attached;
 
 TEST_F(AttachShapes, Harbor) {
   app("CREATE TABLE blob (id int PRIMARY KEY, digest varchar(255) UNIQUE NOT NULL, status "
-      "varchar(255), version bigint)");
+      "varchar(255), "
+      "content_type varchar(1024) NOT NULL DEFAULT 'application/octet-stream', version bigint)");
   app(Cat("INSERT INTO blob SELECT i, 'sha256:' || ", Hex("i"),
-          ", (ARRAY[NULL, 'none', 'delete', 'deleting', 'deletefailed'])[i + 1], 0 FROM "
-          "generate_series(0, 4) i"));
+          ", (ARRAY[NULL, 'none', 'delete', 'deleting', 'deletefailed', 'none', 'none'])[i + 1] "
+          "FROM generate_series(0, 6) i;"
+          "UPDATE blob SET content_type = "
+          "'application/vnd.docker.image.rootfs.foreign.diff.tar.gzip' WHERE id = 5;"
+          "UPDATE blob SET content_type = "
+          "'application/vnd.oci.image.layer.nondistributable.v1.tar' WHERE id = 6"));
   ASSERT_TRUE(Prints(
-      Attach("blob", "digest", {"--where", "coalesce(status, 'none') in ('none', 'delete')"}),
-      "3 digests"));
-  app("UPDATE blob SET version = version + 1; UPDATE blob SET status = 'none' WHERE id < 3");
+      Attach("blob", "digest",
+             {"--where",
+              "coalesce(status, 'none') = 'none' and content_type !~ 'foreign|nondistributable'"}),
+      "2 digests"));
+  app("UPDATE blob SET version = 1; UPDATE blob SET status = 'none' WHERE id < 2");
   EXPECT_EQ(JournalRows(), "0");
   const Server& server = Serve();
-  EXPECT_EQ(Live(server), "012");
-  app("UPDATE blob SET status = CASE id WHEN 2 THEN 'deleting' ELSE 'none' END WHERE id IN (2, 4)");
-  EXPECT_EQ(Live(server), "014");
+  EXPECT_EQ(Live(server), "01");
+  app("UPDATE blob SET status = CASE id WHEN 1 THEN 'delete' ELSE 'none' END WHERE id IN (1, 4)");
+  EXPECT_EQ(Live(server), "04");
   EXPECT_TRUE(
       FailsWith(server->Update(Samples("x", 1)), StatusCode::kFailedPrecondition, "attached"));
   EXPECT_TRUE(Refuses(server.Cli({"add", Sample("x").Hex()}), "attached"));
@@ -57,6 +64,41 @@ TEST_F(AttachShapes, PulpAndGiteaLfs) {
     app("DELETE FROM lfs_meta_object WHERE ctid IN (SELECT min(ctid) FROM lfs_meta_object GROUP BY "
         "id)");
     EXPECT_EQ(Live(server), expected);
+  }
+}
+
+TEST_F(AttachShapes, ScopedByRepositoryOrDomain) {
+  const std::string domain = "0193e1a4-0000-7000-8000-000000000001";
+  app(Cat("CREATE TABLE repository_blobs AS SELECT 7::bigint AS repository_id, '\\x01",
+          Sample("a").Hex(),
+          "'::bytea AS blob_digest;"
+          "CREATE TABLE core_artifact AS SELECT '",
+          domain, "'::uuid AS pulp_domain_id, ", Hex("0"), "::varchar(64) AS sha256"));
+  ASSERT_TRUE(Prints(Attach(
+      "repository_blobs",
+      "artifact_bloom.key(repository_id::text, encode(substring(blob_digest from 2), 'hex'))",
+      {"--where", "get_byte(blob_digest, 0) = 1"})));
+  ASSERT_TRUE(Prints(Attach("core_artifact", "artifact_bloom.key(pulp_domain_id::text, sha256)",
+                            {"--catalog", "pulp"})));
+  const Server& server = Serve();
+  EXPECT_TRUE(Prints(server.Cli({"check", "--key", "7", Sample("a").Hex()}), "present"));
+  EXPECT_TRUE(Prints(server.Cli({"check", "--key", "8", Sample("a").Hex()}), "absent", 1));
+  EXPECT_TRUE(Prints(server.Cli({"check", "--catalog", "pulp", "--key", domain, Sample("a").Hex()}),
+                     "present"));
+}
+
+TEST_F(AttachShapes, ControlCharactersInANameAreShownAndNotSent) {
+  const std::string table = "\"a\x1b[2J\xc2\x9b\"";
+  app(Cat("CREATE TABLE ", table, " (digest text)"));
+  const Outcome attached = Attach(table, "digest");
+  const Server& server = Serve();
+  const std::string status = server.Cli({"status"}).out;
+  app("DROP TABLE " + table);
+  ASSERT_TRUE(Eventually([&] { return server.log().contains("does not exist"); }));
+  for (const std::string& shown :
+       {attached.out, status, server.log(), server.Cli({"check", Sample("a").Hex()}).err}) {
+    EXPECT_THAT(shown, HasSubstr("a\\x1b[2J\\xc2\\x9b"));
+    EXPECT_THAT(shown, Not(HasSubstr("\x1b")));
   }
 }
 

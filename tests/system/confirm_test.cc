@@ -12,6 +12,7 @@ class Confirming : public System {
     --at_once;
     EXPECT_TRUE(request.starts_with("HEAD /"));
     if (request.starts_with("HEAD /login")) return {200};
+    if (flakes && ++flaky_requests % 20 == 0) return {503};
     if (status == 302) return {302, "", "/login"};
     const std::string lost = Sample("a").Hex();
     return {request.contains(Cat("/", lost.substr(0, 2), "/", lost)) ? 404 : status.load()};
@@ -25,6 +26,8 @@ class Confirming : public System {
 
   std::atomic<int> status = 200;
   std::atomic<int> requests = 0;
+  std::atomic<bool> flakes = false;
+  std::atomic<int> flaky_requests = 0;
   std::atomic<int> at_once = 0;
   std::atomic<int> most_at_once = 0;
   TcpServer store{HttpHandler([this](const std::string& request) { return Respond(request); })};
@@ -44,6 +47,28 @@ TEST_F(Confirming, AsksTheStoreForCataloguedDigestsAlone) {
     status = failure;
     EXPECT_TRUE(FailsWith(server->Ask(Samples("a", 1, 1)), StatusCode::kUnavailable, "store"));
   }
+}
+
+TEST_F(Confirming, AsksAgainWhenTheStoreFailsNowAndThen) {
+  Add("b", 200);
+  flakes = true;
+  EXPECT_EQ(ServeWithStore()->CountPresent(Samples("b", 200)), 200);
+  EXPECT_GE(requests, 210);
+}
+
+TEST_F(Confirming, NamesTheRightRegionAndThePermissionsOfS3) {
+  Add("b", 2);
+  const TcpServer s3(HttpHandler([](const std::string& request) {
+    return request.contains(Sample("b").Hex()) ? HttpResponse{301, "", "", "eu-north-1"}
+                                               : HttpResponse{403};
+  }));
+  const Server& server =
+      Serve({"--confirm-url", "s3://bucket/{hex}"},
+            {.environment = {"AWS_ENDPOINT_URL=http://" + LoopbackAddress(s3.port())}});
+  EXPECT_TRUE(
+      FailsWith(server->Ask(Samples("b", 1)), StatusCode::kUnavailable, "AWS_REGION=eu-north-1"));
+  EXPECT_TRUE(
+      FailsWith(server->Ask(Samples("b", 1, 1)), StatusCode::kUnavailable, "s3:ListBucket"));
 }
 
 TEST_F(Confirming, SkipsAReadAtAVersionButNoBatchOfCheck) {

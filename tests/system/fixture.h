@@ -52,6 +52,9 @@ class Loop {
   std::jthread thread_;
 };
 
+// For tests that are about lookups, which the known set would spare.
+inline const Strings kNoCache = {"--max-cache-bytes", "0"};
+
 // A PostgreSQL with the catalog "default", and any number of real servers.
 class System : public testing::Test {
  public:

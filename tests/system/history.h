@@ -25,6 +25,21 @@ class History {
     recorded_.notify_all();
   }
 
+  // After the last write that was recorded for it.
+  bool IsLive(size_t digest) const {
+    const std::lock_guard lock(mutex_);
+    return flips_[digest].size() % 2 == 1;
+  }
+
+  // As a restore does.
+  void ForgetAfter(uint64_t version) {
+    const std::lock_guard lock(mutex_);
+    for (auto& flips : flips_) std::erase_if(flips, [&](uint64_t flip) { return flip > version; });
+    writes_.erase(writes_.upper_bound(version), writes_.end());
+    commit_ids_.erase(commit_ids_.upper_bound(version), commit_ids_.end());
+    complete_through_ = version;
+  }
+
   uint64_t newest() const {
     const std::lock_guard lock(mutex_);
     return writes_.empty() ? 0 : writes_.rbegin()->first;

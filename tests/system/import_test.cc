@@ -88,6 +88,35 @@ TEST_F(Imports, ReplaceKeepsWhatChangedAfterItBegan) {
       ElementsAre(0, 1, 0));
 }
 
+TEST_F(Imports, ReplaceKeepsLaterWritesThatChangedNothingOnAnyServerAndInSql) {
+  Add("kept", 5);
+  Add("b", 20'000);
+  const Server& server = Serve();
+  const Server& other = Serve();
+  // These two come before the listing, which overrules them.
+  Add("kept", 1, 4);
+  Remove("a", 1, 4);
+  std::vector<Digest> listing = many;
+  std::ranges::copy(Samples("b", 20'000), std::back_inserter(listing));
+  Process& client = BeginThroughPipe(server, "replace", listing);
+  Add("kept");
+  Remove("a");
+  ASSERT_TRUE(IsOk(other->Update(Samples("kept", 1, 1), Samples("a", 1, 1))));
+  EXPECT_TRUE(Prints(other.Cli({"add", Sample("kept", 2).Hex()}), "already present 1"));
+  EXPECT_TRUE(Prints(other.Cli({"remove", Sample("a", 2).Hex()}), "already absent 1"));
+  EXPECT_TRUE(Prints(
+      other.Cli({"add", "--from", "-"}, HexLines(Samples("b", 20'000)) + Sample("kept", 3).Hex()),
+      "added 0"));
+  EXPECT_TRUE(Prints(
+      other.Cli({"remove", "--from", "-"}, HexLines(Samples("c", 20'000)) + Sample("a", 3).Hex()),
+      "removed 0"));
+  EXPECT_EQ(HeadVersion(), 2);
+  pipe = {};
+  EXPECT_TRUE(Prints(client.Wait(), "removed 1"));
+  EXPECT_EQ(DigitsOf(server->Ask(Samples("kept", 6)).value().exists), "0123");
+  EXPECT_EQ(DigitsOf(server->Ask(Samples("a", 6)).value().exists), "45");
+}
+
 TEST_F(Imports, ReplaceNeedsForceToRemoveMoreThanHalf) {
   Add("a", 10);
   const Server& server = Serve();

@@ -11,49 +11,83 @@ bool IsSoak() { return secure_getenv("ARTIFACT_BLOOM_SOAK") != nullptr; }
 
 class Model : public System {
  public:
-  static constexpr size_t kWriters = 4;
-  static constexpr size_t kDigestsEach = 3000;
+  // Half write in SQL. The others call Update, and so share transactions.
+  static constexpr size_t kWriters = 8;
+  static constexpr size_t kDigestsEach = 1500;
+  // So many of each writer's get half of all reads and writes.
+  static constexpr size_t kHotEach = 20;
   static constexpr uint64_t kSeed = 20'261'225;
+  static inline const Strings kComplete = {};
+  static inline const Strings kPartial = {"--max-cache-bytes", "16KiB"};
 
   // Writers and readers against two servers, while one thing after another goes wrong.
-  void Run(int database_port, const Strings& options = {}) {
+  void Run(int database_port, const std::array<Strings, 2>& options) {
     Proxy proxy(database_port);
-    for (int i = 0; i < 2; ++i) {
+    for (const Strings& own : options) {
       pair.push_back(
           &Start(Postgres::UrlAt(proxy.port()),
-                 options + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(i)}));
+                 own + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(pair.size())}));
     }
     {
-      std::list<Loop> loops;
-      for (size_t i = 0; i < kWriters; ++i) {
-        loops.emplace_back([this, i, random = std::mt19937_64(kSeed + i),
-                            live = std::vector<bool>(kDigestsEach),
-                            sql = std::make_shared<Sql>(db.url())](uint64_t) mutable {
-          Write(i, random, live, *sql);
-        });
-        loops.emplace_back(
-            [this, random = std::mt19937_64(~kSeed + i)](uint64_t) mutable { Read(random); });
-      }
+      const std::list<Loop> loops = StartWork();
       Disturb(proxy);
     }
     EXPECT_GT(pair[0]->Metric("negative_count_total"), pair[0]->Metric("unfiltered_count_total"));
+    EXPECT_EQ(pair[0]->Metric("cache_hit_count_total") > 0,
+              std::ranges::count(options[0], "0") == 0);
     for (Server* server : pair) server->Stop();
     for (const auto& count : replies_by_mode) EXPECT_GT(count, 20);
     std::cout << answered << " answers checked over " << history.newest() << " versions\n";
   }
 
+  std::list<Loop> StartWork() {
+    std::list<Loop> loops;
+    const uint64_t seed = kSeed + (100 * starts++);
+    for (size_t i = 0; i < kWriters; ++i) {
+      loops.emplace_back(
+          [this, i, random = std::mt19937_64(seed + i),
+           sql = std::make_shared<Sql>(db.url())](uint64_t) mutable { Write(i, random, *sql); });
+      if (i % 2 == 0)
+        loops.emplace_back(
+            [this, random = std::mt19937_64(~seed + i)](uint64_t) mutable { Read(random); });
+    }
+    return loops;
+  }
+
+  void AwaitProgress(uint64_t answers) {
+    const uint64_t version = history.newest() + 20;
+    ASSERT_TRUE(Eventually(
+        [&] { return HasFailure() || (answered >= answers && history.newest() >= version); }));
+  }
+
+  void WorkUntil(uint64_t answers) {
+    const std::list<Loop> loops = StartWork();
+    AwaitProgress(answers);
+  }
+
+  static size_t AnyOfAWriter(std::mt19937_64& random) {
+    return random() % (random() % 2 == 0 ? kHotEach : kDigestsEach);
+  }
+
+  // Another catalog takes part of the budget, and gives it back, so that a partial set shrinks.
+  void ToggleRival(bool is_there) const {
+    db(is_there ? Cat("SELECT artifact_bloom.create_catalog('rival'), artifact_bloom.add('rival', ",
+                      SqlSamples("rival", 300), ")")
+                : Cat("SELECT artifact_bloom.remove('rival', ", SqlSamples("rival", 300), ")"));
+  }
+
   void Disturb(Proxy& proxy) {
     const uint64_t rounds = IsSoak() ? 400 : 12;
-    const uint64_t answers_each_round = IsSoak() ? 50'000 : 20'000;
+    const uint64_t answers_each_round = IsSoak() ? 250'000 : 20'000;
     std::vector<double> kib;
     for (uint64_t round = 0; round < rounds && !HasFailure(); ++round) {
-      const uint64_t goal = answered + answers_each_round;
-      const uint64_t version = history.newest() + 20;
-      ASSERT_TRUE(Eventually(
-          [&] { return HasFailure() || (answered >= goal && history.newest() >= version); }));
+      AwaitProgress(answered + answers_each_round);
       kib.push_back(pair[0]->process().Figure("VmRSS"));
       if (round % 2 == 0) pair[round / 2 % 2]->api().Rebuild().IgnoreError();
       if (round % 3 == 0) proxy.CutAll();
+      if (round % 3 == 1) ToggleRival(round % 2 == 1);
+      // A removal whose row is gone before a server follows it is a gap, and drops the known set.
+      if (round % 6 == 2) history.Record(MakeGap(), {});
       if (round % 4 == 1) {
         round % 8 == 1 ? pair[1]->Stop() : void(pair[1]->process().Stop(SIGKILL));
         pair[1]->Start();
@@ -65,14 +99,25 @@ class Model : public System {
     EXPECT_LT(kib.back(), kib[kib.size() / 4] + 4096);
   }
 
-  void Write(size_t writer, std::mt19937_64& random, std::vector<bool>& live, Sql& sql) {
+  // Returns the second of its two versions.
+  uint64_t MakeGap() {
+    const std::string digests_sql = SqlSamples("gap", 1);
+    history.Record(std::stoull(db(Cat("SELECT artifact_bloom.add('default', ", digests_sql, ")"))),
+                   {});
+    for (const Server* server : pair)
+      server->api().Ask(Samples("gap", 1), Latest()).status().IgnoreError();
+    return std::stoull(db(Cat("SELECT artifact_bloom.remove('default', ", digests_sql, ");",
+                              "DELETE FROM artifact_bloom.digests WHERE digest = ANY (",
+                              digests_sql, ") RETURNING removed_version")));
+  }
+
+  void Write(size_t writer, std::mt19937_64& random, Sql& sql) {
     const bool adds = random() % 2 == 0;
     std::vector<size_t> flipped;
     for (uint64_t tries = 1 + (random() % 30); tries > 0; --tries) {
-      const size_t own = random() % kDigestsEach;
-      if (live[own] == adds) continue;
-      live[own] = adds;
-      flipped.push_back((writer * kDigestsEach) + own);
+      const size_t number = (writer * kDigestsEach) + AnyOfAWriter(random);
+      if (history.IsLive(number) != adds && std::ranges::count(flipped, number) == 0)
+        flipped.push_back(number);
     }
     if (flipped.empty()) return;
     const std::vector<Digest> changed = DigestsOf(flipped);
@@ -95,7 +140,7 @@ class Model : public System {
                                          changed[0].Hex(), "'"))),
                      flipped);
     }
-    std::this_thread::sleep_for(15ms);
+    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 40));
   }
 
   void Read(std::mt19937_64& random) {
@@ -105,7 +150,8 @@ class Model : public System {
     const v1::Consistency consistency =
         std::array{v1::Consistency(), Latest(), AtLeast(named), At(named)}[mode];
     std::vector<size_t> asked = history.ChangedNear(mode == 3 ? named : newest);
-    while (asked.size() < 300) asked.push_back(random() % digests.size());
+    while (asked.size() < 300)
+      asked.push_back((random() % (2 * kWriters) * kDigestsEach) + AnyOfAWriter(random));
     std::ranges::shuffle(asked, random);
     if (random() % 4 == 0) asked.resize(1);
 
@@ -136,29 +182,41 @@ class Model : public System {
   const std::vector<Digest> digests = Samples("model", 2 * kWriters * kDigestsEach);
   History history{digests.size()};
   std::vector<Server*> pair;
+  uint64_t starts = 0;
   std::atomic<uint64_t> answered = 0;
   std::array<std::atomic<uint64_t>, 4> replies_by_mode{};
 };
 
-TEST_F(Model, EveryReplyIsRightForItsVersion) { Run(db.port()); }
+TEST_F(Model, EveryReplyIsRightForItsVersion) { Run(db.port(), {kComplete, kPartial}); }
 
-TEST_F(Model, HoldsBehindATransactionPooler) {
-  const int port = FreePort();
-  const std::string settings = WriteFile(
-      folder / "pgbouncer.ini",
-      Cat("[databases]\npostgres = host=127.0.0.1 user=postgres port=", db.port(),
-          "\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = ", port,
-          "\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 5\n"
-          // Any state that a session leaves behind is gone for its next statement.
-          "server_reset_query = DISCARD ALL\nserver_reset_query_always = 1\n"));
-  const Process pooler({"/usr/sbin/pgbouncer", settings}, {.unprivileged = true});
-  ASSERT_TRUE(Eventually([&] { return IsListening(port); })) << pooler.err();
-  Run(port);
-}
+TEST_F(Model, HoldsWithoutTheKnownSet) { Run(db.port(), {kNoCache, kNoCache}); }
+
+TEST_F(Model, HoldsBehindATransactionPooler) { Run(Pooler(db).port(), {kPartial, kNoCache}); }
 
 TEST_F(Model, HoldsWithAReplica) {
   const Postgres replica(Postgres::ReplicaOf{db});
-  Run(db.port(), {"--replica", replica.url()});
+  const Strings with_replica = {"--replica", replica.url()};
+  Run(db.port(), {kNoCache + with_replica, kPartial + with_replica});
+}
+
+// Each time, the writers stop, the database goes back to a dump, and other writes reuse the lost
+// version numbers. The servers keep running, with known sets of the lost history.
+TEST_F(Model, HoldsAcrossRestores) {
+  for (const Strings& options : {kComplete, kPartial}) pair.push_back(&Serve(options));
+  WorkUntil(10'000);
+  const std::string dump = db.Dump();
+  const uint64_t kept = history.newest();
+  for (int restore = 0; restore < 3; ++restore) {
+    WorkUntil(answered + 40'000);
+    db.Restore(dump);
+    history.ForgetAfter(kept);
+    // Until a server has heard of it, its default reads may be of the lost history.
+    for (const Server* server : pair) {
+      ASSERT_TRUE(Eventually([&] { return server->api().Ask(Samples("a", 1), Latest()).ok(); }));
+    }
+  }
+  WorkUntil(answered + 40'000);
+  for (const Server* server : pair) EXPECT_GT(server->Metric("cache_hit_count_total"), 0);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@ class Outage : public System {
  public:
   void ExpectNoWrongAnswer(const std::function<void()>& fail, const std::function<void()>& repair) {
     Add("here");
-    const Server& server =
-        Serve({"--max-staleness", "6s", "--database-timeout", "500ms", "--target-fpp", "1e-9"});
+    const Server& server = Serve(kNoCache + Strings{"--max-staleness", "6s", "--database-timeout",
+                                                    "500ms", "--target-fpp", "1e-9"});
     fail();
     EXPECT_FALSE(server->Has(Sample("absent")));
     EXPECT_TRUE(FailsWith(server->Ask(Samples("here", 1)), StatusCode::kUnavailable));
@@ -42,6 +42,15 @@ TEST_F(Outage, AFrozenDatabaseGivesErrorsAndThenRecovers) {
   ExpectNoWrongAnswer([&] { db.Freeze(); }, [&] { db.Thaw(); });
 }
 
+TEST_F(Outage, ALostListenerIsLoggedAndComesBack) {
+  const Server& server = Serve();
+  ASSERT_TRUE(SessionAppears("query LIKE 'LISTEN%'"));
+  db("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'");
+  EXPECT_TRUE(Eventually([&] {
+    return server.log().contains("LISTEN failed") && server.log().contains("LISTEN works again");
+  }));
+}
+
 TEST_F(Outage, AServerStopsWhileItsDatabaseIsFrozen) {
   Server& server = Serve({"--database-timeout", "500ms"});
   db.Freeze();
@@ -50,7 +59,7 @@ TEST_F(Outage, AServerStopsWhileItsDatabaseIsFrozen) {
 
 TEST_F(Outage, ADeadlineCancelsTheRunningLookup) {
   Add("here");
-  const Server& server = Serve({"--database-timeout", "10h"});
+  const Server& server = Serve(kNoCache + Strings{"--database-timeout", "10h"});
   Sql blocker(db.url());
   blocker("BEGIN; LOCK artifact_bloom.digests");
   Api hasty = server.api();
@@ -66,9 +75,9 @@ TEST_F(Outage, ADeadlineCancelsTheRunningLookup) {
 TEST_F(Outage, AFloodIsRefusedInBoundedMemory) {
   Add("here");
   // Without its quarantine, AddressSanitizer gives freed memory back.
-  Server& server =
-      Serve({"--database-timeout", "10h", "--max-queued-digests", "100000", "--target-fpp", "1e-9"},
-            {.environment = {"ASAN_OPTIONS=quarantine_size_mb=0"}});
+  Server& server = Serve(kNoCache + Strings{"--database-timeout", "10h", "--max-queued-digests",
+                                            "100000", "--target-fpp", "1e-9"},
+                         {.environment = {"ASAN_OPTIONS=quarantine_size_mb=0"}});
   const double kib_before = server.process().Figure("VmRSS");
   Sql blocker(db.url());
   blocker("BEGIN; LOCK artifact_bloom.digests");

@@ -18,7 +18,8 @@ TEST_F(Replicas, TakeLookupsAndScansUntilTheyDie) {
 
   Proxy primary(db.port());
   primary.CutAfter("scan_pages", 1);
-  Server& server = Start(Postgres::UrlAt(primary.port()), {"--replica", replica.url()});
+  Server& server =
+      Start(Postgres::UrlAt(primary.port()), kNoCache + Strings{"--replica", replica.url()});
   server.AwaitFilter();
   primary.CutAfter(".lookup(", 1);
   primary.CutAll();
@@ -39,7 +40,7 @@ TEST_F(Replicas, TakeLookupsAndScansUntilTheyDie) {
 
 TEST_F(Replicas, OnePausedAVersionBehindGivesNoWrongAnswer) {
   AwaitReplica(Add("a", 2));
-  const Server& server = Serve({"--replica", replica.url()});
+  const Server& server = Serve(kNoCache + Strings{"--replica", replica.url()});
   replica("SELECT pg_wal_replay_pause()");
   ASSERT_TRUE(
       Eventually([&] { return replica("SELECT pg_get_wal_replay_pause_state()") == "paused"; }));

@@ -35,7 +35,7 @@ class Restoring : public System {
 TEST_F(Restoring, IsNoticedByThePollByLatestAndByALookup) {
   const Server& polling = Serve();
   const Server& asked_latest = ServeWithoutPolling();
-  const Server& asked_maybe = ServeWithoutPolling();
+  const Server& asked_maybe = ServeWithoutPolling(kNoCache);
   const Revision lost = polling->Ask(Samples("lost", 1)).value().revision;
   RestoreAndDiverge();
 

@@ -47,6 +47,10 @@ TEST_F(FaultyS3, NeverGivesAShorterList) {
   EXPECT_TRUE(Refuses(List({Page(Sample("a"), "<IsTruncated>true</IsTruncated>")}), "cut short"));
 }
 
+TEST_F(FaultyS3, NamesTheRightRegion) {
+  EXPECT_TRUE(Refuses(List({{301, "", "", "ap-south-1"}}), "AWS_REGION=ap-south-1"));
+}
+
 TEST_F(FaultyS3, RefusesWithoutRepeatingSecrets) {
   const Outcome outcome =
       List({{403, "<Error><Code>InvalidToken</Code><Token-0>sess1on</Token-0></Error>"}});

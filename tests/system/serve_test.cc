@@ -70,7 +70,7 @@ TEST_F(Serving, TakesVariablesAUnixSocketAndJsonLogs) {
 
 TEST_F(Serving, FinishesCallsInProgressOnSigterm) {
   Add("a");
-  Server& server = Serve({"--database-timeout", "60s", "--drain-timeout", "60s"});
+  Server& server = Serve(kNoCache + Strings{"--database-timeout", "60s", "--drain-timeout", "60s"});
   Sql blocker(db.url());
   blocker("BEGIN; LOCK artifact_bloom.digests");
   auto call = std::async(std::launch::async, [&] { return server->Has(Sample("a")); });

@@ -1,4 +1,5 @@
-#include "loader/store/s3_config.h"
+#include <absl/strings/str_replace.h>
+
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {
@@ -23,7 +24,8 @@ class Minio : public System {
   void Put(const Strings& keys) const {
     Strings arguments = {"-X", "PUT", "--data-binary", "x"};
     for (const std::string& key : keys)
-      arguments.push_back(Cat(endpoint, "/store/", PercentEncode(key, "/")));
+      arguments.push_back(
+          Cat(endpoint, "/store/", absl::StrReplaceAll(PercentEncode(key), {{"%2F", "/"}})));
     ASSERT_TRUE(Prints(Curl(arguments)));
   }
 

@@ -36,17 +36,21 @@ CREATE OR REPLACE FUNCTION artifact_bloom.audit_table(name text, OUT sampled big
 LANGUAGE plpgsql SET row_security = off SET lock_timeout = '100ms' SET jit = off
 SET standard_conforming_strings = on AS $$
 DECLARE
-  sample_bytes constant bigint := 512 * 1024;
+  sample_bytes constant bigint := 128 * 1024;
+  most_whole_bytes constant bigint := 2 * 1024 * 1024;
   most_whole_digests constant bigint := 20000;
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(name);
   a artifact_bloom.attachments;
+  table_bytes bigint;
   percent float8;
   is_whole boolean;
 BEGIN
   SELECT * INTO STRICT a FROM artifact_bloom.attachments WHERE catalog = name;
   EXECUTE format('LOCK TABLE %I.%I IN ACCESS SHARE MODE', a.table_schema, a.table_name);
-  SELECT least(100, 100.0 * sample_bytes / greatest(sum(pg_relation_size(member)), 1)) INTO percent
+  SELECT sum(pg_relation_size(member)) INTO table_bytes
   FROM unnest(artifact_bloom.table_tree(artifact_bloom.attached_table(a))) member;
+  percent := CASE WHEN table_bytes <= most_whole_bytes THEN 100
+                  ELSE 100.0 * sample_bytes / table_bytes END;
   is_whole := percent = 100 AND c.live_count <= most_whole_digests;
   PERFORM artifact_bloom.check_resolves(a);
   BEGIN

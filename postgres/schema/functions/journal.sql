@@ -109,3 +109,9 @@ BEGIN
       unsealed = ARRAY(SELECT pg_snapshot_xip(applied.seen_by)) || pg_current_xact_id()
   WHERE catalog = name;
 END $$;
+
+CREATE OR REPLACE FUNCTION artifact_bloom.seal_to_version(name text) RETURNS bigint
+LANGUAGE sql AS $$
+  SELECT artifact_bloom.seal(name);
+  SELECT (artifact_bloom.find_catalog(name)).version;
+$$;

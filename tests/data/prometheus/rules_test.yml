@@ -145,3 +145,62 @@ tests:
             exp_annotations:
               summary: Nobody seals an attached catalog's journal.
               runbook_url: docs/runbook.md#artifactbloomjournallagging
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="j",instance="another program"}', values: 0x60}
+      - {series: 'up{job="j",instance="good"}', values: 1x60}
+      - {series: 'artifact_bloom_database_up{job="j",instance="good"}', values: 1x60}
+      - {series: 'up{job="j",instance="bad"}', values: 1 0x60}
+      - {series: 'artifact_bloom_database_up{job="j",instance="bad"}', values: 1}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomServerDown}
+      - eval_time: 30m
+        alertname: ArtifactBloomServerDown
+        exp_alerts:
+          - exp_labels: {job: j, instance: bad, severity: critical}
+            exp_annotations:
+              summary: Prometheus cannot reach the server.
+              runbook_url: docs/runbook.md#artifactbloomserverdown
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_write_failure_count_total{catalog="good"}', values: 0 1x60}
+      - {series: 'artifact_bloom_write_failure_count_total{catalog="bad"}', values: 0+1x60}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ArtifactBloomWritesFailing}
+      - eval_time: 10m
+        alertname: ArtifactBloomWritesFailing
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: Writes to a catalog keep failing.
+              runbook_url: docs/runbook.md#artifactbloomwritesfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_lock_held_seconds{catalog="good"}', values: 20x60}
+      - {series: 'artifact_bloom_lock_held_seconds{catalog="bad"}', values: 0+60x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomCatalogLocked}
+      - eval_time: 5m
+        alertname: ArtifactBloomCatalogLocked
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: One transaction has held a catalog's lock for minutes.
+              runbook_url: docs/runbook.md#artifactbloomcataloglocked
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_attachment_audit_mismatch_count_total{catalog="good"}', values: 0x60}
+      - {series: 'artifact_bloom_attachment_audit_mismatch_count_total{catalog="bad"}', values: 0 0 0 2x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomAuditMismatch}
+      - eval_time: 10m
+        alertname: ArtifactBloomAuditMismatch
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: An attached catalog differed from its table for no known reason.
+              runbook_url: docs/runbook.md#artifactbloomauditmismatch

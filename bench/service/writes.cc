@@ -1,0 +1,64 @@
+#include <future>
+
+#include "bench/service/bench.h"
+#include "bench/service/peers.h"
+#include "tests/support/samples.h"
+
+namespace artifact_bloom {
+namespace {
+
+void BenchUpdates(const BenchOptions& options, const Server& server, const Postgres& db) {
+  Workload fresh(options.digests, {.absent_prefix = "written"});
+  PrintHeader({"Writes of one digest, fsync on", "`Update` a second", "bare `INSERT`", "Ratio"});
+  for (const size_t callers : {1, 64}) {
+    const auto ours = GrpcPeer(server.address(), GrpcCall::kUpdate);
+    const auto bare = PostgresPeer(db.url(), callers, /*inserts=*/true);
+    std::vector<double> our_rates;
+    std::vector<double> bare_rates;
+    for (int round = 0; round < options.rounds; ++round) {
+      our_rates.push_back(fresh.Run(*ours, 1, callers, options.duration()).digests_per_s);
+      bare_rates.push_back(fresh.Run(*bare, 1, callers, options.duration()).digests_per_s);
+    }
+    PrintRow({Cat(callers, " in flight"), Short(Median(our_rates)), Short(Median(bare_rates)),
+              Short(Median(our_rates) / Median(bare_rates))});
+  }
+}
+
+// The longest that a single write takes during an import is the time under the lock.
+void BenchImportStall(const BenchOptions& options, const Postgres& db) {
+  const uint64_t count = options.digests * 3 / 10;
+  const TempDir folder;
+  const std::string listing = WriteFile(folder / "listing", HexLines(Samples("imported", count)));
+  const Server server({"--database", NewDatabase(db, "stall"), "--write-timeout", "1h"});
+  Api api = server.api();
+  api.deadline = 1h;
+  PrintHeader({Cat("`add --from` of ", Short(static_cast<double>(count)), " digests"), "Seconds",
+               "Longest single write meanwhile"});
+  uint64_t written = 0;
+  for (const char* row : {"all new", "all present"}) {
+    auto import = std::async(std::launch::async, [&] {
+      return SecondsFor(
+          [&] { MustExecute({kProgram, "add", "--from", listing, "--server", server.address()}); });
+    });
+    double longest_s = 0;
+    while (import.wait_for(50ms) != std::future_status::ready) {
+      longest_s = std::max(longest_s, SecondsFor([&] {
+                             static_cast<void>(api.Update(Samples("single", 1, written++)).value());
+                           }));
+    }
+    PrintRow({row, Short(import.get()), Short(longest_s)});
+  }
+}
+
+}  // namespace
+
+void BenchWrites(const BenchOptions& options, const Postgres& db) {
+  {
+    const Server server({"--database", db.url()});
+    server.AwaitFilter();
+    BenchUpdates(options, server, db);
+  }
+  BenchImportStall(options, db);
+}
+
+}  // namespace artifact_bloom

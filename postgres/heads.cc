@@ -1,0 +1,69 @@
+#include "postgres/heads.h"
+
+#include "postgres/schema/scripts.h"
+
+namespace artifact_bloom {
+namespace {
+
+Attachment AttachmentFromRow(const Row& row) {
+  Attachment attachment{.table = std::string(row.Bytes("attached_table")),
+                        .digest_sql = std::string(row.Bytes("digest_sql")),
+                        .where_sql = std::string(row.Bytes("where_sql")),
+                        .state = AttachmentState::kDirty,
+                        .journal_pending = row.Flag("journal_pending"),
+                        .seal_count = row.Number("seal_count"),
+                        .skipped_rows = row.Number("skipped_rows"),
+                        .dirty_reason = std::string(row.Bytes("dirty_reason")),
+                        .blocker = std::string(row.Bytes("blocker")),
+                        .can_maintain = row.Flag("can_maintain")};
+  for (const auto state : {AttachmentState::kFilling, AttachmentState::kReady}) {
+    if (row.Bytes("state") == NameOf(state)) attachment.state = state;
+  }
+  return attachment;
+}
+
+CatalogState StateFromRow(const Row& row) {
+  return {{.name = std::string(row.Bytes("name")),
+           .id = row.Number("catalog_id"),
+           .normalization = KeyNormalizationNamed(row.Bytes("key_normalization")),
+           .revision = row.ToRevision(),
+           .live_count = row.Number("live_count"),
+           .added_total = row.Number("added_total"),
+           .repeat_count = row.Number("repeat_count")},
+          row.IsNull("state") ? std::nullopt : std::optional(AttachmentFromRow(row))};
+}
+
+}  // namespace
+
+StatusOr<std::vector<CatalogState>> ReadCatalogStates(
+    Pool& pool, Lane lane, const std::optional<std::vector<std::string>>& names) {
+  std::optional<std::string> list;
+  if (names) {
+    list = "";
+    for (const std::string& name : *names) {
+      if (CheckCatalogName(name).ok()) *list += Cat(list->empty() ? "\"" : ",\"", name, "\"");
+    }
+    list = Cat("{", *list, "}");
+  }
+  const StatusOr<Rows> rows = pool.Read(lane, "SELECT * FROM artifact_bloom.poll($1, $2)",
+                                        {kSchemaVersion, list}, {pool.timeout()});
+  if (HasCause(rows.status(), Cause::kNoSchema)) {
+    // An older schema lacks the function too.
+    const Status checked =
+        pool.Read(lane, SchemaCheckScript().c_str(), {}, {pool.timeout()}).status();
+    if (absl::IsFailedPrecondition(checked)) return checked;
+  }
+  AB_RETURN_IF_ERROR(rows.status());
+  std::vector<CatalogState> states;
+  states.reserve(rows->size());
+  for (int i = 0; i < rows->size(); ++i) states.push_back(StateFromRow((*rows)[i]));
+  return states;
+}
+
+StatusOr<CatalogState> ReadCatalogState(Pool& pool, const std::string& catalog) {
+  AB_ASSIGN_OR_RETURN(auto states, ReadCatalogStates(pool, Lane::kRead, std::vector{catalog}));
+  if (states.empty()) return UnknownCatalog(catalog);
+  return std::move(states.front());
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace artifact_bloom {
+
+// The schema version that this program is written for.
+inline constexpr uint64_t kSchemaVersion = 2;
+
+}  // namespace artifact_bloom

@@ -1,0 +1,95 @@
+#include "server/catalog_status.h"
+
+#include "server/grpc/wire.h"
+#include "server/version.h"
+
+namespace artifact_bloom {
+namespace {
+
+const char* StateOf(const ServingReport& report) {
+  if (!report.is_readable) return "unavailable";
+  if (report.is_filtering) return "filtered";
+  if (report.is_too_large) return "too_large";
+  return report.snapshot == nullptr ? "loading" : "stale";
+}
+
+void SetFilter(const ServingReport& report, v1::FilterStatus& filter) {
+  const Snapshot& snapshot = *report.snapshot;
+  const FilterInfo& info = snapshot.base->info();
+  filter.set_kind(std::string(NameOf(info.spec.kind)));
+  filter.set_catalog_version(snapshot.head.version);
+  filter.set_size_bytes(info.layout.bytes());
+  filter.set_hash_count(info.layout.hash_count);
+  filter.set_expected_items(info.spec.expected_items);
+  filter.set_inserted_items(snapshot.inserted_items());
+  filter.set_fill_ratio(snapshot.base->fill_ratio());
+  filter.set_target_fpp(info.spec.target_fpp);
+  filter.set_modelled_fpp(snapshot.modelled_fpp());
+  filter.set_age_seconds(ToSeconds(report.snapshot_age));
+}
+
+void SetCounts(const CatalogCounters& counters, v1::AnswerCounts& counts) {
+  const auto ratio = [](uint64_t part, uint64_t rest) {
+    return part == 0 ? 0 : static_cast<double>(part) / static_cast<double>(part + rest);
+  };
+  counts.set_negatives(counters.negatives);
+  counts.set_maybes(counters.maybes);
+  counts.set_unfiltered(counters.unfiltered);
+  counts.set_false_positives(counters.false_positives);
+  counts.set_cache_hits(counters.cache_hits);
+  counts.set_observed_fpp(ratio(counts.false_positives(), counts.negatives()));
+  counts.set_lookups_saved_ratio(ratio(counts.negatives(), counts.maybes() + counts.unfiltered()));
+}
+
+void SetAttachment(const MirrorReport& mirror, v1::AttachmentStatus& status) {
+  const Attachment& attachment = mirror.attachment;
+  status.set_table(ToValidUtf8(attachment.table));
+  status.set_state(std::string(NameOf(attachment.state)));
+  status.set_skipped_rows(attachment.skipped_rows);
+  status.set_journal_lag_seconds(ToSeconds(Clock::Real().Now() - mirror.covered_at));
+  status.set_digest_sql(ToValidUtf8(attachment.digest_sql));
+  status.set_where_sql(ToValidUtf8(attachment.where_sql));
+  if (attachment.state == AttachmentState::kDirty)
+    status.set_dirty_reason(ToValidUtf8(attachment.dirty_reason));
+}
+
+}  // namespace
+
+v1::CatalogStatus StatusOf(const CatalogReport& report) {
+  const ServingReport& serving = report.serving;
+  v1::CatalogStatus status;
+  status.set_name(serving.head.name);
+  SetRevision(serving.head.revision, status);
+  status.set_digest_count(serving.head.live_count);
+  status.set_key_normalization(std::string(NameOf(serving.head.normalization)));
+  status.set_state(StateOf(serving));
+  const bool is_mirror_troubled = report.mirror && !report.mirror->problem.empty();
+  status.set_problem(
+      ToValidUtf8(is_mirror_troubled ? report.mirror->problem : Cat(serving.problem)));
+  status.set_scanning(serving.is_loading);
+  if (serving.snapshot != nullptr) SetFilter(serving, *status.mutable_filter());
+  if (serving.snapshot != nullptr && serving.snapshot->known != nullptr) {
+    v1::CacheStatus& cache = *status.mutable_cache();
+    cache.set_digest_count(serving.snapshot->known->size());
+    cache.set_size_bytes(serving.known_set_bytes);
+    cache.set_complete(serving.snapshot->knows_all());
+  }
+  if (report.mirror) SetAttachment(*report.mirror, *status.mutable_attachment());
+  SetCounts(*report.counters, *status.mutable_answers());
+  status.set_waiting_writes(report.counters->writes_waiting);
+  if (report.lock) {
+    status.mutable_lock()->set_holder(ToValidUtf8(report.lock->holder));
+    status.mutable_lock()->set_held_seconds(ToSeconds(report.lock->held_for));
+  }
+  return status;
+}
+
+v1::GetStatusResponse StatusOf(const ServerReport& report) {
+  v1::GetStatusResponse status;
+  status.set_server_version(kProgramVersion);
+  status.set_database_up(report.is_database_up);
+  for (const CatalogReport& catalog : report.catalogs) *status.add_catalogs() = StatusOf(catalog);
+  return status;
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,175 @@
+#include "server/grpc/call.h"
+
+#include "server/grpc/decoding.h"
+#include "server/grpc/dispatcher.h"
+#include "server/grpc/wire.h"
+
+namespace artifact_bloom {
+namespace {
+
+class OneEvent final : public Event {
+ public:
+  static OneEvent* New(std::function<void(bool)> handle) { return new OneEvent(std::move(handle)); }
+
+  void Handle(bool ok) override {
+    handle_(ok);
+    delete this;
+  }
+
+ private:
+  explicit OneEvent(std::function<void(bool)> handle) : handle_(std::move(handle)) {}
+
+  const std::function<void(bool)> handle_;
+};
+
+std::chrono::system_clock::time_point After(Duration pause) {
+  return std::chrono::system_clock::now() + pause;
+}
+
+}  // namespace
+
+Call::Call(CallQueue& queue) : queue_(queue) { ++queue_.calls; }
+
+Call::~Call() {
+  memory_.reset();
+  if (has_arrived_) --queue_.arrived_calls;
+  --queue_.calls;
+}
+
+StatusOr<Caller> Call::Identify() const {
+  if (!queue_.gatekeeper.has_tokens()) return Caller();
+  const auto header = context_.client_metadata().find("authorization");
+  if (header == context_.client_metadata().end()) return queue_.gatekeeper.Identify("");
+  return queue_.gatekeeper.Identify({header->second.data(), header->second.size()});
+}
+
+CallLimits Call::limits() const { return {DeadlineOf(context_), stop_.get_token()}; }
+
+void Call::KeepMemoryFor(uint64_t digests) {
+  // The digests, and a copy of them on the way to the database.
+  constexpr uint64_t kBytesPerDigest = 2 * Digest::kSize;
+  constexpr uint64_t kBytesPerCall = 8 << 10;
+  RequestBudget::Shrink(memory_, kBytesPerCall + (digests * kBytesPerDigest));
+}
+
+void Call::NoteArrival() {
+  has_arrived_ = true;
+  ++queue_.arrived_calls;
+}
+
+Status Call::Parse(grpc::ByteBuffer& bytes, google::protobuf::Message& message) {
+  memory_.reset();
+  StatusOr<RequestBudget::Reservation> memory = Decode(bytes, queue_.budget, message);
+  bytes.Clear();
+  AB_ASSIGN_OR_RETURN(memory_, std::move(memory));
+  return OkStatus();
+}
+
+void UnaryCall::Await(CallQueue& queue, const Method& method) {
+  auto* call = new UnaryCall(queue, method);
+  call->context().AsyncNotifyWhenDone(call->done_.tag());
+  method.service->RequestAsyncUnary(method.index, &call->context(), &call->request_, &call->writer_,
+                                    queue.events.get(), queue.events.get(), call->arrived_.tag());
+}
+
+void UnaryCall::Reply(const google::protobuf::Message& response) {
+  writer_.Finish(Encode(response), grpc::Status::OK, replied_.tag());
+}
+
+void UnaryCall::Fail(const Status& status) {
+  writer_.FinishWithError(ToGrpc(status), replied_.tag());
+}
+
+void UnaryCall::OnArrived(bool ok) {
+  if (!ok) {
+    delete this;  // The server is shutting down, and no other event will come.
+    return;
+  }
+  NoteArrival();
+  Await(queue(), method_);
+  method_.serve_unary(*this);
+}
+
+// Before the reply, this means that the client has gone.
+void UnaryCall::OnDone(bool ok) {
+  NoteDeparture();
+  OnReplied(ok);
+}
+
+void UnaryCall::OnReplied(bool /*ok*/) {
+  if (--events_left_ == 0) delete this;
+}
+
+void StreamCall::Await(CallQueue& queue, const Method& method) {
+  const auto call = std::make_shared<StreamCall>(queue);
+  void* done = call->Then([&stream = *call](bool /*ok*/) { stream.NoteDeparture(); });
+  call->context().AsyncNotifyWhenDone(done);
+  void* arrived = call->Then([&stream = *call, &queue, &method, done](bool ok) {
+    // If the server is shutting down, gRPC never hands the other tag back.
+    if (!ok) return static_cast<Event*>(done)->Handle(false);
+    stream.NoteArrival();
+    Await(queue, method);
+    method.serve_stream(stream.shared_from_this());
+  });
+  method.service->RequestAsyncBidiStreaming(method.index, &call->context(), &call->stream_,
+                                            queue.events.get(), queue.events.get(), arrived);
+}
+
+void StreamCall::Read(google::protobuf::Message& message, std::optional<Duration> patience,
+                      ReadCallback done) {
+  // Both events come on the queue's thread, and the first takes the callback.
+  const auto callback = std::make_shared<ReadCallback>(std::move(done));
+  const auto alarm = patience ? std::make_shared<grpc::Alarm>() : nullptr;
+  if (patience) {
+    alarm->Set(queue().events.get(), After(*patience),
+               Then([callback, patience = *patience](bool has_rung) {
+                 if (!has_rung || *callback == nullptr) return;
+                 std::exchange(*callback, nullptr)(
+                     DeadlineExceeded("the client sent nothing for ", FormatDuration(patience)));
+               }));
+  }
+  stream_.Read(&received_, Then([this, &message, callback, alarm](bool has_message) {
+    if (*callback == nullptr) return;
+    if (alarm != nullptr) alarm->Cancel();
+    const Status parsed = has_message ? Parse(received_, message) : OkStatus();
+    std::exchange(*callback, nullptr)(parsed.ok() ? StatusOr<bool>(has_message) : parsed);
+  }));
+}
+
+void StreamCall::Write(const google::protobuf::Message& message, std::function<void(bool)> done) {
+  stream_.Write(Encode(message), Then(std::move(done)));
+}
+
+void StreamCall::Pause(Duration pause, std::function<void()> done) {
+  struct Timer {
+    grpc::Alarm alarm;
+    std::mutex mutex;
+    std::optional<std::stop_callback<std::function<void()>>> on_departure;
+  };
+  const auto timer = std::make_shared<Timer>();
+  const std::lock_guard lock(timer->mutex);
+  timer->alarm.Set(queue().events.get(), After(pause),
+                   Then([timer, done = std::move(done)](bool /*has_rung*/) {
+                     {
+                       const std::lock_guard set_up(timer->mutex);
+                       timer->on_departure.reset();
+                     }
+                     done();
+                   }));
+  timer->on_departure.emplace(limits().stop, [&alarm = timer->alarm] { alarm.Cancel(); });
+}
+
+void StreamCall::Reply(const google::protobuf::Message& response) {
+  stream_.WriteAndFinish(Encode(response), {}, grpc::Status::OK, Then([](bool /*ok*/) {}));
+}
+
+void StreamCall::Finish(const Status& status) {
+  stream_.Finish(ToGrpc(status), Then([](bool /*ok*/) {}));
+}
+
+void* StreamCall::Then(std::function<void(bool)> handle) {
+  return static_cast<Event*>(OneEvent::New(
+      [self = shared_from_this(), handle = std::move(handle)](bool ok) { handle(ok); }));
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <grpcpp/alarm.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
+#include <grpcpp/support/async_unary_call.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "src/access/caller.h"
+#include "src/service/request_budget.h"
+
+// One RPC in progress, on a completion queue. No call holds a thread while it waits.
+
+namespace artifact_bloom {
+
+class CallQueue;
+
+// What a completion queue hands back.
+class Event {
+ public:
+  virtual void Handle(bool ok) = 0;
+
+ protected:
+  ~Event() = default;
+};
+
+// What both kinds of call have.
+class Call {
+ public:
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  // Before the request is parsed, and for a stream before it is read.
+  StatusOr<Caller> Identify() const;
+  // Their stop is requested when the client leaves.
+  CallLimits limits() const;
+  // Once the request is translated: gives back the memory that it took, apart from what waiting
+  // with so many digests takes.
+  void KeepMemoryFor(uint64_t digests);
+
+ protected:
+  explicit Call(CallQueue& queue);
+  ~Call();
+
+  void NoteArrival();
+  Status Parse(grpc::ByteBuffer& bytes, google::protobuf::Message& message);
+
+  CallQueue& queue() { return queue_; }
+  grpc::ServerContext& context() { return context_; }
+  void NoteDeparture() { stop_.request_stop(); }
+
+ private:
+  CallQueue& queue_;
+  grpc::ServerContext context_;
+  std::stop_source stop_;
+  RequestBudget::Reservation memory_;
+  bool has_arrived_ = false;
+};
+
+struct Method;
+
+// Arrives with its request, and costs the least. It deletes itself after Reply or Fail, one of
+// which any thread must call once.
+class UnaryCall final : public Call {
+ public:
+  static void Await(CallQueue& queue, const Method& method);
+
+  Status ReadRequest(google::protobuf::Message& request) { return Parse(request_, request); }
+  void Reply(const google::protobuf::Message& response);
+  void Fail(const Status& status);
+
+ private:
+  template <void (UnaryCall::*Handler)(bool)>
+  struct EventFor final : Event {
+    explicit EventFor(UnaryCall& call) : call(call) {}
+    void Handle(bool ok) override { (call.*Handler)(ok); }
+    void* tag() { return static_cast<Event*>(this); }
+
+    UnaryCall& call;
+  };
+
+  UnaryCall(CallQueue& queue, const Method& method) : Call(queue), method_(method) {}
+
+  void OnArrived(bool ok);
+  void OnDone(bool ok);
+  void OnReplied(bool ok);
+
+  const Method& method_;
+  grpc::ByteBuffer request_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> writer_{&context()};
+  int events_left_ = 2;
+  EventFor<&UnaryCall::OnArrived> arrived_{*this};
+  EventFor<&UnaryCall::OnDone> done_{*this};
+  EventFor<&UnaryCall::OnReplied> replied_{*this};
+};
+
+// Arrives before any message, and receives one only when asked to. It serves a method of any shape.
+// Any thread may use it, one operation at a time; callbacks run on the queue's thread.
+class StreamCall final : public Call, public std::enable_shared_from_this<StreamCall> {
+ public:
+  // Gets false at the end of the client's messages.
+  using ReadCallback = std::function<void(const StatusOr<bool>& has_message)>;
+
+  static void Await(CallQueue& queue, const Method& method);
+  explicit StreamCall(CallQueue& queue) : Call(queue) {}
+
+  // `message` stays valid until `done`, which gets DEADLINE_EXCEEDED if nothing has come within
+  // `patience`. The call must then fail.
+  void Read(google::protobuf::Message& message, std::optional<Duration> patience,
+            ReadCallback done);
+  // `done` gets false if the client has gone.
+  void Write(const google::protobuf::Message& message, std::function<void(bool)> done);
+  // Calls `done` after a pause, or sooner if the client leaves.
+  void Pause(Duration pause, std::function<void()> done);
+
+  // One of these ends every call.
+  void Reply(const google::protobuf::Message& response);
+  void Finish(const Status& status);
+
+ private:
+  // A tag that keeps this call alive until its operation has ended.
+  void* Then(std::function<void(bool)> handle);
+
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context()};
+  grpc::ByteBuffer received_;
+};
+
+}  // namespace artifact_bloom

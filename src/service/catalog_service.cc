@@ -1,0 +1,140 @@
+#include "src/service/catalog_service.h"
+
+#include <utility>
+
+#include "src/util/random.h"
+
+namespace artifact_bloom {
+
+CatalogService::CatalogService(const ServiceOptions& options, Registry& registry,
+                               const MirrorKeeper& mirrors, CatalogWriter& writer,
+                               CatalogAdmin& admin, RequestBudget& budget, const Clock& clock)
+    : options_(options),
+      registry_(registry),
+      mirrors_(mirrors),
+      writer_(writer),
+      clock_(clock),
+      housekeeper_(options, admin, registry, clock),
+      updates_(options, writer, clock),
+      imports_{options_, clock, writer, updates_, budget, staging_, commits_} {}
+
+CatalogService::~CatalogService() {
+  committing_.Join();
+  staging_.Join();
+}
+
+template <typename Fail, typename Then>
+void CatalogService::WithCatalog(const Caller& caller, const std::string& name, Role role,
+                                 Fail fail, Then then) {
+  const std::string catalog = CatalogOrDefault(name);
+  if (const Status permitted = caller.Permit(catalog, role); !permitted.ok())
+    return fail(permitted);
+  registry_.Discover(catalog, [fail = std::move(fail),
+                               then = std::move(then)](const StatusOr<Found>& found) mutable {
+    found.ok() ? then(*found) : fail(found.status());
+  });
+}
+
+void CatalogService::Update(const Caller& caller, UpdateCommand command, WriteCallback done) {
+  const std::string name = command.catalog;
+  WithCatalog(caller, name, Role::kWrite, done,
+              [this, caller, command = std::move(command), done](const Found& catalog) mutable {
+                if (const Status prepared = Prepare(caller, *catalog, command); !prepared.ok())
+                  return done(prepared);
+                updates_.Submit(catalog,
+                                {caller, std::move(command.add), std::move(command.remove),
+                                 command.limits, Counted(catalog, clock_, std::move(done))});
+              });
+}
+
+void CatalogService::BeginImport(const Caller& caller, ImportHeader header,
+                                 const CallLimits& limits,
+                                 Callback<std::shared_ptr<ImportSession>> done) {
+  WithCatalog(caller, header.catalog, Role::kWrite, done, [=, this](const Found& catalog) {
+    if (header.mode != ImportMode::kReplace && (header.base || header.dry_run || header.force)) {
+      return done(InvalidArgument("dry_run, force and the base are for IMPORT_MODE_REPLACE"));
+    }
+    staging_.Post([=, this] {
+      // For every mode, since it also refuses an attached catalog before the digests are sent.
+      const StatusOr<ListingBase> head = ReadBase(catalog->name());
+      if (!head.ok()) return done(head.status());
+      const ImportPlan plan{catalog->name(), SecretRandom() >> 1,
+                            header.mode,     header.base.value_or(*head),
+                            header.dry_run,  header.force};
+      done(std::make_shared<ImportSession>(imports_, caller, catalog, plan, limits));
+    });
+  });
+}
+
+void CatalogService::GetBase(const Caller& caller, const std::string& catalog,
+                             Callback<ListingBase> done) {
+  WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
+    staging_.Post([this, found, done] { done(ReadBase(found->name())); });
+  });
+}
+
+void CatalogService::Rebuild(const Caller& caller, const std::string& catalog,
+                             Callback<CatalogReport> done) {
+  WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
+    found->Rebuild([this, found, done](const Status& rebuilt) {
+      if (!rebuilt.ok()) return done(rebuilt);
+      // The report is written when the step that published the filter ends.
+      found->AwaitVisible([this, found, done] { done(ReportOf(found)); });
+    });
+  });
+}
+
+void CatalogService::GetStatus(const Caller& caller, const std::string& catalog,
+                               Callback<ServerReport> done) {
+  if (catalog.empty()) return done(ReportAll(caller));
+  WithCatalog(caller, catalog, Role::kRead, done, [this, done](const Found& found) {
+    done(ServerReport{registry_.database_status().ok(), {ReportOf(found)}});
+  });
+}
+
+ServerReport CatalogService::ReportAll(const Caller& caller) const {
+  ServerReport report{registry_.database_status().ok()};
+  const auto catalogs = registry_.catalogs();
+  for (const auto& [name, catalog] : *catalogs) {
+    if (caller.Permit(name, Role::kRead).ok()) report.catalogs.push_back(ReportOf(catalog));
+  }
+  return report;
+}
+
+Status CatalogService::CheckWritable() const {
+  if (!options_.read_only) return OkStatus();
+  return FailedPrecondition("this server is --read-only; write through another one");
+}
+
+// All that could make this update alone fail is found here, before it joins a group.
+Status CatalogService::Prepare(const Caller& caller, const Coordinator& catalog,
+                               UpdateCommand& command) const {
+  AB_RETURN_IF_ERROR(CheckWritable());
+  const size_t size = command.add.size() + command.remove.size();
+  AB_RETURN_IF_ERROR(CheckBatchSize(size));
+  AB_RETURN_IF_ERROR(WithContext(command.add.HashKeys(catalog.normalization()), "add"));
+  AB_RETURN_IF_ERROR(WithContext(command.remove.HashKeys(catalog.normalization()), "remove"));
+  if (const auto contested = FindCommon(command.add.digests(), command.remove.digests())) {
+    return InvalidArgument(contested->Text(), " is in both add and remove");
+  }
+  return caller.Charge(size);
+}
+
+StatusOr<ListingBase> CatalogService::ReadBase(const std::string& catalog) {
+  AB_RETURN_IF_ERROR(CheckWritable());
+  AB_ASSIGN_OR_RETURN(const CatalogState state, writer_.ReadState(catalog));
+  if (state.attachment) {
+    return FailedPrecondition("catalog ", catalog,
+                              " is attached to a table; write to that table instead");
+  }
+  return ListingBase{state.head.revision, state.head.repeat_count};
+}
+
+CatalogReport CatalogService::ReportOf(const Found& catalog) const {
+  return {catalog->Report(),
+          {catalog, &catalog->counters()},
+          mirrors_.Report(catalog->name()),
+          housekeeper_.LongLockOf(catalog->name())};
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/mirror/mirror_keeper.h"
+#include "src/service/housekeeper.h"
+#include "src/service/import_session.h"
+
+namespace artifact_bloom {
+
+// All that this server knows about one catalog.
+struct CatalogReport {
+  ServingReport serving;
+  std::shared_ptr<const CatalogCounters> counters;
+  // Unset unless the catalog is attached.
+  std::optional<MirrorReport> mirror;
+  // Unset unless a transaction has held the catalog's lock for a second or more.
+  std::optional<LongLock> lock;
+};
+
+struct ServerReport {
+  bool is_database_up = false;
+  std::vector<CatalogReport> catalogs;
+};
+
+struct UpdateCommand {
+  std::string catalog;
+  Subjects add;
+  Subjects remove;
+  CallLimits limits;
+};
+
+// Changes catalogs and reports on them, for any front end. After a write has succeeded, this
+// server's reads include it. Thread-safe.
+//
+// No call blocks. Each checks what the caller may do, and calls `done` once, on any thread. An
+// empty name is the default catalog.
+class CatalogService {
+ public:
+  template <typename Result>
+  using Callback = std::function<void(const StatusOr<Result>&)>;
+
+  CatalogService(const ServiceOptions& options, Registry& registry, const MirrorKeeper& mirrors,
+                 CatalogWriter& writer, CatalogAdmin& admin, RequestBudget& budget,
+                 const Clock& clock);
+  // Requires that every call has ended, or its caller has gone.
+  ~CatalogService();
+
+  // Makes one version, or none if nothing changes.
+  void Update(const Caller& caller, UpdateCommand command, WriteCallback done);
+  void BeginImport(const Caller& caller, ImportHeader header, const CallLimits& limits,
+                   Callback<std::shared_ptr<ImportSession>> done);
+  // The base for a replace whose source is listed after this call.
+  void GetBase(const Caller& caller, const std::string& catalog, Callback<ListingBase> done);
+  // Scans the catalog, and ends when the new filter is in use.
+  void Rebuild(const Caller& caller, const std::string& catalog, Callback<CatalogReport> done);
+
+  // Here an empty name is every catalog that the caller may read.
+  void GetStatus(const Caller& caller, const std::string& catalog, Callback<ServerReport> done);
+  ServerReport ReportAll(const Caller& caller) const;
+
+ private:
+  using Found = std::shared_ptr<Coordinator>;
+
+  // Calls `then` with the catalog if the caller has `role` on it, and otherwise `fail`.
+  template <typename Fail, typename Then>
+  void WithCatalog(const Caller& caller, const std::string& name, Role role, Fail fail, Then then);
+  Status CheckWritable() const;
+  Status Prepare(const Caller& caller, const Coordinator& catalog, UpdateCommand& command) const;
+  StatusOr<ListingBase> ReadBase(const std::string& catalog);
+  CatalogReport ReportOf(const Found& catalog) const;
+
+  const ServiceOptions options_;
+  Registry& registry_;
+  const MirrorKeeper& mirrors_;
+  CatalogWriter& writer_;
+  const Clock& clock_;
+  Housekeeper housekeeper_;
+  WriteQueue updates_;
+  ThreadPool staging_{2};
+  ThreadPool committing_{6};
+  Turns commits_{committing_};
+  const ImportContext imports_;
+};
+
+}  // namespace artifact_bloom

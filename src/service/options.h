@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "src/util/time.h"
+
+namespace artifact_bloom {
+
+struct ServiceOptions {
+  size_t lookup_workers = 4;
+  // Bounds the reads that wait for anything, by their digests.
+  uint64_t max_queued_digests = 1'000'000;
+  // Bounds the memory of all requests in progress.
+  uint64_t max_request_bytes = 256 << 20;
+  // How long a write waits for its catalog.
+  Duration write_timeout = 30s;
+  Duration retention = 24h;
+  // Never write: no updates, seals or pruning.
+  bool read_only = false;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "src/util/status.h"
+
+namespace artifact_bloom {
+
+// The memory that all requests in progress may take together. Thread-safe.
+class RequestBudget {
+ private:
+  struct Refund {
+    uint64_t bytes;
+    void operator()(RequestBudget* budget) const { budget->used_bytes_ -= bytes; }
+  };
+
+ public:
+  // Gives its bytes back when it is destroyed.
+  using Reservation = std::unique_ptr<RequestBudget, Refund>;
+
+  explicit RequestBudget(uint64_t bytes) : bytes_(bytes) {}
+
+  // Fails at once with RESOURCE_EXHAUSTED. Large requests leave a quarter for ordinary ones.
+  StatusOr<Reservation> Reserve(uint64_t bytes);
+
+  // Gives back what a reservation has beyond `bytes`.
+  static void Shrink(Reservation& reservation, uint64_t bytes);
+
+  uint64_t bytes() const { return bytes_; }
+  uint64_t used_bytes() const { return used_bytes_; }
+
+ private:
+  const uint64_t bytes_;
+  std::atomic<uint64_t> used_bytes_ = 0;
+};
+
+}  // namespace artifact_bloom

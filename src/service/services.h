@@ -1,0 +1,59 @@
+#pragma once
+
+#include "src/service/catalog_service.h"
+#include "src/service/existence_service.h"
+
+namespace artifact_bloom {
+
+// Where catalogs and their content are kept.
+struct Storage {
+  ExactLookup& lookup;
+  ChangeLog& change_log;
+  CatalogWriter& writer;
+  CatalogAdmin& admin;
+  Mirror& mirror;
+  // These two may be null.
+  SnapshotArchive* archive = nullptr;
+  StoreConfirmer* confirmer = nullptr;
+};
+
+struct CoreOptions {
+  ServingOptions serving;
+  ServiceOptions service;
+  Duration audit_interval = MirrorOptions().audit_interval;
+};
+
+// Everything in src/, wired together and running. Front ends call the two services.
+class Services {
+ public:
+  Services(const CoreOptions& options, const Storage& storage, const Clock& clock)
+      : poller_(clock, options.serving.poll_interval),
+        // A little under the poll's interval, so that every poll finds a seal due.
+        mirrors_({options.service.read_only, options.serving.poll_interval * 3 / 4,
+                  options.audit_interval},
+                 storage.mirror, poller_, clock),
+        registry_(options.serving, poller_, mirrors_, storage.change_log, storage.archive, clock),
+        budget_(options.service.max_request_bytes),
+        existence_(options.service, registry_, storage.lookup, storage.confirmer, clock),
+        catalogs_(options.service, registry_, mirrors_, storage.writer, storage.admin, budget_,
+                  clock) {}
+  // Requires that every call has ended, or its caller has gone.
+  ~Services() { registry_.Stop(); }
+
+  ExistenceService& existence() { return existence_; }
+  CatalogService& catalogs() { return catalogs_; }
+  RequestBudget& budget() { return budget_; }
+  Registry& registry() { return registry_; }
+  // To pass on hints that a catalog has changed.
+  Poller& poller() { return poller_; }
+
+ private:
+  Poller poller_;
+  MirrorKeeper mirrors_;
+  Registry registry_;
+  RequestBudget budget_;
+  ExistenceService existence_;
+  CatalogService catalogs_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,87 @@
+#include "src/serving/known_set_writer.h"
+
+#include <algorithm>
+
+namespace artifact_bloom {
+
+void KnownSetWriter::Follow(const Changes& changes, uint64_t capacity) {
+  if (!changes.removed) {
+    // Any member may be among the removals.
+    *this = KnownSetWriter({}, changes.end.revision.version);
+    return;
+  }
+  version_ = changes.end.revision.version;
+  if (capacity >= changes.end.live_count) {
+    Change(changes.added, *changes.removed);
+    recent_misses_ = {};
+  } else {
+    Change({}, *changes.removed);
+    const uint64_t room = capacity - std::min(capacity, set_->size());
+    Change(std::span(changes.added).first(std::min(room, changes.added.size())), {});
+    Trim(capacity);
+  }
+  NoteRemovals(changes);
+}
+
+void KnownSetWriter::Admit(std::span<const Sighting> sightings, uint64_t capacity) {
+  const uint64_t room = capacity - std::min(capacity, set_->size());
+  std::vector<Digest> admitted;
+  for (const Sighting& sighting : sightings) {
+    if (sighting.lineage != lineage_ || capacity == 0) continue;
+    for (const Digest& digest : sighting.digests) {
+      if (!IsStillLive(digest, sighting.version) || set_->Contains(digest)) continue;
+      if (admitted.size() >= room && recent_misses_.empty()) recent_misses_.resize(capacity);
+      if (admitted.size() < room || WasMissedBefore(digest)) admitted.push_back(digest);
+    }
+  }
+  SortUnique(admitted);
+  const std::vector<Digest> victims =
+      set_->ChooseVictims(admitted.size() - std::min(admitted.size(), room), hand_);
+  admitted.resize(std::min(admitted.size(), room + victims.size()));
+  Change(admitted, victims);
+}
+
+void KnownSetWriter::Trim(uint64_t capacity) {
+  if (recent_misses_.size() > capacity || 2 * recent_misses_.size() < capacity) recent_misses_ = {};
+  if (set_->size() <= capacity) return;
+  // Choosing victims one by one is too slow for a large excess.
+  KnownSet smaller = set_->WithoutShards(set_->size() - capacity);
+  smaller = smaller.With({}, smaller.ChooseVictims(smaller.size() - capacity, hand_));
+  set_ = std::make_shared<const KnownSet>(smaller.size() <= capacity ? std::move(smaller)
+                                                                     : KnownSet());
+}
+
+void KnownSetWriter::NoteRemovals(const Changes& changes) {
+  // Forgetting costs only the sightings that are under way.
+  constexpr size_t kMostRemembered = 4096;
+  const std::vector<Digest>& removed =
+      changes.removed.value();  // NOLINT(bugprone-unchecked-optional-access): Follow has checked.
+  if (set_->size() == changes.end.live_count ||
+      removals_.size() + removed.size() > kMostRemembered) {
+    removals_ = {};
+    removals_since_ = version_;
+    return;
+  }
+  // A fleeting digest was live at no snapshot's head, so no sighting has it on that account.
+  for (const Digest& digest : removed) removals_[digest] = version_;
+}
+
+bool KnownSetWriter::IsStillLive(const Digest& digest, uint64_t seen_at) const {
+  const auto removal = removals_.find(digest);
+  return removals_since_ <= seen_at && seen_at <= version_ &&
+         (removal == removals_.end() || removal->second <= seen_at);
+}
+
+bool KnownSetWriter::WasMissedBefore(const Digest& digest) {
+  const uint64_t hash = known::Hash(digest, lineage_);
+  const auto fingerprint = static_cast<uint16_t>(hash);
+  return std::exchange(recent_misses_[(hash >> 16) % recent_misses_.size()], fingerprint) ==
+         fingerprint;
+}
+
+void KnownSetWriter::Change(std::span<const Digest> added, std::span<const Digest> removed) {
+  if (added.empty() && removed.empty()) return;
+  set_ = std::make_shared<const KnownSet>(set_->With(added, removed));
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,186 @@
+#include "src/snapshot/known_set.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "src/util/random.h"
+
+namespace artifact_bloom {
+namespace {
+
+using known::Shard;
+using known::Table;
+
+// A change copies the list of shards, and now and then a whole shard.
+size_t ShardCountFor(uint64_t size) {
+  constexpr uint64_t kLeastForEachShard = 2048;
+  constexpr uint64_t kMostShards = 512;
+  return std::bit_floor(std::clamp<uint64_t>(size / kLeastForEachShard, 1, kMostShards));
+}
+
+std::shared_ptr<const Shard> EmptyShard() { return std::make_shared<const Shard>(Table(0)); }
+
+}  // namespace
+
+KnownSet::KnownSet() : seed_(SecretRandom()), shards_{EmptyShard()} {}
+
+uint64_t KnownSet::bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& shard : shards_) bytes += sizeof shard + shard->bytes();
+  return bytes;
+}
+
+// In stages, so that the cache misses of many digests overlap.
+void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& places,
+                           bool marks_use) const {
+  struct Search {
+    uint32_t place;
+    uint32_t candidates;
+    uint64_t hash;
+    const Shard* shard;
+    const Table::Bucket* bucket;
+  };
+  std::array<Search, 64> all;
+  size_t kept = 0;
+  for (size_t first = 0; first < places.size(); first += all.size()) {
+    const std::span searches(all.data(), std::min(all.size(), places.size() - first));
+    for (size_t next = first; Search & search : searches) {
+      search.place = places[next++];
+      search.hash = known::Hash(digests[search.place], seed_);
+      search.shard = shards_[ShardIndex(search.hash)].get();
+      search.bucket = &search.shard->table().BucketFor(search.hash);
+      __builtin_prefetch(search.bucket);
+    }
+    for (Search& search : searches) {
+      search.candidates = Table::Candidates(*search.bucket, search.hash);
+      if (search.candidates == 0) continue;
+      __builtin_prefetch(
+          &search.shard->table().at(*search.bucket, std::countr_zero(search.candidates)));
+    }
+    for (const auto& [place, candidates, hash, shard, bucket] : searches) {
+      const uint32_t slot = shard->table().Find(*bucket, candidates, digests[place]);
+      if (!shard->Overruled(hash, digests[place]).value_or(slot != Table::kNowhere)) {
+        places[kept++] = place;
+      } else if (marks_use &&
+                 (~bucket->used.load(std::memory_order_relaxed) & Table::UseBit(slot)) != 0) {
+        bucket->used.fetch_or(Table::UseBit(slot), std::memory_order_relaxed);
+      }
+    }
+  }
+  places.resize(kept);
+}
+
+bool KnownSet::Contains(const Digest& digest) const {
+  const uint64_t hash = known::Hash(digest, seed_);
+  const Shard& shard = *shards_[ShardIndex(hash)];
+  return shard.Overruled(hash, digest).value_or(shard.table().Contains(hash, digest));
+}
+
+KnownSet KnownSet::With(std::span<const Digest> added, std::span<const Digest> removed) const {
+  std::vector<known::Edit> edits;
+  edits.reserve(added.size() + removed.size());
+  for (const Digest& digest : added) edits.push_back({known::Hash(digest, seed_), digest, true});
+  for (const Digest& digest : removed) edits.push_back({known::Hash(digest, seed_), digest, false});
+  std::stable_sort(edits.begin(), edits.end());
+  edits.erase(std::ranges::unique(edits, {}, &known::Edit::digest).begin(), edits.end());
+
+  KnownSet next = *this;
+  for (auto first = edits.begin(); first != edits.end();) {
+    const size_t index = ShardIndex(first->hash);
+    const auto last = std::find_if(
+        first, edits.end(), [&](const auto& edit) { return ShardIndex(edit.hash) != index; });
+    next.shards_[index] = std::make_shared<const Shard>(shards_[index]->With({first, last}, seed_));
+    next.size_ = next.size_ + next.shards_[index]->size() - shards_[index]->size();
+    first = last;
+  }
+
+  // This ends at a million digests, where the count of shards stops growing.
+  const size_t fitting = ShardCountFor(next.size_);
+  if (fitting <= shards_.size() && 4 * fitting > shards_.size()) return next;
+  KnownSetBuilder builder(next.size_);
+  for (const auto& shard : next.shards_) {
+    std::vector<known::Entry> entries;
+    shard->List(seed_, entries);
+    std::vector<Digest> digests(entries.size());
+    std::ranges::transform(entries, digests.begin(), &known::Entry::digest);
+    builder.Add(digests);
+  }
+  return std::move(builder).Finish();
+}
+
+std::vector<Digest> KnownSet::ChooseVictims(size_t count, Hand& hand) const {
+  std::vector<Digest> victims;
+  const size_t bucket_count =
+      std::transform_reduce(shards_.begin(), shards_.end(), size_t{0}, std::plus(),
+                            [](const auto& shard) { return shard->table().buckets().size(); });
+  // The first round may find every member used, but clears the marks.
+  for (size_t visited = 0; visited < 2 * bucket_count && victims.size() < count; ++visited) {
+    hand.shard %= shards_.size();
+    if (hand.bucket >= shards_[hand.shard]->table().buckets().size()) {
+      hand = {(hand.shard + 1) % shards_.size(), 0};
+    }
+    const Shard& shard = *shards_[hand.shard];
+    const Table::Bucket& bucket = shard.table().buckets()[hand.bucket++];
+    const uint32_t used = bucket.used.exchange(0, std::memory_order_relaxed);
+    for (uint32_t slot = 0; slot < bucket.count && victims.size() < count; ++slot) {
+      const Digest& digest = shard.table().at(bucket, slot);
+      if ((used & Table::UseBit(slot)) == 0 &&
+          !shard.Overruled(known::Hash(digest, seed_), digest)) {
+        victims.push_back(digest);
+      }
+    }
+  }
+  SortUnique(victims);
+  return victims;
+}
+
+KnownSet KnownSet::WithoutShards(uint64_t count) const {
+  KnownSet next = *this;
+  for (auto& shard : next.shards_) {
+    if (shard->size() == 0 || shard->size() > count) continue;
+    count -= shard->size();
+    next.size_ -= shard->size();
+    shard = EmptyShard();
+  }
+  return next;
+}
+
+KnownSetBuilder::KnownSetBuilder(uint64_t expected) : piles_(ShardCountFor(expected)) {
+  set_.shards_.resize(piles_.size());
+  // A pile's size is binomial, and never eight standard deviations above its mean.
+  const double mean = static_cast<double>(expected) / static_cast<double>(piles_.size());
+  pile_capacity_ = static_cast<size_t>(mean + (8 * std::sqrt(mean))) + 1;
+  for (Pile& pile : piles_) pile.memory = known::Allocate(pile_capacity_ * sizeof(Digest));
+}
+
+void KnownSetBuilder::Add(std::span<const Digest> digests) {
+  const std::lock_guard lock(mutex_);
+  for (const Digest& digest : digests) {
+    Pile& pile = piles_[set_.ShardIndex(known::Hash(digest, set_.seed_))];
+    if (pile.size < pile_capacity_) pile.digests()[pile.size++] = digest;
+  }
+}
+
+KnownSet KnownSetBuilder::Finish() && {
+  // All at once, so that they are neighbours. None is resident before it is filled.
+  std::vector<Table> tables;
+  tables.reserve(piles_.size());
+  for (const Pile& pile : piles_) tables.emplace_back(pile.size);
+  std::vector<known::Entry> entries;
+  for (size_t i = 0; i < piles_.size(); ++i) {
+    entries.clear();
+    for (const Digest& digest : std::span(piles_[i].digests(), piles_[i].size)) {
+      entries.push_back({known::Hash(digest, set_.seed_), digest});
+    }
+    piles_[i] = {};
+    tables[i].Fill(entries);
+    set_.size_ += entries.size();
+    set_.shards_[i] = std::make_shared<const Shard>(std::move(tables[i]));
+  }
+  return std::move(set_);
+}
+
+}  // namespace artifact_bloom
