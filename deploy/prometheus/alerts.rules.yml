@@ -1,6 +1,14 @@
 groups:
   - name: artifact-bloom-alerts
     rules:
+      # Whatever its job is called: a target that has had our metrics, and now gives none.
+      - alert: ArtifactBloomServerDown
+        expr: up == 0 and on (job, instance) last_over_time(artifact_bloom_database_up[7d])
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus cannot reach the server.
+          runbook_url: docs/runbook.md#artifactbloomserverdown
       - alert: ArtifactBloomDatabaseDown
         expr: artifact_bloom_database_up == 0
         for: 2m
@@ -64,3 +72,24 @@ groups:
         annotations:
           summary: Nobody seals an attached catalog's journal.
           runbook_url: docs/runbook.md#artifactbloomjournallagging
+      - alert: ArtifactBloomWritesFailing
+        expr: rate(artifact_bloom_write_failure_count_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Writes to a catalog keep failing.
+          runbook_url: docs/runbook.md#artifactbloomwritesfailing
+      - alert: ArtifactBloomCatalogLocked
+        expr: artifact_bloom_lock_held_seconds > 120
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: One transaction has held a catalog's lock for minutes.
+          runbook_url: docs/runbook.md#artifactbloomcataloglocked
+      - alert: ArtifactBloomAuditMismatch
+        expr: increase(artifact_bloom_attachment_audit_mismatch_count_total[1h]) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: An attached catalog differed from its table for no known reason.
+          runbook_url: docs/runbook.md#artifactbloomauditmismatch

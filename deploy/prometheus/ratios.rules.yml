@@ -1,7 +1,7 @@
 groups:
   - name: artifact-bloom-ratios
     rules:
-      # The share of digests that needed no lookup.
+      # The share of digests that the filter answered.
       - record: catalog:artifact_bloom_negative_bypass:ratio_rate5m
         expr: |
           sum by (job, catalog) (rate(artifact_bloom_negative_count_total[5m]))

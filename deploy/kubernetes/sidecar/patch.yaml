@@ -7,7 +7,7 @@ spec:
     spec:
       initContainers:
         - name: artifact-bloom
-          image: artifact-bloom:0.1.0
+          image: artifact-bloom:0.2.0
           restartPolicy: Always
           args:
             - serve

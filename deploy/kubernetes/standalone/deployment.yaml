@@ -22,7 +22,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: artifact-bloom}
       containers:
         - name: artifact-bloom
-          image: artifact-bloom:0.1.0
+          image: artifact-bloom:0.2.0
           args:
             - serve
             - --listen=0.0.0.0:50051
