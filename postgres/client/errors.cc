@@ -37,7 +37,12 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
   if (sqlstate == "AB001") return NotFound(line);
   if (sqlstate == "AB002") return Because(Cause::kLostHistory, Aborted(line));
   if (sqlstate == "AB003") return OutOfRange(line);
-  if (sqlstate == "AB004") return FailedPrecondition(line);
+  if (sqlstate == "AB004") {
+    // Schema 1's own check advises `init`, which would create a catalog too.
+    return FailedPrecondition(absl::StrReplaceAll(
+        line,
+        {{"upgrade it with 'artifact-bloom init'", "upgrade it with 'artifact-bloom migrate'"}}));
+  }
   if (sqlstate == "AB005") return Because(Cause::kTooManyChanges, ResourceExhausted(line));
   if (sqlstate == "AB006") return Unavailable(line);
   if (sqlstate == "AB007") return Because(Cause::kExpressionsUnfit, FailedPrecondition(line));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "postgres/schema/version.h"
+#include "postgres/schema/scripts.h"
 
 namespace artifact_bloom {
 
@@ -93,7 +93,7 @@ StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
   const std::string begin =
       Cat("BEGIN ISOLATION LEVEL READ COMMITTED;",
           connection->LimitsScript({how.lock_timeout, how.statement_timeout, 2 * timeout()}),
-          "SELECT artifact_bloom.check_schema(", kSchemaVersion, ")");
+          SchemaCheckScript());
   const Status begun = connection->Execute(begin, {timeout(), how.caller});
   connection->OnProgress(how.on_progress);
   StatusOr<Rows> rows = begun.ok() ? connection->Query(sql, params, {.caller = how.caller}) : begun;

@@ -12,16 +12,8 @@ std::string MigrationScript() {
              "; BEGIN\n", kMigrationBlock, "END $migration$;\n");
 }
 
-// Schema 1's own check advises `init`, which would create a catalog too.
 std::string SchemaCheckScript() {
-  return Cat(
-      "DO $$ DECLARE installed integer := (SELECT version FROM artifact_bloom.schema_version); "
-      "BEGIN IF installed < ",
-      kSchemaVersion, " THEN RAISE 'the schema is at version %, and this program needs ",
-      kSchemaVersion,
-      "; upgrade it with ''artifact-bloom migrate''', installed USING ERRCODE = 'AB004'; END IF; "
-      "PERFORM artifact_bloom.check_schema(",
-      kSchemaVersion, "); END $$;\n");
+  return Cat("SELECT artifact_bloom.check_schema(", kSchemaVersion, ");\n");
 }
 
 std::string CatalogScript(const InitPlan& plan) {

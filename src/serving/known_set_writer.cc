@@ -30,7 +30,8 @@ void KnownSetWriter::Admit(std::span<const Sighting> sightings, uint64_t capacit
     if (sighting.lineage != lineage_ || capacity == 0) continue;
     for (const Digest& digest : sighting.digests) {
       if (!IsStillLive(digest, sighting.version) || set_->Contains(digest)) continue;
-      if (admitted.size() >= room && recent_misses_.empty()) recent_misses_.resize(capacity);
+      if (admitted.size() >= room && recent_misses_.empty())
+        recent_misses_.resize(MissSlots(capacity));
       if (admitted.size() < room || WasMissedBefore(digest)) admitted.push_back(digest);
     }
   }
@@ -42,7 +43,8 @@ void KnownSetWriter::Admit(std::span<const Sighting> sightings, uint64_t capacit
 }
 
 void KnownSetWriter::Trim(uint64_t capacity) {
-  if (recent_misses_.size() > capacity || 2 * recent_misses_.size() < capacity) recent_misses_ = {};
+  const size_t slots = MissSlots(capacity);
+  if (recent_misses_.size() > slots || 2 * recent_misses_.size() < slots) recent_misses_ = {};
   if (set_->size() <= capacity) return;
   // Choosing victims one by one is too slow for a large excess.
   KnownSet smaller = set_->WithoutShards(set_->size() - capacity);
@@ -75,8 +77,11 @@ bool KnownSetWriter::IsStillLive(const Digest& digest, uint64_t seen_at) const {
 bool KnownSetWriter::WasMissedBefore(const Digest& digest) {
   const uint64_t hash = known::Hash(digest, lineage_);
   const auto fingerprint = static_cast<uint16_t>(hash);
-  return std::exchange(recent_misses_[(hash >> 16) % recent_misses_.size()], fingerprint) ==
-         fingerprint;
+  MissSlot& slot = recent_misses_[(hash >> 16) % recent_misses_.size()];
+  if (std::ranges::find(slot, fingerprint) != slot.end()) return true;
+  std::shift_right(slot.begin(), slot.end(), 1);
+  slot.front() = fingerprint;
+  return false;
 }
 
 void KnownSetWriter::Change(std::span<const Digest> added, std::span<const Digest> removed) {

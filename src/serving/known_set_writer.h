@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -35,7 +36,7 @@ class KnownSetWriter {
   const std::shared_ptr<const KnownSet>& set() const { return set_; }
   // Differs between any two writers, which may follow different histories.
   uint64_t lineage() const { return lineage_; }
-  uint64_t bytes() const { return set_->bytes() + (recent_misses_.size() * sizeof(uint16_t)); }
+  uint64_t bytes() const { return set_->bytes() + (recent_misses_.size() * sizeof(MissSlot)); }
 
   // In each of these, `capacity` is how many members the set may have afterwards.
   // `changes` start at the version reached.
@@ -44,6 +45,10 @@ class KnownSetWriter {
   void Trim(uint64_t capacity);
 
  private:
+  // Newest first. With room for only one, two hot digests could keep each other out for ever.
+  using MissSlot = std::array<uint16_t, 4>;
+  static size_t MissSlots(uint64_t capacity) { return (capacity / MissSlot().size()) + 1; }
+
   void NoteRemovals(const Changes& changes);
   bool IsStillLive(const Digest& digest, uint64_t seen_at) const;
   bool WasMissedBefore(const Digest& digest);
@@ -58,8 +63,8 @@ class KnownSetWriter {
   absl::flat_hash_map<Digest, uint64_t> removals_;
   uint64_t removals_since_;
 
-  // Fingerprints of digests that were looked up lately; a later one overwrites an earlier.
-  std::vector<uint16_t> recent_misses_;
+  // Fingerprints of digests that were looked up lately.
+  std::vector<MissSlot> recent_misses_;
   KnownSet::Hand hand_;
 };
 

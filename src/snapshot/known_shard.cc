@@ -24,7 +24,7 @@ Shard Shard::With(std::span<const Edit> edits, uint64_t seed) const {
 
   // So edits cost each digest less than a byte, and each edit pays for copying 128 digests.
   constexpr size_t kDigestsForEachEdit = 128;
-  constexpr size_t kEditsInAnyCase = 8;
+  constexpr size_t kEditsInAnyCase = 4;
   if (next.edits_.size() <= kEditsInAnyCase + (next.size_ / kDigestsForEachEdit)) return next;
   std::vector<Entry> entries;
   entries.reserve(next.size_);

@@ -36,17 +36,17 @@ TEST_F(KnownSets, HoldTheHotDigestsOfACatalogThatDoesNotFit) {
     return server.Metric("cache_hit_count_total") - before;
   };
   hits_for(Samples("a", 5000, 1000));
-  ASSERT_TRUE(Eventually([&] { return hits_for(Samples("a", 200)) >= 180; }));
+  ASSERT_TRUE(Eventually([&] { return hits_for(Samples("a", 200)) >= 195; }));
   hits_for(Samples("a", 14'000, 6000));
   EXPECT_EQ(server->CountPresent({}, Latest()), 0);
-  EXPECT_GE(hits_for(Samples("a", 200)), 175);
+  EXPECT_GE(hits_for(Samples("a", 200)), 190);
   EXPECT_LE(server.Metric("cache_bytes"), 64 << 10);
   EXPECT_EQ(server.Metric("cache_complete"), 0);
   Remove("a", 100);
   EXPECT_EQ(server->CountPresent(Samples("a", 200), Latest()), 100);
 }
 
-TEST_F(KnownSets, EndASecondAfterTheDatabaseDoes) {
+TEST_F(KnownSets, StopAnsweringSoonAfterTheDatabaseDoes) {
   Add("a");
   const Server& server = Serve();
   db.Stop();

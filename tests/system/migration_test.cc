@@ -33,14 +33,15 @@ class Migrating : public System {
   std::string Version() const { return db("SELECT version FROM artifact_bloom.schema_version"); }
   // Every function, right and column of the schema.
   static std::string Shape(const Postgres& cluster) {
-    return cluster(
-        "SELECT (SELECT string_agg(pg_get_functiondef(oid) || concat(proacl), '' ORDER BY proname, "
-        "proargtypes::text) "
-        "FROM pg_proc WHERE pronamespace = 'artifact_bloom'::regnamespace AND proname !~ "
-        "'_[0-9a-f]{8}$') || "
-        "(SELECT string_agg(concat_ws(' ', table_name, column_name, udt_name, column_default), ',' "
-        "ORDER BY table_name, ordinal_position) FROM information_schema.columns WHERE table_schema "
-        "= 'artifact_bloom')");
+    return cluster(R"(
+        SELECT (SELECT string_agg(pg_get_functiondef(oid) ||
+                                  ARRAY(SELECT unnest(proacl)::text ORDER BY 1)::text,
+                                  '' ORDER BY proname, proargtypes::text)
+                FROM pg_proc WHERE pronamespace = 'artifact_bloom'::regnamespace
+                  AND proname !~ '_[0-9a-f]{8}$')
+            || (SELECT string_agg(concat_ws(' ', table_name, column_name, udt_name, column_default),
+                                  ',' ORDER BY table_name, ordinal_position)
+                FROM information_schema.columns WHERE table_schema = 'artifact_bloom'))");
   }
 };
 
