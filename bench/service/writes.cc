@@ -8,7 +8,8 @@ namespace artifact_bloom {
 namespace {
 
 void BenchUpdates(const BenchOptions& options, const Server& server, const Postgres& db) {
-  Workload fresh(options.digests, {.absent_prefix = "written"});
+  // It has four questions for each digest of a store, and none may be asked twice.
+  Workload fresh(std::max<uint64_t>(options.digests, 100'000), {.absent_prefix = "written"});
   PrintHeader({"Writes of one digest, fsync on", "`Update` a second", "bare `INSERT`", "Ratio"});
   for (const size_t callers : {1, 64}) {
     const auto ours = GrpcPeer(server.address(), GrpcCall::kUpdate);

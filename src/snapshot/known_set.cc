@@ -33,7 +33,8 @@ uint64_t KnownSet::bytes() const {
   return bytes;
 }
 
-// In stages, so that the cache misses of many digests overlap.
+// A search misses the cache for its bucket and again for its digest. Each of its three stages runs
+// some searches behind the one before, so that what it needs has arrived by then.
 void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& places,
                            bool marks_use) const {
   struct Search {
@@ -43,32 +44,37 @@ void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t
     const Shard* shard;
     const Table::Bucket* bucket;
   };
-  std::array<Search, 64> all;
+  constexpr size_t kLag = 16;
+  std::array<Search, 4 * kLag> ring;
+  const auto find_bucket = [&](Search& search, uint32_t place) {
+    search.place = place;
+    search.hash = known::Hash(digests[place], seed_);
+    search.shard = shards_[ShardIndex(search.hash)].get();
+    search.bucket = &search.shard->table().BucketFor(search.hash);
+    __builtin_prefetch(search.bucket);
+  };
+  const auto match_tags = [](Search& search) {
+    search.candidates = Table::Candidates(*search.bucket, search.hash);
+    if (search.candidates == 0) return;
+    __builtin_prefetch(
+        &search.shard->table().at(*search.bucket, std::countr_zero(search.candidates)));
+  };
   size_t kept = 0;
-  for (size_t first = 0; first < places.size(); first += all.size()) {
-    const std::span searches(all.data(), std::min(all.size(), places.size() - first));
-    for (size_t next = first; Search & search : searches) {
-      search.place = places[next++];
-      search.hash = known::Hash(digests[search.place], seed_);
-      search.shard = shards_[ShardIndex(search.hash)].get();
-      search.bucket = &search.shard->table().BucketFor(search.hash);
-      __builtin_prefetch(search.bucket);
+  const auto compare = [&](const Search& search) {
+    const auto& [place, candidates, hash, shard, bucket] = search;
+    const uint32_t slot = shard->table().Find(*bucket, candidates, digests[place]);
+    if (!shard->Overruled(hash, digests[place]).value_or(slot != Table::kNowhere)) {
+      places[kept++] = place;
+    } else if (marks_use &&
+               (~bucket->used.load(std::memory_order_relaxed) & Table::UseBit(slot)) != 0) {
+      bucket->used.fetch_or(Table::UseBit(slot), std::memory_order_relaxed);
     }
-    for (Search& search : searches) {
-      search.candidates = Table::Candidates(*search.bucket, search.hash);
-      if (search.candidates == 0) continue;
-      __builtin_prefetch(
-          &search.shard->table().at(*search.bucket, std::countr_zero(search.candidates)));
-    }
-    for (const auto& [place, candidates, hash, shard, bucket] : searches) {
-      const uint32_t slot = shard->table().Find(*bucket, candidates, digests[place]);
-      if (!shard->Overruled(hash, digests[place]).value_or(slot != Table::kNowhere)) {
-        places[kept++] = place;
-      } else if (marks_use &&
-                 (~bucket->used.load(std::memory_order_relaxed) & Table::UseBit(slot)) != 0) {
-        bucket->used.fetch_or(Table::UseBit(slot), std::memory_order_relaxed);
-      }
-    }
+  };
+  const size_t count = places.size();
+  for (size_t i = 0; i < count + (2 * kLag); ++i) {
+    if (i < count) find_bucket(ring[i % ring.size()], places[i]);
+    if (i >= kLag && i - kLag < count) match_tags(ring[(i - kLag) % ring.size()]);
+    if (i >= 2 * kLag) compare(ring[(i - (2 * kLag)) % ring.size()]);
   }
   places.resize(kept);
 }

@@ -1,5 +1,5 @@
 CREATE OR REPLACE FUNCTION artifact_bloom.new_commit_id() RETURNS bytea LANGUAGE sql AS $$
-  SELECT substr(sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())), 1, 16)
+  SELECT uuid_send(gen_random_uuid())
 $$;
 
 -- Does nothing if the catalog exists, unless it is asked for another normalization.
@@ -139,6 +139,27 @@ BEGIN
   END IF;
 END $$;
 
+-- The usual group has updates that only add, and only what is new. This inserts the rows of such a
+-- group in one statement, and otherwise does nothing. Its arguments are those of update_group.
+CREATE OR REPLACE FUNCTION artifact_bloom.add_group_rows(c artifact_bloom.catalogs, fresh bytea[],
+                                                         sizes integer[]) RETURNS boolean
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  versions bigint[] := '{}';
+BEGIN
+  FOR turn IN 1 .. cardinality(sizes) / 2 LOOP
+    IF sizes[2 * turn - 1] = 0 OR sizes[2 * turn] > 0 THEN RETURN false; END IF;
+    versions := versions || array_fill(c.version + turn, ARRAY[sizes[2 * turn - 1]]);
+  END LOOP;
+  INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
+  SELECT c.id, unnest(fresh), unnest(versions)
+  WHERE (SELECT count(DISTINCT one) FROM unnest(fresh) one) = cardinality(fresh)
+    AND NOT EXISTS (SELECT FROM artifact_bloom.digests
+                    WHERE digest = ANY (fresh) AND catalog_id = c.id
+                      AND removed_version = artifact_bloom.never());
+  RETURN FOUND;
+END $$;
+
 -- Applies updates one after another, each as a version of its own if it changes anything. `digests`
 -- holds each one's additions and then its removals, and `sizes` the lengths of those parts.
 -- Returns the head that it found, and then the head after each update.
@@ -156,13 +177,15 @@ DECLARE
   last integer;
   added bigint;
   removed bigint;
+  has_rows boolean;
 BEGIN
   PERFORM artifact_bloom.check_not_attached(catalog);
+  has_rows := cardinality(sizes) > 2 AND artifact_bloom.add_group_rows(c, digests, sizes);
   FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
     IF part > 0 THEN
       middle := done + sizes[part - 1];
       last := middle + sizes[part];
-      added := CASE WHEN middle = done THEN 0
+      added := CASE WHEN middle = done OR has_rows THEN middle - done
                     ELSE artifact_bloom.add_rows(c, digests[done + 1:middle]) END;
       removed := CASE WHEN last = middle THEN 0
                       ELSE artifact_bloom.remove_rows(c, digests[middle + 1:last], c.version) END;
