@@ -2,6 +2,14 @@
 
 namespace artifact_bloom {
 
+std::string Describe(const PassedOver& passed_over) {
+  std::string text;
+  for (const auto& [reason, count] : passed_over) {
+    text += Cat(text.empty() ? "passed over " : ", ", count, " (", reason, ")");
+  }
+  return text;
+}
+
 Status Collector::Take(const StatusOr<Digest>& digest, std::string_view original) {
   if (digest.ok()) {
     ++found_;

@@ -9,6 +9,23 @@
 #include "platform/file.h"
 
 namespace artifact_bloom {
+namespace {
+
+Status ReadListingFile(const std::string& source, const SourceSink& sink, Collector& collector) {
+  AB_ASSIGN_OR_RETURN(File file,
+                      source == "-" ? File(dup(STDIN_FILENO)) : File::Open(source, O_RDONLY));
+  const auto total = static_cast<double>(file.Size().value_or(0));
+  double done = 0;
+  const auto read = [&](std::span<char> buffer) {
+    StatusOr<size_t> size = file.Read(buffer);
+    done += static_cast<double>(size.value_or(0));
+    if (total > 0) sink.on_progress(done / total);
+    return size;
+  };
+  return ReadListing(read, collector);
+}
+
+}  // namespace
 
 Status ReadSource(const std::string& source, const SourceOptions& options, const SourceSink& sink) {
   const bool is_stdin = source == "-";
@@ -23,19 +40,14 @@ Status ReadSource(const std::string& source, const SourceOptions& options, const
     return InvalidArgument("--hash needs a folder or a file");
 
   Collector collector(is_stdin ? "standard input" : source, options, sink);
-  if (is_s3) return ReadS3(source, collector);
-  if (options.hash) return HashFiles(source, collector);
-  if (is_folder) return ReadFolder(source, collector);
-  AB_ASSIGN_OR_RETURN(File file, is_stdin ? File(dup(STDIN_FILENO)) : File::Open(source, O_RDONLY));
-  const auto total = static_cast<double>(file.Size().value_or(0));
-  double done = 0;
-  const auto read = [&](std::span<char> buffer) {
-    StatusOr<size_t> size = file.Read(buffer);
-    done += static_cast<double>(size.value_or(0));
-    if (total > 0) sink.on_progress(done / total);
-    return size;
+  const auto read = [&] {
+    if (is_s3) return ReadS3(source, collector);
+    if (options.hash) return HashFiles(source, collector);
+    return is_folder ? ReadFolder(source, collector) : ReadListingFile(source, sink, collector);
   };
-  return ReadListing(read, collector);
+  AB_RETURN_IF_ERROR(read());
+  sink.on_passed_over(collector.passed_over());
+  return OkStatus();
 }
 
 }  // namespace artifact_bloom

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,11 @@ struct SourceEntry {
   char terminator = '\n';
 };
 
+// How many things that look like digests were left alone, by reason.
+using PassedOver = std::map<std::string_view, uint64_t>;
+// "passed over 3 (file name), 1 (action key)", or empty.
+std::string Describe(const PassedOver& passed_over);
+
 struct SourceSink {
   // An error ends the reading, and is passed on as it is.
   std::function<Status(const SourceEntry&)> on_entry;
@@ -35,6 +41,8 @@ struct SourceSink {
   std::function<void(const Status&)> on_skipped = [](const Status&) {};
   // The share of the source that has been read, if its size is known.
   std::function<void(double)> on_progress = [](double) {};
+  // Once, at the end.
+  std::function<void(const PassedOver&)> on_passed_over = [](const PassedOver&) {};
 };
 
 // Streams the digests of a file, "-" (standard input), a folder or s3://BUCKET/PREFIX, in order and

@@ -86,7 +86,10 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   curl_easy_getinfo(curl, CURLINFO_REDIRECT_COUNT, &redirects);
   curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &final_url);
+  curl_off_t length = -1;
+  curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
   response.status = status;
+  response.content_length = length;
   if (redirects > 0 && final_url != nullptr) response.redirected_to = final_url;
   if (curl_header* region = nullptr;
       curl_easy_header(curl, "x-amz-bucket-region", 0, CURLH_HEADER, -1, &region) == CURLHE_OK) {

@@ -135,6 +135,8 @@ class WriteCommand {
       std::ranges::replace(name, ' ', '_');
       json[name] = count;
     }
+    json["passed_over"] = nlohmann::ordered_json::object();
+    for (const auto& [reason, count] : counts.passed_over) json["passed_over"][reason] = count;
     text = Cat(dry_run_ ? "dry run: " : "", text, "; catalog ", catalog_, " is at version ",
                response.catalog_version());
     std::cout << (as_json_ ? json.dump() : text) << '\n';

@@ -56,7 +56,12 @@ StatusOr<InputCounts> Input::Read(Progress& progress,
                               if (++counts.skipped <= kMostSkipsShown)
                                 progress.Note(Cat("skipped ", cause));
                             },
-                        .on_progress = [&](double fraction) { progress.SetFraction(fraction); }};
+                        .on_progress = [&](double fraction) { progress.SetFraction(fraction); },
+                        .on_passed_over =
+                            [&](const PassedOver& more) {
+                              for (const auto& [reason, count] : more)
+                                counts.passed_over[reason] += count;
+                            }};
   for (const std::string& text : digests_) {
     AB_ASSIGN_OR_RETURN(const Digest digest, ParseDigestText(text));
     AB_RETURN_IF_ERROR(sink.on_entry({digest, text}));
@@ -68,6 +73,7 @@ StatusOr<InputCounts> Input::Read(Progress& progress,
   for (const std::string& source : sources_) AB_RETURN_IF_ERROR(ReadSource(source, options_, sink));
   if (counts.skipped > kMostSkipsShown)
     progress.Note(Cat("skipped ", counts.skipped, " entries in all"));
+  if (!counts.passed_over.empty()) progress.Note(Describe(counts.passed_over));
   return counts;
 }
 

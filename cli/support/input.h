@@ -12,6 +12,7 @@ namespace artifact_bloom {
 struct InputCounts {
   uint64_t read = 0;
   uint64_t skipped = 0;
+  PassedOver passed_over;
 };
 
 // The digests that a command is given: arguments, keys and sources, in that order.

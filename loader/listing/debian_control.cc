@@ -1,10 +1,9 @@
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "loader/listing/forms.h"
 #include "loader/listing/spelling.h"
 
 // Packages, Sources, Release, InRelease, .dsc and .changes files.
+
 namespace artifact_bloom {
 namespace {
 
@@ -22,49 +21,6 @@ std::string FieldName(std::string_view line) {
 
 bool IsSha256Field(std::string_view name) { return name == "sha256" || name == "checksums-sha256"; }
 
-class ControlReader {
- public:
-  explicit ControlReader(Collector& out) : out_(out) {}
-
-  Status Read(std::string_view original) {
-    std::string_view line = Clean(original);
-    if (StartsWithIgnoringCase(line, "-----begin pgp signature")) is_in_signature_ = true;
-    if (StartsWithIgnoringCase(line, "-----end pgp signature")) is_in_signature_ = false;
-    if (is_in_signature_ || line.starts_with("-----") || line.starts_with('#')) return OkStatus();
-    if (line.empty()) return OkStatus();
-    if (const std::string name = FieldName(line);
-        name.empty() || absl::ascii_isspace(original[0])) {
-      if (IsSha256Field(field_) && is_list_)
-        return out_.Take(ParseDigestText(TakeWord(line)), original);
-      if (absl::ascii_isspace(original[0]) || !LooksLikeDigest(line)) return OkStatus();
-      return out_.Take(InvalidArgument(Quoted(line), " is not a field"), original);
-    }
-    field_ = FieldName(line);
-    if (field_ == "package") AB_RETURN_IF_ERROR(EndPackage());
-    has_file_ = has_file_ || field_ == "filename";
-    if (!IsSha256Field(field_)) return OkStatus();
-    has_digest_ = true;
-    const std::string_view value = Trim(line.substr(field_.size() + 1));
-    is_list_ = value.empty();
-    return is_list_ ? OkStatus() : out_.Take(ParseDigestText(value), original);
-  }
-
-  Status EndPackage() {
-    const bool is_missing = std::exchange(has_file_, false) && !has_digest_;
-    has_digest_ = false;
-    return is_missing ? out_.Take(InvalidArgument("the package before has no SHA256 field"), "")
-                      : OkStatus();
-  }
-
- private:
-  Collector& out_;
-  std::string field_;
-  bool is_list_ = false;
-  bool is_in_signature_ = false;
-  bool has_file_ = false;
-  bool has_digest_ = false;
-};
-
 }  // namespace
 
 bool IsDebianControl(const LineReader& input) {
@@ -75,10 +31,39 @@ bool IsDebianControl(const LineReader& input) {
   });
 }
 
-Status ReadDebianControl(LineReader& input, Collector& out) {
-  ControlReader reader(out);
-  AB_RETURN_IF_ERROR(input.ForEachLine([&](std::string_view line) { return reader.Read(line); }));
-  return reader.EndPackage();
+Status CutDebianControl(LineReader& input, Ledger& ledger) {
+  std::string field;
+  bool has_file = false;
+  bool has_digest = false;
+  const auto end_package = [&] {
+    const bool is_missing = std::exchange(has_file, false) && !has_digest;
+    has_digest = false;
+    return is_missing
+               ? ledger.out().Take(InvalidArgument("the package before has no SHA256 field"), "")
+               : OkStatus();
+  };
+  AB_RETURN_IF_ERROR(input.ForEachLine([&](std::string_view original) {
+    std::string_view line = Clean(original);
+    if (line.empty() || line.starts_with('#')) return ledger.Settle(Place::kComment, line);
+    const bool goes_on = absl::ascii_isspace(original[0]);
+    if (std::string name = goes_on ? "" : FieldName(line); !name.empty()) {
+      field = std::move(name);
+      if (field == "package") AB_RETURN_IF_ERROR(end_package());
+      has_file = has_file || field == "filename";
+      has_digest = has_digest || IsSha256Field(field);
+      if (IsSha256Field(field)) line = Trim(line.substr(field.size() + 1));
+    } else if (!goes_on && !IsSha256Field(field) && LooksLikeDigest(line)) {
+      return ledger.out().Take(InvalidArgument(Quoted(line), " is not a field"), original);
+    }
+    if (IsSha256Field(field) && !line.empty()) {
+      return ledger.Settle(
+          {original, {{Place::kDigest, TakeWord(line)}, {Place::kFileName, line}}});
+    }
+    if (CountDigestLike(line) == 0) return OkStatus();
+    const bool is_other = field == "files" || NamesOtherAlgorithm(field);
+    return ledger.Settle(is_other ? Place::kOtherAlgorithm : Place::kOtherField, line);
+  }));
+  return end_package();
 }
 
 }  // namespace artifact_bloom

@@ -1,44 +1,48 @@
 #pragma once
 
 #include "loader/listing/line_reader.h"
+#include "loader/listing/record.h"
 
-// Each form has a test of the input's start, and a reader.
+// Each form has a test of the input's start, and cuts the input into records.
+
 namespace artifact_bloom {
 
 bool IsJson(const LineReader& input);
-Status ReadJson(LineReader& input, Collector& out);
+bool IsEmptyJson(const LineReader& input);
+Status CutJson(LineReader& input, Ledger& ledger);
 
-bool IsCargoLock(const LineReader& input);
-Status ReadCargoLock(LineReader& input, Collector& out);
+bool IsTomlLock(const LineReader& input);
+Status CutTomlLock(LineReader& input, Ledger& ledger);
 
 bool IsPipRequirements(const LineReader& input);
-Status ReadPipRequirements(LineReader& input, Collector& out);
+Status CutPipRequirements(LineReader& input, Ledger& ledger);
 
 bool IsLfsPointer(const LineReader& input);
-Status ReadLfsPointers(LineReader& input, Collector& out);
+Status CutLfsPointers(LineReader& input, Ledger& ledger);
 
 bool IsCertutil(const LineReader& input);
-Status ReadCertutil(LineReader& input, Collector& out);
+Status CutCertutil(LineReader& input, Ledger& ledger);
 
-bool IsPowerShellList(const LineReader& input);
-Status ReadPowerShellList(LineReader& input, Collector& out);
+bool IsFieldList(const LineReader& input);
+Status CutFieldList(LineReader& input, Ledger& ledger);
 
 bool IsDebianControl(const LineReader& input);
-Status ReadDebianControl(LineReader& input, Collector& out);
+Status CutDebianControl(LineReader& input, Ledger& ledger);
 
 bool IsTable(const LineReader& input);
-Status ReadTable(LineReader& input, Collector& out);
+Status CutTable(LineReader& input, Ledger& ledger);
 
 bool IsPathList(const LineReader& input);
-Status ReadPathList(LineReader& input, Collector& out);
+Status CutPathList(LineReader& input, Ledger& ledger);
 
 // One digest a line, alone or as checksum programs print it.
-Status ReadDigestList(LineReader& input, Collector& out);
-StatusOr<Digest> ParseListLine(std::string_view line);
-// Whether a line starts as those of sha256sum do, so that all the rest is a file's name.
+Status CutDigestList(LineReader& input, Ledger& ledger);
+// Whether a line starts with a digest, or is as checksum programs print it.
+bool IsListLine(std::string_view line);
+// Whether it is the latter, so that all the rest is a file's name.
 bool IsChecksumLine(std::string_view line);
 
 // One key a line, with tabs between its parts.
-Status ReadKeyList(LineReader& input, Collector& out);
+Status ReadKeyList(LineReader& input, Ledger& ledger);
 
 }  // namespace artifact_bloom

@@ -4,7 +4,8 @@
 namespace artifact_bloom {
 
 // Nothing is trimmed, since spaces count in a key.
-Status ReadKeyList(LineReader& input, Collector& out) {
+Status ReadKeyList(LineReader& input, Ledger& ledger) {
+  Collector& out = ledger.out();
   return input.ForEachLine([&](std::string_view line) {
     if (line.empty()) return OkStatus();
     const Key key = absl::StrSplit(std::string(line), '\t');

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loader/listing/spelling.h"
+
 namespace artifact_bloom {
 
 Status LineReader::Fill() {
@@ -16,13 +18,15 @@ Status LineReader::Fill() {
 
 Status LineReader::ReadSample() {
   while (!is_at_end_ && buffer_.size() < (256 << 10)) AB_RETURN_IF_ERROR(Fill());
+  if (buffer_.starts_with("\xef\xbb\xbf")) buffer_.erase(0, 3);
   // A NUL after a line end is padding or damage, and no separator.
   const size_t nul = buffer_.find('\0');
   ends_lines_with_nul_ = nul != std::string::npos && nul > 0 && buffer_[nul - 1] != '\n' &&
                          (!is_at_end_ || buffer_.ends_with('\0') || !buffer_.contains('\n'));
   if (ends_lines_with_nul_) collector_.set_terminator('\0');
   std::string_view rest = buffer_;
-  while (const auto line = CutLine(rest)) sample_lines_.push_back(*line);
+  Armour armour = Armour::kOutside;
+  while (const auto line = CutLine(rest)) sample_lines_.push_back(WithoutArmour(*line, armour));
   return OkStatus();
 }
 
@@ -39,16 +43,43 @@ std::optional<std::string_view> LineReader::CutLine(std::string_view& rest) cons
   return line;
 }
 
+std::string_view LineReader::WithoutArmour(std::string_view line, Armour& state) const {
+  if ((state == Armour::kOutside && !line.starts_with('-')) ||
+      collector_.options().format == "keys") {
+    return line;
+  }
+  for (const auto& [mark, next] :
+       {std::pair("-----begin pgp signed message-----", Armour::kHeaders),
+        {"-----begin pgp signature-----", Armour::kSignature},
+        {"-----end pgp signature-----", Armour::kOutside}}) {
+    if (!StartsWithIgnoringCase(line, mark) || CountDigestLike(line) > 0) continue;
+    state = next;
+    return "";
+  }
+  if (state == Armour::kSignature) return "";
+  if (state == Armour::kHeaders && (line.empty() || StartsWithIgnoringCase(line, "hash: ")))
+    return "";
+  if (state == Armour::kHeaders) state = Armour::kSigned;
+  return state == Armour::kSigned && line.starts_with("- ") ? line.substr(2) : line;
+}
+
 Status LineReader::ForEachLine(const Visitor& visit) {
   const auto too_long = [&] {
     return collector_.Refuse(
         InvalidArgument("the line is longer than ", HumanBytes(kMaxLineBytes)));
   };
+  Armour armour = Armour::kOutside;
   for (uint64_t number = 0;;) {
     std::string_view rest = buffer_;
     while (const auto line = CutLine(rest)) {
       collector_.set_line(++number);
-      AB_RETURN_IF_ERROR(line->size() > kMaxLineBytes ? too_long() : visit(*line));
+      if (line->size() > kMaxLineBytes) return too_long();
+      const std::string_view text = WithoutArmour(*line, armour);
+      if (text.empty()) collector_.PassOver("signature", CountDigestLike(*line));
+      AB_RETURN_IF_ERROR(visit(text));
+    }
+    if (is_at_end_ && armour != Armour::kOutside) {
+      return collector_.Refuse(DataLoss("the signed text ends before its signature does"));
     }
     if (is_at_end_) return OkStatus();
     collector_.set_line(number + 1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "loader/listing/forms.h"
 #include "loader/listing/spelling.h"
 
@@ -12,25 +14,45 @@ namespace {
 struct Form {
   std::string_view name;
   bool (*matches)(const LineReader&);
-  Status (*read)(LineReader&, Collector&);
+  Status (*cut)(LineReader&, Ledger&);
 };
 
 // In the order in which they are tried.
 constexpr std::array<Form, 11> kForms = {{
-    {"cargo", IsCargoLock, ReadCargoLock},
-    {"json", IsJson, ReadJson},
-    {"pip", IsPipRequirements, ReadPipRequirements},
-    {"lfs", IsLfsPointer, ReadLfsPointers},
-    {"certutil", IsCertutil, ReadCertutil},
-    {"powershell", IsPowerShellList, ReadPowerShellList},
-    {"debian", IsDebianControl, ReadDebianControl},
-    {"table", IsTable, ReadTable},
-    {"paths", IsPathList, ReadPathList},
-    {"list", [](const LineReader&) { return true; }, ReadDigestList},
+    {"cargo", IsTomlLock, CutTomlLock},
+    {"json", IsJson, CutJson},
+    {"pip", IsPipRequirements, CutPipRequirements},
+    {"lfs", IsLfsPointer, CutLfsPointers},
+    {"certutil", IsCertutil, CutCertutil},
+    {"powershell", IsFieldList, CutFieldList},
+    {"debian", IsDebianControl, CutDebianControl},
+    {"paths", IsPathList, CutPathList},
+    {"table", IsTable, CutTable},
+    {"list", [](const LineReader&) { return true; }, CutDigestList},
     {"keys", [](const LineReader&) { return false; }, ReadKeyList},
 }};
 
 bool TakesColumn(const Form& form) { return form.name == "json" || form.name == "table"; }
+
+// A query's result without rows: a header alone, "(0 rows)" or [].
+bool IsEmptyResult(const LineReader& input) {
+  if (!input.is_short() || CountDigestLike(input.sample()) > 0) return false;
+  std::vector<std::string_view> lines;
+  for (const std::string_view original : input.sample_lines()) {
+    const std::string_view line = Clean(original);
+    if (line.starts_with("(0") && IsDecoration(line)) return true;
+    if (!IsDecoration(line)) lines.push_back(line);
+  }
+  if (lines.size() != 1 || IsJson(input)) return IsEmptyJson(input);
+  // A sentence about digests, such as an error, is no header.
+  const std::string header = absl::StrReplaceAll(WithAsciiBorders(lines[0]), {{"  ", ","}});
+  const std::vector<std::string> cells = absl::StrSplit(header, absl::ByAnyChar(",;|\t"));
+  return std::ranges::any_of(cells, [](const std::string& cell) {
+    const std::string_view name = Clean(cell);
+    return NamesDigest(name) && std::ranges::count(name, ' ') <= 1 && !name.contains(':') &&
+           !name.contains('#');
+  });
+}
 
 const Form* Recognise(const LineReader& input, const SourceOptions& options) {
   // A file's name in the output of sha256sum can look like any other form.
@@ -72,14 +94,17 @@ Status ReadListing(ByteStream bytes, Collector& collector) {
   if (!options.column.empty() && !TakesColumn(*form)) {
     return InvalidArgument("--column is for the formats table and json");
   }
-  AB_RETURN_IF_ERROR(form->read(input, collector));
-  collector.set_line(0);
-  if (has_text && collector.found() == 0) {
-    return collector.Refuse(InvalidArgument(
-        "it holds text but no SHA-256 digest (read as ", form->name,
-        "); name its form with --format, or use --hash for the digest of the file itself"));
-  }
-  return OkStatus();
+  if (form->name != "keys" && IsEmptyResult(input)) return OkStatus();
+  Ledger ledger(collector);
+  AB_RETURN_IF_ERROR(form->cut(input, ledger));
+  AB_RETURN_IF_ERROR(ledger.Finish());
+  if (!has_text || collector.found() > 0) return OkStatus();
+  const std::string passed_over = Describe(collector.passed_over());
+  return collector.Refuse(InvalidArgument(
+      "it holds text but no SHA-256 digest ",
+      passed_over.empty() ? "" : Cat("in a place for one, and ", passed_over, " "), "(read as ",
+      form->name,
+      "); name its form with --format, or use --hash for the digest of the file itself"));
 }
 
 }  // namespace artifact_bloom

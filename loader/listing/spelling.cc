@@ -5,6 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_replace.h"
+#include "loader/store/store_path.h"
 
 namespace artifact_bloom {
 namespace {
@@ -46,8 +48,52 @@ std::optional<std::string> WithoutPairSeparators(std::string_view text) {
   return hex;
 }
 
-bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> words) {
+bool ContainsAny(std::string_view text, std::span<const std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
+}
+bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> words) {
+  return ContainsAny(text, std::span(words));
+}
+
+constexpr auto kOtherAlgorithms =
+    std::to_array<std::string_view>({"md5", "sha1", "sha3", "sha224", "sha512", "blake", "keccak",
+                                     "b2sum", "b3sum", "sm3", "ripemd"});
+
+// The part of an image reference or a URL that names its algorithm and digest, or the whole text.
+std::string_view WithoutAddress(std::string_view text) {
+  if (text.contains(' ')) return text;
+  for (size_t at = text.size();
+       at > 0 && (at = text.find_last_of("@/#&?", at - 1)) < text.size();) {
+    const std::string_view rest = text.substr(at + 1);
+    if (StartsWithIgnoringCase(rest, "sha") && rest.find_first_of(":=") <= 8) {
+      return rest.substr(0, rest.find_first_of("&?"));
+    }
+  }
+  return text;
+}
+
+StatusOr<Digest> ReadUnlabelled(std::string_view text) {
+  for (const std::string_view prefix : {"\\\\x", "\\x", "0x"}) {
+    if (StartsWithIgnoringCase(text, prefix)) return ParseDigestText(text.substr(prefix.size()));
+  }
+  if (!StartsWithIgnoringCase(text, "sha256-")) text = WithoutAddress(text);
+  if (StartsWithIgnoringCase(text, "sha256") && text.size() > 7 &&
+      std::string_view(":-=").contains(text[6])) {
+    const std::string_view value = text.substr(7);
+    if (const auto digest = text[6] == '-' ? FromBase64(value) : FromNixBase32(value))
+      return *digest;
+    return ParseDigestText(WithoutPairSeparators(value).value_or(std::string(value)));
+  }
+  if (text.contains('/') || text.contains('\\') || text.contains('%')) {
+    if (StorePath path = StorePath::Parse(text); path.is_content()) return std::move(path.digest);
+  }
+  if (const size_t dash = text.find('-'); dash <= 8 && IsOtherAlgorithm(text.substr(0, dash))) {
+    return WrongAlgorithm(text.substr(0, dash));
+  }
+  if (text.ends_with('=') && FromBase64(text)) {
+    return InvalidArgument(Quoted(text), " is base 64, and nothing says that it is SHA-256");
+  }
+  return ParseDigestText(WithoutPairSeparators(text).value_or(std::string(text)));
 }
 
 }  // namespace
@@ -74,55 +120,70 @@ std::string_view TakeWord(std::string_view& text) {
   return word;
 }
 
-StatusOr<Digest> ParseSpelledDigest(std::string_view text) {
+StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label) {
   if (const auto digest = DigestFromHex(text)) return *digest;
-  if (const size_t at = text.rfind('@'); at != std::string_view::npos &&
-                                         StartsWithIgnoringCase(text.substr(at), "@sha") &&
-                                         !text.contains(' ')) {
-    return ParseDigestText(text.substr(at + 1));
-  }
-  for (const std::string_view prefix : {"\\\\x", "\\x", "0x"}) {
-    if (StartsWithIgnoringCase(text, prefix)) return ParseDigestText(text.substr(prefix.size()));
-  }
-  if (StartsWithIgnoringCase(text, "sha256") && text.size() > 7 &&
-      std::string_view(":-=").contains(text[6])) {
-    const std::string_view value = text.substr(7);
-    if (const auto digest = text[6] == '-' ? FromBase64(value) : FromNixBase32(value))
-      return *digest;
-    return ParseDigestText(WithoutPairSeparators(value).value_or(std::string(value)));
-  }
-  if (const size_t dash = text.find('-'); dash <= 8 && NamesOtherAlgorithm(text.substr(0, dash))) {
-    return ParseLabelledDigest(text.substr(0, dash), "");
-  }
-  return ParseDigestText(WithoutPairSeparators(text).value_or(std::string(text)));
+  const bool may_be_base64 = text.ends_with('=') && NamesSha256(label);
+  if (const auto digest = may_be_base64 ? FromBase64(text) : std::nullopt) return *digest;
+  return ReadUnlabelled(text);
 }
 
-StatusOr<Digest> ParseLabelledDigest(std::string_view algorithm, std::string_view value) {
-  if (const std::string name = PlainName(algorithm); name != "sha256" && name != "sha2256") {
-    return InvalidArgument("invalid digest: its algorithm is ", Quoted(algorithm), ", not SHA-256");
+std::optional<Digest> FindDigest(std::string_view text) {
+  constexpr size_t kShortestSpelling = 50;  // SRI without its padding.
+  if (text.size() < kShortestSpelling) return std::nullopt;
+  const StatusOr<Digest> digest = ReadDigest(text);
+  return digest.ok() ? std::optional(*digest) : std::nullopt;
+}
+
+bool SpellsOtherAlgorithm(std::string_view text) {
+  // MD5, SHA-1, SHA-224, SHA-384 and SHA-512.
+  constexpr std::array<size_t, 5> kHexDigits = {32, 40, 56, 96, 128};
+  return IsOtherAlgorithm(text.substr(0, text.find_first_of(":-"))) ||
+         (IsHex(text) && std::ranges::count(kHexDigits, text.size()) > 0);
+}
+
+Status WrongAlgorithm(std::string_view name) {
+  return InvalidArgument("invalid digest: its algorithm is ", Quoted(name), ", not SHA-256");
+}
+
+size_t CountDigestLike(std::string_view text) {
+  constexpr size_t kHexRun = 20;
+  constexpr size_t kHexPairs = 12;
+  constexpr size_t kBase32Run = 40;
+  constexpr size_t kBase64Run = 43;
+  if (text.size() < kHexRun) return 0;
+  size_t count = 0;
+  // The lengths of the runs that end here: of hex, of letters and digits, of base 64, and of pairs.
+  size_t hex = 0;
+  size_t word = 0;
+  size_t base64 = 0;
+  size_t pairs = 0;
+  bool is_counted = false;
+  for (const char c : text) {
+    if (absl::ascii_isalnum(c)) {
+      hex = absl::ascii_isxdigit(c) ? hex + 1 : 0;
+      ++base64;
+      if ((++word == kBase32Run || hex == kHexRun) && !std::exchange(is_counted, true)) ++count;
+      continue;
+    }
+    pairs = word == 2 && hex == 2 && (c == ':' || c == '-' || c == ' ') ? pairs + 1 : 0;
+    if (pairs == kHexPairs || (c == '=' && base64 >= kBase64Run && !is_counted)) ++count;
+    base64 = !is_counted && (c == '+' || c == '/') ? base64 + 1 : 0;
+    hex = word = 0;
+    is_counted = false;
   }
-  if (const auto digest = value.ends_with('=') ? FromBase64(value) : std::nullopt) return *digest;
-  return ParseSpelledDigest(value);
+  return count;
 }
 
 bool LooksLikeDigest(std::string_view text) {
-  size_t run = 0;
-  size_t pairs = 0;
-  for (const char c : text) {
-    if (absl::ascii_isxdigit(c)) {
-      if (++run == 20) return true;
-    } else {
-      pairs = run == 2 && std::string_view(":- ").contains(c) ? pairs + 1 : 0;
-      run = 0;
-    }
-    if (pairs == 12) return true;
-  }
+  if (CountDigestLike(text) > 0) return true;
   const std::string_view word = TakeWord(text);
   const bool has_letter = std::ranges::any_of(word, [](char c) { return absl::ascii_isalpha(c); });
   const size_t mark = word.find_first_of(":-");
+  // A short id, a prefix with something after it, or base 64 of any dialect.
   return (IsHex(word) && word.size() >= 7 && has_letter) ||
          (StartsWithIgnoringCase(word, "sha") && mark <= 7 && mark >= 4 &&
-          word.size() > mark + (word[mark] == ':' ? 1 : 25));
+          word.size() > mark + (word[mark] == ':' ? 1 : 25)) ||
+         FromBase64(absl::StrReplaceAll(std::string(word), {{"-", "+"}, {"_", "/"}}));
 }
 
 bool IsNullMarker(std::string_view text) {
@@ -131,11 +192,29 @@ bool IsNullMarker(std::string_view text) {
   return lower == "\\n" || lower == "null" || lower == "<none>" || lower == "(null)";
 }
 
+std::string WithAsciiBorders(std::string_view line) {
+  std::string ascii(line);
+  if (!line.contains('\xe2')) return ascii;
+  ascii = absl::StrReplaceAll(ascii, {{"│", "|"}, {"║", "|"}});
+  // The rest of U+2500 to U+257F.
+  for (size_t at = 0; (at = ascii.find('\xe2', at)) < ascii.size(); ++at) {
+    if (ascii[at + 1] == '\x94' || ascii[at + 1] == '\x95') ascii.replace(at, 3, "-");
+  }
+  return ascii;
+}
+
 bool IsDecoration(std::string_view line) {
-  if (line.find_first_not_of("-+=|: \t,;\"") == std::string_view::npos || line == "\\.")
-    return true;
-  const std::string lower = line.size() < 30 ? ToLower(line) : "";
-  return lower.starts_with('(') && (lower.ends_with(" rows)") || lower.ends_with(" row)"));
+  constexpr std::string_view kBorder = "-+=|: \t,;\"";
+  if (line.find_first_not_of(kBorder) == std::string_view::npos || line == "\\.") return true;
+  if (line.starts_with('\xe2')) {
+    return WithAsciiBorders(line).find_first_not_of(kBorder) == std::string::npos;
+  }
+  // "(3 rows)", and "Time: 0.5 ms" or "Time: 1200.5 ms (00:01.201)".
+  constexpr size_t kLongestFooter = 48;
+  if (line.size() > kLongestFooter || line.size() < 4 || CountDigestLike(line) > 0) return false;
+  const std::string lower = ToLower(line.substr(0, line.find(" (")));
+  return (line.starts_with('(') && absl::ascii_isdigit(line[1]) && line.ends_with(')')) ||
+         (lower.contains(':') && (lower.ends_with(" ms") || lower.ends_with(" мс")));
 }
 
 std::string PlainName(std::string_view heading) {
@@ -144,16 +223,48 @@ std::string PlainName(std::string_view heading) {
   return name;
 }
 
+bool IsSha256(std::string_view text) {
+  const std::string name = PlainName(text);
+  return name == "sha256" || name == "sha2256";
+}
+
+bool IsOtherAlgorithm(std::string_view text) {
+  constexpr size_t kLongestName = 12;
+  if (text.size() < 3 || text.size() > kLongestName || !absl::ascii_isalpha(text[0])) return false;
+  const std::string name = PlainName(text);
+  // With a variant and a size, as in blake2b-256.
+  return std::ranges::any_of(kOtherAlgorithms, [&](std::string_view start) {
+    return name.starts_with(start) &&
+           name.find_first_not_of("0123456789bs", start.size()) == std::string::npos;
+  });
+}
+
 bool NamesDigest(std::string_view heading) {
   const std::string name = PlainName(heading);
-  return !NamesOtherAlgorithm(heading) && !ContainsAny(name, {"alg", "type"}) &&
+  return !ContainsAny(name, kOtherAlgorithms) && !ContainsAny(name, {"alg", "type"}) &&
+         !LabelsAlgorithm(heading) &&
          (name == "oid" ||
           ContainsAny(name, {"sha256", "sha2256", "digest", "hash", "checksum", "cksum"}));
 }
 
+bool NamesSha256(std::string_view heading) {
+  return ContainsAny(PlainName(heading), {"sha256", "sha2256"});
+}
+
 bool NamesOtherAlgorithm(std::string_view heading) {
-  return ContainsAny(PlainName(heading), {"md5", "sha1", "sha3", "sha224", "sha512", "blake",
-                                          "keccak", "b2sum", "b3sum", "sm3", "ripemd"});
+  return ContainsAny(PlainName(heading), kOtherAlgorithms);
+}
+
+bool LabelsAlgorithm(std::string_view heading) {
+  const std::string name = PlainName(heading);
+  return name == "algorithm" || name == "algo" || name == "alg" ||
+         (ContainsAny(name, {"digest", "hash", "checksum"}) &&
+          ContainsAny(name, {"alg", "type", "func", "method", "kind"}));
+}
+
+bool LabelsName(std::string_view heading) {
+  return ContainsAny(PlainName(heading),
+                     {"name", "file", "path", "package", "key", "title", "repo"});
 }
 
 }  // namespace artifact_bloom

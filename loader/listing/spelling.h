@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "src/digest/digest.h"
 
 // The words that listings are made of.
+
 namespace artifact_bloom {
 
 // Drops white space, no-break spaces and byte-order marks at both ends.
@@ -13,21 +16,36 @@ std::string_view Clean(std::string_view text);
 std::string_view TakeWord(std::string_view& text);
 
 // Hex, bare or after "sha256:", \x or 0x, or in pairs between colons, dashes or spaces; SRI; Nix's
-// base 32; or an image reference with a digest.
-StatusOr<Digest> ParseSpelledDigest(std::string_view text);
-// A value whose algorithm is named beside it. Base 64 is a spelling too.
-StatusOr<Digest> ParseLabelledDigest(std::string_view algorithm, std::string_view value);
+// base 32; an image reference or URL with a digest; a store's path; or, if the label names SHA-256,
+// base 64.
+StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label = "");
+// The same without a label, and quick for most text that is no digest.
+std::optional<Digest> FindDigest(std::string_view text);
+// Whether it is whole, by its length or its prefix, but of another algorithm.
+bool SpellsOtherAlgorithm(std::string_view text);
+Status WrongAlgorithm(std::string_view name);
 
+// How many digests of any algorithm and spelling the text seems to hold, damaged ones too.
+size_t CountDigestLike(std::string_view text);
 // Whether a text that is no digest was probably meant to be one, and so is not a title.
 bool LooksLikeDigest(std::string_view text);
 // \N, NULL and the like: the listing says that there is no digest.
 bool IsNullMarker(std::string_view text);
-// The borders and footers of a printed table.
+// Box-drawing characters become | and -.
+std::string WithAsciiBorders(std::string_view line);
+// The borders and footers of a printed table, in any language.
 bool IsDecoration(std::string_view line);
 
 // A heading in lower case, with letters and digits alone: "SHA-256" becomes "sha256".
 std::string PlainName(std::string_view heading);
+// Whether the text is an algorithm's name and nothing else.
+bool IsSha256(std::string_view text);
+bool IsOtherAlgorithm(std::string_view text);
+// What a heading says of the cells under it.
 bool NamesDigest(std::string_view heading);
+bool NamesSha256(std::string_view heading);
 bool NamesOtherAlgorithm(std::string_view heading);
+bool LabelsAlgorithm(std::string_view heading);
+bool LabelsName(std::string_view heading);
 
 }  // namespace artifact_bloom

@@ -1,37 +1,48 @@
-#include <algorithm>
-
 #include "loader/listing/forms.h"
 #include "loader/listing/spelling.h"
 #include "loader/listing/table_layout.h"
 
 // CSV with any separator, and the tables that psql, PowerShell and docker print.
+
 namespace artifact_bloom {
 namespace {
 
-Status ReadRow(const TableLayout& layout, const Cells& cells, std::string_view original,
-               Collector& out) {
-  const auto cell_at = [&](size_t i) { return i < cells.size() ? std::string_view(cells[i]) : ""; };
-  const std::string_view cell = cell_at(layout.digest_column);
-  const StatusOr<Digest> digest = layout.algorithm_column
-                                      ? ParseLabelledDigest(cell_at(*layout.algorithm_column), cell)
-                                      : ParseSpelledDigest(cell);
-  if (digest.ok()) return out.Take(digest, original);
+Status SettleRow(const TableLayout& layout, const Cells& cells, std::string_view original,
+                 Ledger& ledger) {
   const std::string_view line = Clean(original);
-  // psql prints NULL as nothing.
-  const bool is_null = IsNullMarker(cell) || (layout.separator == '|' && cell.empty() &&
-                                              layout.digest_column < cells.size());
-  if (is_null || IsDecoration(line) || line.starts_with('#') || cells == layout.header)
-    return OkStatus();
-  return out.Take(digest, original);
+  const size_t chosen = layout.chosen;
+  const std::string_view value = chosen < cells.size() ? std::string_view(cells[chosen]) : "";
+  if (line.starts_with('#') && !FindDigest(value)) return ledger.Settle(Place::kComment, line);
+  if (cells == layout.header || IsDecoration(line)) return OkStatus();
+  Record record{original};
+  for (size_t i = 0; i < std::max(cells.size(), chosen + 1); ++i) {
+    const std::string_view label =
+        i < layout.header.size() ? std::string_view(layout.header[i]) : "";
+    // psql prints NULL as nothing.
+    if (i == chosen && layout.separator == '|' && value.empty() && i < cells.size()) continue;
+    const std::string_view text = i < cells.size() ? std::string_view(cells[i]) : "";
+    record.cells.push_back(
+        {i < layout.places.size() ? layout.places[i] : Place::kBeside, text, label});
+    // S3 Inventory has no header, and the size follows the key.
+    if (text == "0" && (label.empty() ? i > chosen : PlainName(label) == "size")) {
+      record.is_empty_file = true;
+    }
+  }
+  return ledger.Settle(record);
 }
 
 }  // namespace
 
 bool IsTable(const LineReader& input) { return FindSeparator(input).has_value(); }
 
-Status ReadTable(LineReader& input, Collector& out) {
-  const StatusOr<TableLayout> layout = FindLayout(input, out.options().column);
-  if (!layout.ok()) return out.Refuse(layout.status());
+Status CutTable(LineReader& input, Ledger& ledger) {
+  constexpr size_t kLongestRow = 64 << 10;
+  if (IsFieldList(input)) return CutFieldList(input, ledger);
+  const StatusOr<TableLayout> layout = FindLayout(input, ledger);
+  if (!layout.ok()) return ledger.out().Refuse(layout.status());
+  const auto never_closed = [&] {
+    return ledger.out().Refuse(InvalidArgument("a quote is never closed"));
+  };
   size_t number = 0;
   std::string row;
   AB_RETURN_IF_ERROR(input.ForEachLine([&](std::string_view line) {
@@ -39,13 +50,11 @@ Status ReadTable(LineReader& input, Collector& out) {
     const bool stays_open = !row.empty() && !line.contains('"');
     row += line;
     const std::optional<Cells> cells = stays_open ? std::nullopt : SplitRow(row, layout->separator);
-    if (cells) return ReadRow(*layout, *cells, std::exchange(row, {}), out);
+    if (cells) return SettleRow(*layout, *cells, std::exchange(row, {}), ledger);
     row += '\n';
-    constexpr size_t kLongestRow = 64 << 10;
-    return row.size() <= kLongestRow ? OkStatus()
-                                     : out.Refuse(InvalidArgument("a quote is never closed"));
+    return row.size() <= kLongestRow ? OkStatus() : never_closed();
   }));
-  return row.empty() ? OkStatus() : out.Refuse(InvalidArgument("a quote is never closed"));
+  return row.empty() ? OkStatus() : never_closed();
 }
 
 }  // namespace artifact_bloom

@@ -1,8 +1,10 @@
 #include "loader/listing/table_layout.h"
 
+#include <csv.h>
+
 #include <algorithm>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "loader/listing/column_choice.h"
 #include "loader/listing/forms.h"
 #include "loader/listing/spelling.h"
@@ -10,12 +12,12 @@
 namespace artifact_bloom {
 namespace {
 
-bool HoldsDigest(const std::string& cell) { return ParseSpelledDigest(cell).ok(); }
+bool HoldsDigest(const std::string& cell) { return FindDigest(cell) || IsStorePath(cell); }
 
-bool IsBareHash(std::string_view cell) {
-  return ParseSpelledDigest(cell).ok() ||
-         (LooksLikeDigest(cell) && !cell.contains(' ') && !cell.contains('/') &&
-          cell.find_first_of(",;|\t") == std::string_view::npos);
+bool IsBareHash(const std::string& cell) {
+  return cell.find_first_of(",;|\t") == std::string::npos &&
+         (HoldsDigest(cell) || (LooksLikeDigest(cell) && !cell.contains(' ') &&
+                                (!cell.contains('/') || cell.ends_with('='))));
 }
 
 // The headers of Get-FileHash and docker images, whose columns are padded with spaces.
@@ -44,30 +46,28 @@ void FindHeader(const LineReader& input, TableLayout& layout) {
   }
 }
 
-StatusOr<size_t> RequestedColumn(const Cells& header, const std::string& requested) {
-  const auto exact = std::ranges::find(header, requested);
-  const auto near = std::ranges::find_if(header, [&](const std::string& name) {
-    return !PlainName(name).empty() && PlainName(name) == PlainName(requested);
-  });
-  if (exact != header.end()) return exact - header.begin();
-  if (near != header.end()) return near - header.begin();
-  if (size_t number = 0; absl::SimpleAtoi(requested, &number) && number >= 1) return number - 1;
-  return InvalidArgument("there is no column ", Quoted(requested),
-                         "; --column takes a name from the header, or a number from 1");
-}
+struct CsvRow {
+  Cells cells;
+  bool is_valid = false;
+  bool has_ended = false;
+};
 
-StatusOr<size_t> DetectedColumn(const LineReader& input, const TableLayout& layout) {
-  std::vector<ColumnSample> columns;
-  for (const std::string& name : layout.header) columns.push_back({name});
-  for (const std::string_view line :
-       std::span(input.sample_lines()).subspan(layout.lines_before_data)) {
-    const Cells cells = SplitRow(line, layout.separator).value_or(Cells{});
-    columns.resize(std::max(columns.size(), cells.size()));
-    for (size_t i = 0; i < cells.size(); ++i) {
-      if (!columns[i].holds_digests) columns[i].holds_digests = HoldsDigest(cells[i]);
-    }
-  }
-  return ChooseColumn(columns);
+CsvRow ParseCsv(std::string_view text, char separator) {
+  CsvRow row;
+  csv_parser parser{};
+  csv_init(&parser, CSV_STRICT);
+  csv_set_delim(&parser, separator);
+  csv_set_space_func(&parser, [](unsigned char c) { return c == ' ' ? 1 : 0; });
+  const auto on_cell = [](void* cell, size_t size, void* data) {
+    static_cast<CsvRow*>(data)->cells.emplace_back(Clean({static_cast<char*>(cell), size}));
+  };
+  const auto on_end = [](int /*character*/, void* data) {
+    static_cast<CsvRow*>(data)->has_ended = true;
+  };
+  const std::string line = Cat(text, "\n");
+  row.is_valid = csv_parse(&parser, line.data(), line.size(), on_cell, on_end, &row) == line.size();
+  csv_free(&parser);
+  return row;
 }
 
 }  // namespace
@@ -78,24 +78,17 @@ std::optional<Cells> SplitRow(std::string_view row, char separator) {
     for (row = Clean(row); !row.empty();) cells.emplace_back(TakeWord(row));
     return cells;
   }
-  std::string cell;
-  bool is_quoted = false;
-  bool is_at_start = true;
-  for (size_t i = row.starts_with("\xef\xbb\xbf") ? 3 : 0; i < row.size(); ++i) {
-    const char c = row[i];
-    if (c == '"' && is_quoted && row.substr(i).starts_with("\"\"")) {
-      cell += row[i++];
-    } else if (c == '"' && separator != '|' && (is_quoted || is_at_start)) {
-      is_quoted = !is_quoted;
-    } else if (c == separator && !is_quoted) {
-      cells.emplace_back(Clean(std::exchange(cell, {})));
-    } else {
-      cell += c;
-    }
-    is_at_start = !is_quoted && (c == separator || (is_at_start && c == ' '));
+  if (row.starts_with("\xef\xbb\xbf")) row.remove_prefix(3);
+  if (separator != '|' && row.contains('"')) {
+    CsvRow csv = ParseCsv(row, separator);
+    if (csv.has_ended) return std::move(csv.cells);
+    // In a line that is not CSV, as with 5" disk, a quote is text.
+    if (csv.is_valid || row.contains('\n')) return std::nullopt;
   }
-  if (is_quoted) return std::nullopt;
-  cells.emplace_back(Clean(cell));
+  const std::string text = separator == '|' ? WithAsciiBorders(row) : std::string(row);
+  for (const auto cell : absl::StrSplit(text, separator)) {
+    cells.emplace_back(Clean({cell.data(), cell.size()}));
+  }
   return cells;
 }
 
@@ -111,21 +104,25 @@ std::optional<char> FindSeparator(const LineReader& input) {
       if ((cells.size() > 1 || line.starts_with('"')) && std::ranges::any_of(cells, IsBareHash))
         return separator;
     }
-    if (ParseListLine(line).ok()) return std::nullopt;
+    if (IsListLine(line)) return std::nullopt;
   }
   return std::nullopt;
 }
 
-StatusOr<TableLayout> FindLayout(const LineReader& input, const std::string& requested) {
+StatusOr<TableLayout> FindLayout(const LineReader& input, Ledger& ledger) {
   TableLayout layout{.separator = FindSeparator(input).value_or(' ')};
   FindHeader(input, layout);
-  AB_ASSIGN_OR_RETURN(layout.digest_column, requested.empty()
-                                                ? DetectedColumn(input, layout)
-                                                : RequestedColumn(layout.header, requested));
-  for (size_t i = 0; i < layout.header.size(); ++i) {
-    const std::string name = PlainName(layout.header[i]);
-    if (name.ends_with("algorithm") || name == "algo" || name == "alg") layout.algorithm_column = i;
+  std::vector<ColumnSample> columns;
+  for (const std::string& name : layout.header) columns.push_back({name});
+  for (const std::string_view line :
+       std::span(input.sample_lines()).subspan(layout.lines_before_data)) {
+    const Cells cells = SplitRow(line, layout.separator).value_or(Cells{});
+    columns.resize(std::max(columns.size(), cells.size()));
+    for (size_t i = 0; i < cells.size(); ++i) columns[i].Note(cells[i]);
   }
+  AB_ASSIGN_OR_RETURN(layout.chosen, ChooseColumn(columns, ledger));
+  for (const ColumnSample& column : columns) layout.places.push_back(PlaceByLabel(column.name));
+  layout.places[layout.chosen] = columns[layout.chosen].place();
   return layout;
 }
 

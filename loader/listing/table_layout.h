@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loader/listing/line_reader.h"
+#include "loader/listing/record.h"
 
 namespace artifact_bloom {
 
@@ -22,11 +23,10 @@ struct TableLayout {
   // The lines of titles and of the header.
   size_t lines_before_data = 0;
   Cells header;
-  size_t digest_column = 0;
-  std::optional<size_t> algorithm_column;
+  size_t chosen = 0;
+  std::vector<Place> places;
 };
 
-// `requested` is the value of --column.
-StatusOr<TableLayout> FindLayout(const LineReader& input, const std::string& requested);
+StatusOr<TableLayout> FindLayout(const LineReader& input, Ledger& ledger);
 
 }  // namespace artifact_bloom

@@ -36,7 +36,9 @@ StatusOr<bool> ConfirmTarget::Holds(const Digest& digest, HttpClient& client,
       !final_url.substr(0, final_url.find('?')).contains(digest.Hex().substr(8))) {
     return Unavailable("the store redirected to an address that does not name the digest");
   }
-  if (response.status == 200 || response.status == 404) return response.status == 200;
+  if (response.status == 404) return false;
+  // A failed upload can leave an empty file at a blob's address.
+  if (response.status == 200) return response.content_length != 0 || digest == Sha256::Of("");
   return Unavailable("the store answered HTTP ", response.status, Advice(response));
 }
 

@@ -79,21 +79,17 @@ Status HashBatch(const std::vector<fs::path>& paths, Collector& collector) {
 }  // namespace
 
 Status ReadFolder(const fs::path& folder, Collector& collector) {
-  bool has_other_files = false;
+  StoreReader store(collector);
   // The rules look at folders' names, which may lie above the one that was given.
   std::error_code ignored;
   const fs::path base = fs::current_path(ignored);
   AB_RETURN_IF_ERROR(Walk(folder, {}, [&](const fs::path& path, bool is_broken) {
-    auto digest = DigestOfStorePath((base / path).lexically_normal().native());
-    if (!digest) {
-      has_other_files = true;
-      return OkStatus();
-    }
-    if (is_broken) digest = NotFound("it is a link to nothing");
-    if (!digest->ok()) digest = WithContext(digest->status(), path);
-    return collector.Take(*digest, path.native());
+    Status flaw = is_broken ? NotFound("it is a link to nothing") : OkStatus();
+    if (fs::file_size(path, ignored) == 0) flaw = EmptyFile();
+    return store.Read((base / path).lexically_normal().native(), flaw, path.native());
   }));
-  if (has_other_files && collector.found() == 0) {
+  AB_RETURN_IF_ERROR(store.Finish());
+  if (!collector.passed_over().empty() && collector.found() == 0) {
     return collector.Refuse(InvalidArgument(
         "no file's path gives a digest as in an OCI layout, a registry, a Bazel cache, Git LFS or "
         "Pulp; use --hash to hash the files' contents"));

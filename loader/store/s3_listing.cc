@@ -2,6 +2,7 @@
 
 #include <pugixml.hpp>
 
+#include "loader/store/s3_config.h"
 #include "loader/store/store_path.h"
 #include "platform/http_client.h"
 
@@ -51,7 +52,7 @@ Status ReadS3(const std::string& url, Collector& collector) {
   // "cache" must not take in "cache-old/".
   if (!location.key.empty() && !location.key.ends_with('/')) location.key += '/';
   HttpClient client;
-  bool has_other_keys = false;
+  StoreReader store(collector);
   std::string token;
   do {
     // libcurl signs the query as it stands, so its parameters are in order.
@@ -65,11 +66,10 @@ Status ReadS3(const std::string& url, Collector& collector) {
     const pugi::xml_node result = page.child("ListBucketResult");
     for (const pugi::xml_node object : result.children("Contents")) {
       const std::string key = object.child_value("Key");
-      auto digest = DigestOfStorePath(key);
-      has_other_keys = has_other_keys || (!digest && !key.ends_with('/'));
-      if (!digest) continue;
-      if (!digest->ok()) digest = WithContext(digest->status(), Quoted(key));
-      AB_RETURN_IF_ERROR(collector.Take(*digest, Cat("s3://", location.bucket, "/", key)));
+      if (key.ends_with('/')) continue;
+      const bool is_empty = object.child_value("Size") == std::string_view("0");
+      AB_RETURN_IF_ERROR(store.Read(key, is_empty ? EmptyFile() : OkStatus(),
+                                    Cat("s3://", location.bucket, "/", key)));
     }
     const bool has_more = result.child("IsTruncated").text().as_bool();
     const std::string next = has_more ? result.child_value("NextContinuationToken") : "";
@@ -78,7 +78,8 @@ Status ReadS3(const std::string& url, Collector& collector) {
     }
     token = next;
   } while (!token.empty());
-  if (has_other_keys && collector.found() == 0) {
+  AB_RETURN_IF_ERROR(store.Finish());
+  if (!collector.passed_over().empty() && collector.found() == 0) {
     return collector.Refuse(InvalidArgument(
         "no key gives a digest as in an OCI layout, a registry, a Bazel cache, Git LFS or Pulp"));
   }

@@ -1,18 +1,57 @@
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "src/digest/digest.h"
+#include "loader/collector.h"
 
 namespace artifact_bloom {
 
-// The digest of the content at a path in an OCI layout, a Docker registry, a Bazel or bazel-remote
-// cache, or Git LFS or Pulp storage. Unset for every other file, even one whose name looks like a
-// digest. An error if the path is where content belongs but names no SHA-256.
-std::optional<StatusOr<Digest>> DigestOfStorePath(std::string_view path);
+// What a path is in an OCI layout, a Docker registry, Quay, a Bazel or bazel-remote cache, or Git
+// LFS or Pulp storage.
+struct StorePath {
+  enum class Kind : uint8_t {
+    kOther,  // Even if its name looks like a digest.
+    kActionKey,
+    kBazelContent,
+    kLfsContent,  // XX/YY/HEX, under no folder that names LFS.
+    kContent,
+    kActionKeyOrLfsContent,  // ac/ac/acac...
+  };
 
-// Whether the path is a key in a Bazel cache that is not the digest of its content.
-bool IsActionCachePath(std::string_view path);
+  static StorePath Parse(std::string_view path);
+  bool is_content() const { return kind > Kind::kActionKey; }
+
+  Kind kind = Kind::kOther;
+  // For content. An error if the path is where content belongs, but names no SHA-256.
+  StatusOr<Digest> digest = Digest{};
+};
+
+inline bool IsStorePath(std::string_view path) {
+  return StorePath::Parse(path).kind != StorePath::Kind::kOther;
+}
+
+// A flaw for every blob but the empty one.
+Status EmptyFile();
+
+// Takes the content among one store's paths.
+class StoreReader {
+ public:
+  explicit StoreReader(Collector& out) : out_(out) {}
+
+  // `flaw` is what is wrong with the file itself. `tokens` is how many digests the path seems to
+  // hold.
+  Status Read(std::string_view path, const Status& flaw, std::string_view original,
+              size_t tokens = 1);
+  Status Finish();
+
+ private:
+  Collector& out_;
+  bool has_bazel_paths_ = false;
+  bool has_lfs_paths_ = false;
+  // The paths that only the others can explain, each with its original.
+  std::vector<std::pair<StatusOr<Digest>, std::string>> ambiguous_;
+};
 
 }  // namespace artifact_bloom

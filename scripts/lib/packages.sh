@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034
 
 BUILD_PACKAGES=(
-  ca-certificates ccache cmake g++ libabsl-dev libcli11-dev libmicrohttpd-dev
+  ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
   libcurl4-openssl-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
   libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
@@ -11,7 +11,8 @@ BUILD_PACKAGES=(
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
-  docker-registry openssl pgbouncer prometheus python3-grpcio python3-protobuf python3-xxhash
+  bzip2 docker-registry openssl pgbouncer prometheus python3-grpcio python3-protobuf python3-xxhash
+  xz-utils zstd
 )
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
 ARM64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)

@@ -139,12 +139,13 @@ TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string&)> r
       const size_t size = client.Read(buffer).value_or(0);
       if (size == 0) return;
       if (!request.append(buffer.data(), size).ends_with("\r\n\r\n")) continue;
+      const bool is_head = request.starts_with("HEAD ");
       const HttpResponse response = respond(std::exchange(request, {}));
       client
           .Write(Cat("HTTP/1.1 ", response.status, " X\r\nContent-Length: ", response.body.size(),
                      response.redirected_to.empty() ? "" : "\r\nLocation: ", response.redirected_to,
                      response.bucket_region.empty() ? "" : "\r\nx-amz-bucket-region: ",
-                     response.bucket_region, "\r\n\r\n", response.body))
+                     response.bucket_region, "\r\n\r\n", is_head ? "" : response.body))
           .IgnoreError();
     }
   };

@@ -13,10 +13,10 @@ TEST(Folders, GiveTheContentOfEachLayoutAndNothingElse) {
        {"blobs/sha256/{hex}", "docker/registry/v2/blobs/sha256/{hex:0:2}/{hex}/data",
         "cas/{hex:0:2}/{hex}", "cas.v2/{hex:0:2}/{hex}-1204-99", "cas.v2/{hex:0:2}/{hex}-99.v1",
         "lfs/objects/{hex:0:2}/{hex:2:4}/{hex}", "{hex:0:2}/{hex:2:4}/{hex:4:}",
-        "media/artifact/{hex:0:2}/{hex:2:}"}) {
+        "media/artifact/{hex:0:2}/{hex:2:}", "sha256/{hex:0:2}/{hex}"}) {
     const TempDir store;
     for (const Digest& digest : AlphaBetaGamma())
-      WriteFile(store / UrlTemplate::Parse(layout)->Expand(digest), "");
+      WriteFile(store / UrlTemplate::Parse(layout)->Expand(digest), "blob");
     for (const std::string& path :
          {"ac/" + other.substr(0, 2) + "/" + other,
           "ac.v2/" + other.substr(0, 2) + "/" + other + "-1", "backups/" + other,
@@ -32,12 +32,20 @@ TEST(Folders, GiveTheContentOfEachLayoutAndNothingElse) {
 
 TEST(Folders, AnLfsObjectMayStartWithAc) {
   const std::string hex = "acac" + Sample("x").Hex().substr(4);
-  EXPECT_EQ(DigestOfStorePath("lfs/objects/ac/ac/" + hex), std::optional(ParseDigestText(hex)));
+  EXPECT_EQ(StorePath::Parse("lfs/objects/ac/ac/" + hex).digest, ParseDigestText(hex));
+}
+
+TEST(Folders, AnEmptyFileIsOnlyTheEmptyBlob) {
+  const TempDir store;
+  WriteFile(store / ("blobs/sha256/" + Sha256::Of("").Hex()), "");
+  EXPECT_THAT(GatherSource(store.path()).value().digests, ElementsAre(Sha256::Of("")));
+  WriteFile(store / ("blobs/sha256/" + Sample("a").Hex()), "");
+  EXPECT_THAT(Cat(GatherSource(store.path()).status()), HasSubstr("the file is empty"));
 }
 
 TEST(Folders, MayBeEnteredBelowTheLayoutsRoot) {
   const TempDir store;
-  WriteFile(store / ("blobs/sha256/" + Sample("a").Hex()), "");
+  WriteFile(store / ("blobs/sha256/" + Sample("a").Hex()), "blob");
   EXPECT_THAT(GatherSource(store / "blobs/sha256/")->digests, ElementsAre(Sample("a")));
 }
 

@@ -5,21 +5,12 @@
 namespace artifact_bloom {
 namespace {
 
-std::vector<std::filesystem::path> GoodListings() {
+std::vector<std::filesystem::path> Listings(std::string_view prefix) {
   std::vector<std::filesystem::path> paths;
   for (const auto& entry : std::filesystem::directory_iterator(DataPath("listings"))) {
-    if (entry.path().filename().native().starts_with("ok-")) paths.push_back(entry.path());
+    if (entry.path().filename().native().starts_with(prefix)) paths.push_back(entry.path());
   }
   return paths;
-}
-
-// $A, $B and $C become the three digests, and $X another one.
-std::string Spell(const std::string& text) {
-  const auto digests = AlphaBetaGamma();
-  return absl::StrReplaceAll(text, {{"$A", digests[0].Hex()},
-                                    {"$B", digests[1].Hex()},
-                                    {"$C", digests[2].Hex()},
-                                    {"$X", Sample("x").Hex()}});
 }
 
 std::string AsUtf16(const std::string& text, bool is_little_endian) {
@@ -29,18 +20,18 @@ std::string AsUtf16(const std::string& text, bool is_little_endian) {
 }
 
 TEST(Listings, EveryGoodFileGivesItsThreeDigests) {
-  ASSERT_GE(GoodListings().size(), 25);
-  for (const auto& path : GoodListings())
+  ASSERT_GE(Listings("ok-").size(), 25);
+  for (const auto& path : Listings("ok-"))
     EXPECT_TRUE(HoldsAlphaBetaGamma(GatherSource(path))) << path;
 }
 
 TEST(Listings, EveryWayOfSavingGivesTheSame) {
-  for (const auto& path : GoodListings()) {
+  for (const auto& path : Listings("ok-")) {
     const std::string text =
         absl::StrReplaceAll(ReadFile(path), {{"\r\n", "\n"}, {"\xef\xbb\xbf", ""}});
     if (text.contains('\0')) continue;
     // Base 64 is the one spelling in which case counts.
-    const bool has_base64 = text.contains("sha256-");
+    const bool has_base64 = text.contains("jtP2");
     const std::vector<std::string> variants = {
         absl::StrReplaceAll(text, {{"\n", "\r\n"}}),
         absl::StrReplaceAll(text, {{"\n", "\r"}}),
@@ -62,16 +53,33 @@ TEST(Listings, EveryWayOfSavingGivesTheSame) {
 }
 
 TEST(Listings, EveryBadFileIsRefusedByNameLineAndCause) {
-  for (const auto& [name, line, cause] :
-       std::vector<std::array<std::string, 3>>{{"bad-short.txt", ", line 2", "63 hex digits"},
-                                               {"bad-sha1.txt", ", line 2", "SHA-1"},
-                                               {"bad-sha512.txt", ", line 2", "SHA-512"},
-                                               {"bad-sha3.txt", ", line 2", "SHA3-256"},
-                                               {"bad-two-columns.csv", "", "--column"},
-                                               {"bad-cut.txt.gz", "", "ends early"}}) {
+  for (const auto& [name, line, cause] : std::vector<std::array<std::string, 3>>{
+           {"bad-short.txt", ", line 2", "63 hex digits"},
+           {"bad-sha1.txt", ", line 2", "SHA-1"},
+           {"bad-sha512.txt", ", line 2", "SHA-512"},
+           {"bad-sha3.txt", ", line 2", "SHA3-256"},
+           {"bad-two-columns.csv", "", "--column"},
+           {"bad-type-column.csv", ", line 2", "sha3-256"},
+           {"bad-algorithm-key.jsonl", ", line 1", "sha3-256"},
+           {"bad-record-without-digest.json", ", line 6", "has no"},
+           {"bad-paths-cut.txt", ", line 3", "49 hex digits"},
+           {"bad-cut.txt.gz", "", "ends early"}}) {
     EXPECT_THAT(Cat(GatherSource(DataPath("listings") / name).status()),
                 testing::AllOf(HasSubstr(name + line + ": "), HasSubstr(cause)));
   }
+}
+
+TEST(Listings, AFileGivesAllOfItsDigestsOrNone) {
+  for (const char* name : {"either-pip-url.txt", "either-spdx.json", "either-uv.lock"}) {
+    EXPECT_TRUE(HoldsAlphaBetaGamma(GatherSource(DataPath("listings") / name))) << name;
+  }
+  for (const auto& [name, cause] : {std::pair("either-base64-first.txt", "base 64"),
+                                    {"either-digests-on-one-line.txt", "one on each line"},
+                                    {"either-docker-save.json", "--column"}}) {
+    EXPECT_THAT(Cat(GatherSource(DataPath("listings") / name).status()), HasSubstr(cause));
+  }
+  for (const auto& path : Listings("none-"))
+    EXPECT_TRUE(GatherSource(path).value().digests.empty());
 }
 
 TEST(Listings, TakesDigestsFromTheirPlaceOnly) {

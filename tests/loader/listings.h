@@ -3,14 +3,25 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "loader/listing/listing.h"
 #include "tests/support/matchers.h"
+#include "tests/support/samples.h"
 
 namespace artifact_bloom {
 
 // The digests that every good listing in these tests holds.
 inline std::vector<Digest> AlphaBetaGamma() {
   return {Sha256::Of("alpha"), Sha256::Of("beta"), Sha256::Of("gamma")};
+}
+
+// $A, $B and $C become the three digests, and $X another one.
+inline std::string Spell(const std::string& text) {
+  const auto digests = AlphaBetaGamma();
+  return absl::StrReplaceAll(text, {{"$A", digests[0].Hex()},
+                                    {"$B", digests[1].Hex()},
+                                    {"$C", digests[2].Hex()},
+                                    {"$X", Sample("x").Hex()}});
 }
 
 struct Gathered {
@@ -26,6 +37,7 @@ struct Gathered {
   std::vector<Digest> digests;
   std::vector<std::string> lines;
   std::vector<std::string> skipped;
+  PassedOver passed_over;
 };
 
 inline StatusOr<Gathered> GatherSource(const std::string& source,
@@ -46,6 +58,7 @@ inline StatusOr<Gathered> GatherText(std::string_view text, const SourceOptions&
     return size;
   };
   AB_RETURN_IF_ERROR(ReadListing(read, collector));
+  gathered.passed_over = collector.passed_over();
   return gathered;
 }
 

@@ -15,7 +15,10 @@ class Confirming : public System {
     if (flakes && ++flaky_requests % 20 == 0) return {503};
     if (status == 302) return {302, "", "/login"};
     const std::string lost = Sample("a").Hex();
-    return {request.contains(Cat("/", lost.substr(0, 2), "/", lost)) ? 404 : status.load()};
+    return {request.contains(Cat("/", lost.substr(0, 2), "/", lost)) ? 404 : status.load(),
+            request.contains(Sample("cut short").Hex()) || request.contains(Sha256::Of("").Hex())
+                ? ""
+                : "blob"};
   }
 
   Server& ServeWithStore() {
@@ -47,6 +50,14 @@ TEST_F(Confirming, AsksTheStoreForCataloguedDigestsAlone) {
     status = failure;
     EXPECT_TRUE(FailsWith(server->Ask(Samples("a", 1, 1)), StatusCode::kUnavailable, "store"));
   }
+}
+
+TEST_F(Confirming, AnEmptyFileConfirmsOnlyTheEmptyBlob) {
+  const Server& server = ServeWithStore();
+  const std::vector<Digest> digests = {Sample("cut short"), Sha256::Of("")};
+  ASSERT_TRUE(IsOk(server->Update(digests)));
+  EXPECT_FALSE(server->Has(digests[0]));
+  EXPECT_TRUE(server->Has(digests[1]));
 }
 
 TEST_F(Confirming, AsksAgainWhenTheStoreFailsNowAndThen) {

@@ -142,7 +142,7 @@ TEST_F(Imports, ShowAProgressBarOnATerminal) {
 }
 
 TEST_F(Imports, RefuseAFolderWithAnUnreadablePart) {
-  WriteFile(folder / ("store/cas/" + Sample("a").Hex()), "");
+  WriteFile(folder / ("store/cas/" + Sample("a").Hex()), "blob");
   std::filesystem::create_directory(folder / "store/closed");
   std::filesystem::permissions(folder / "store/closed", std::filesystem::perms::none);
   std::filesystem::copy_file(kProgram, folder / "artifact-bloom");

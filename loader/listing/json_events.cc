@@ -1,10 +1,11 @@
-#include "loader/listing/json_strings.h"
+#include "loader/listing/json_events.h"
 
 #include <istream>
 #include <nlohmann/json.hpp>
 #include <vector>
 
 #include "loader/listing/line_reader.h"
+#include "loader/listing/spelling.h"
 
 namespace artifact_bloom {
 namespace {
@@ -45,14 +46,14 @@ class PieceBuffer final : public std::streambuf {
   Status failure_;
 };
 
-class ScalarFinder final : public nlohmann::json::json_sax_t {
+class EventFinder final : public nlohmann::json::json_sax_t {
  public:
-  ScalarFinder(PieceBuffer& buffer, const std::function<Status(const JsonScalar&)>& visit)
+  EventFinder(PieceBuffer& buffer, const std::function<Status(const JsonEvent&)>& visit)
       : buffer_(buffer), visit_(visit) {}
 
   const Status& failure() const { return failure_; }
 
-  bool null() override { return Scalar("null", true); }
+  bool null() override { return Emit(JsonEvent::Kind::kNull, ""); }
   bool boolean(bool value) override { return Scalar(value ? "true" : "false"); }
   bool number_integer(number_integer_t value) override { return Scalar(Cat(value)); }
   bool number_unsigned(number_unsigned_t value) override { return Scalar(Cat(value)); }
@@ -61,16 +62,18 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
   }
   bool string(string_t& text) override { return Scalar(text); }
   bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(size_t /*size*/) override { return Open(); }
-  bool start_array(size_t /*size*/) override { return Open(); }
-  bool end_object() override { return Close(); }
+  bool start_object(size_t /*size*/) override {
+    return Emit(JsonEvent::Kind::kOpenObject, "") && Open(false);
+  }
+  bool start_array(size_t /*size*/) override { return Open(true); }
+  bool end_object() override { return Close() && Emit(JsonEvent::Kind::kCloseObject, ""); }
   bool end_array() override { return Close(); }
   bool key(string_t& name) override {
     path_.resize(parents_.back().path_size);
     if (!path_.empty()) path_ += '.';
     key_start_ = path_.size();
     path_ += name.substr(0, 256);
-    return true;
+    return CountDigestLike(name) == 0 || Emit(JsonEvent::Kind::kKey, name);
   }
   bool parse_error(size_t /*position*/, const std::string& token,
                    const nlohmann::detail::exception& /*error*/) override {
@@ -83,15 +86,17 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
   struct Parent {
     size_t path_size;
     size_t key_start;
+    bool is_array;
   };
 
-  bool Scalar(std::string_view text, bool is_null = false) {
-    failure_ = visit_(
-        {path_, std::string_view(path_).substr(key_start_), text, is_null, buffer_.NoteToken()});
+  bool Scalar(std::string_view text) { return Emit(JsonEvent::Kind::kScalar, text); }
+  bool Emit(JsonEvent::Kind kind, std::string_view text) {
+    failure_ = visit_({kind, path_, std::string_view(path_).substr(key_start_), text,
+                       parents_.empty() || parents_.back().is_array, buffer_.NoteToken()});
     return failure_.ok();
   }
-  bool Open() {
-    parents_.push_back({path_.size(), key_start_});
+  bool Open(bool is_array) {
+    parents_.push_back({path_.size(), key_start_, is_array});
     if (parents_.size() > 200) failure_ = DataLoss("the JSON is nested more than 200 deep");
     return failure_.ok();
   }
@@ -103,7 +108,7 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
   }
 
   PieceBuffer& buffer_;
-  const std::function<Status(const JsonScalar&)>& visit_;
+  const std::function<Status(const JsonEvent&)>& visit_;
   std::vector<Parent> parents_;
   std::string path_;
   size_t key_start_ = 0;
@@ -113,10 +118,10 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
 }  // namespace
 
 Status VisitJson(const std::function<StatusOr<std::string_view>()>& next_piece,
-                 const std::function<Status(const JsonScalar&)>& visit) {
+                 const std::function<Status(const JsonEvent&)>& visit) {
   PieceBuffer buffer(next_piece);
   std::istream stream(&buffer);
-  ScalarFinder finder(buffer, visit);
+  EventFinder finder(buffer, visit);
   while (!(stream >> std::ws).eof() &&
          nlohmann::json::sax_parse(stream, &finder, nlohmann::json::input_format_t::json, false)) {
   }

@@ -1,0 +1,118 @@
+#include "tests/harness/process.h"
+#include "tests/loader/listings.h"
+
+namespace artifact_bloom {
+namespace {
+
+const char* const kMd5 = "4b200b7952291d050711199a910b8891";
+
+TEST(ListingForms, WhatToolsPrintIsRead) {
+  for (
+      const std::string& text : std::vector<std::string>{
+          "┌────┬────────┐\n│ id │ digest │\n├────┼────────┤\n│ 1 │ $A │\n│ 2 │ $B │\n│ 3 │ $C "
+          "│\n└────┴───┘\n(3 строки)\n",
+          "Timing is on.\n digest\n────────\n $A\n $B\n $C\n(3 lignes)\n\nTemps : 0,512 ms\n",
+          "─[ RECORD 1 ]─\nid │ 1\ndigest │ $A\n─[ RECORD 2 ]─\nid │ 2\ndigest │ \n─[ RECORD 3 "
+          "]─\nid │ 3\ndigest │ $B\n─[ RECORD 4 ]─\ndigest │ $C\n",
+          Cat("CONTENTS\t\"", kMd5, "\"\tblobs/sha256/$A\t2026\t5\nOWNER\tme\t$X\nCONTENTS\t\"",
+              kMd5, "\"\tblobs/sha256/$B\t2026\t5\nCONTENTS\te\tblobs/sha256/$C\t2026\t5\n"),
+          R"([{"Path":"blobs/sha256/8e/$A","Name":"$A","Size":-1,"IsDir":true},
+               {"Path":"blobs/sha256/8e/$A/data","Name":"data","Size":5,"IsDir":false},
+               {"Path":"cas/f4/$B","Name":"$B","Size":5,"IsDir":false},
+               {"Path":"cas/be/$C","Name":"$C","Size":5,"IsDir":false}])",
+          R"({"Contents": [{"Key": "cas/$A", "ETag": "e", "ChecksumAlgorithm": ["CRC64NVME"]},
+               {"Key": "index.json"}, {"Key": "cas/$B"}, {"Key": "cas/$C"}], "NextToken": null})",
+          R"(["blobs/sha256/$A", "oci-layout", "blobs/sha256/$B", "blobs/sha256/$C"])",
+          Cat(kMd5, "  a\n", kMd5, "  b\n$A  a\n$B *b\n$C  c\n$X$X  a\n"),
+          "https://host/v2/app/blobs/sha256:$A\nhttps://host/b.whl#sha256=$B\nhttps://host/cas/"
+          "$C?x=1\n",
+          "name,sha256\nblake3,$A\n5\" disk,$B\nmd5,$C\n",
+          "blobs%2Fsha256%2F$A,5\nblobs%2Fsha256%2F$B,5\nblobs%2Fsha256%2F$C,5\n",
+          "[[package]]\nfiles = [\n {file = \"a\", hash = \"sha256:$A\"},\n {file = \"b\", hash = "
+          "\"sha256:$B\"},\n {file = \"c\", hash = \"sha256:$C\"},\n]\n[metadata]\ncontent-hash = "
+          "\"$X\"\n",
+          R"([{"url": "https://host/blobs/sha256:$A", "digest": "$A"}, {"digest": ["$B", "$C"]}])"}) {
+    EXPECT_TRUE(HoldsAlphaBetaGamma(GatherText(Spell(text)))) << text;
+  }
+}
+
+TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
+  std::string long_json = "[";
+  for (int i = 0; i < 5000; ++i) long_json += R"({"digest": "$A"},)";
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"$A  a.tar$B  b.tar\n", "several digests"},
+           {"$A $B $C\n", "holds a digest too"},
+           {"jtP2rWhblZ6tcCJRjhr3bNgW+OjsfM3aHtQBjo8iI/g=\n$B\n", "base 64"},
+           {"jtP2rWhblZ6tcCJRjhr3bNgW-OjsfM3aHtQBjo8iI_g\n$B\n", "line 1"},
+           {long_json + R"({"digest": "$B", "parent": "$C"}])", "parent"},
+           {R"([{"size": 1}, {"digest": "$A"}])", "has no"},
+           {R"([{"digest": "$A", "url": "https://host/blobs/sha256:$B"}])", "url"},
+           {R"([{"hash": "$A", "type": "blake3"}])", "blake3"},
+           {R"({"files": [{"hash": "$A"}], "algorithm": "blake3"})", "blake3"},
+           {"a,$A,sha3-256\n", "sha3-256"},
+           {"cas/8e/$A\ncas/f4/f44e6", "5 hex digits"},
+           {"blobs/sha256/8e/$A/data\nblobs/sha256/f4/$B/da", "cut short"},
+           {"2026-01-05 10:00:00 0 cas/8e/$A\n", "empty"},
+           {"\"bucket\",\"cas/8e/$A\",\"0\"\n", "empty"},
+           {R"([{"Key": "cas/8e/$A", "Owner": {}, "Size": 0}])", "empty"},
+           {"-----BEGIN PGP SIGNED MESSAGE-----\n\n$A  a\n", "signature"},
+           {Cat("SHA256 (a) = $A\nMD5 (b) = ", kMd5, "\n"), "line 2"},
+           {"ERROR: column digest does not exist\n", "no SHA-256 digest"},
+           {"ac/$A\nac/$B\n", "passed over 2 (action key)"}}) {
+    EXPECT_THAT(Cat(GatherText(Spell(text)).status()), HasSubstr(cause)) << text.substr(0, 200);
+  }
+}
+
+TEST(ListingForms, AnAlgorithmAfterItsValueSkipsThatRecord) {
+  const auto gathered = GatherText(
+      Spell(R"([{"hash": "$X", "algorithm": "blake3"}, {"hash": "$A", "algorithm": "sha256"},
+                {"hash": "$B"}, {"hash": "$X", "hash_type": "k12"}, {"hash": "$C"}])"),
+      {.skip_invalid = true});
+  ASSERT_TRUE(HoldsAlphaBetaGamma(gathered));
+  EXPECT_THAT(gathered->skipped, ElementsAre(HasSubstr("blake3"), HasSubstr("k12")));
+}
+
+TEST(ListingForms, AnEmptyResultIsNoError) {
+  for (const char* text :
+       {"[]", "{\"Contents\": []}\n", "sha256\n", " id | hash\n--+--\n(0 Zeilen)\n",
+        "(0 rows)\n\nTime: 1 ms\n", "REPOSITORY   TAG   DIGEST   IMAGE ID\n"}) {
+    const auto gathered = GatherText(text);
+    ASSERT_TRUE(IsOk(gathered)) << text;
+    EXPECT_TRUE(gathered->digests.empty()) << text;
+  }
+}
+
+TEST(ListingForms, EachReasonIsCounted) {
+  using testing::Pair;
+  EXPECT_THAT(GatherText(Spell(Cat("# $X\n$A  $X\n", kMd5, "  $X\n")))->passed_over,
+              ElementsAre(Pair("another algorithm", 1), Pair("comment", 1), Pair("file name", 2)));
+  EXPECT_THAT(GatherText(Spell("cas/$A\nac/$X\ntmp/$X\n"))->passed_over,
+              ElementsAre(Pair("action key", 1), Pair("other file", 1)));
+  EXPECT_THAT(GatherText(Spell("a,b\n$A,$X\n"), {.column = "a"})->passed_over,
+              ElementsAre(Pair("column not chosen", 1)));
+}
+
+TEST(ListingForms, TheOtherPathsTellAnLfsObjectFromAnActionKey) {
+  const std::string hex = "acac" + Sample("x").Hex().substr(4);
+  const std::string path = Cat("ac/ac/", hex, "\n");
+  EXPECT_EQ(GatherText(Spell(path + "8e/d3/$A\n"))->digests.size(), 2);
+  EXPECT_THAT(GatherText(Spell(path + "cas/8e/$A\n"))->digests, ElementsAre(Sha256::Of("alpha")));
+  EXPECT_THAT(Cat(GatherText(path).status()), HasSubstr("action key"));
+}
+
+TEST(ListingForms, CompressedInputIsReadAndItsDamageNoticed) {
+  const std::vector<Digest> digests = Samples("long", 5000);
+  for (const char* program : {"gzip", "bzip2", "xz", "zstd"}) {
+    std::string packed = Execute({program, "-c"}, {.input = HexLines(digests)}).out;
+    EXPECT_EQ(GatherText(packed).value().digests, digests) << program;
+    EXPECT_EQ(GatherText(packed + packed).value().digests.size(), 10'000) << program;
+    EXPECT_THAT(Cat(GatherText(packed.substr(0, packed.size() - 1)).status()),
+                HasSubstr("ends early"));
+    packed[packed.size() - 5] ^= 1;
+    EXPECT_THAT(Cat(GatherText(packed).status()), HasSubstr("damaged")) << program;
+  }
+}
+
+}  // namespace
+
+}  // namespace artifact_bloom
