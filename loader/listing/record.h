@@ -3,9 +3,9 @@
 #include <array>
 #include <forward_list>
 #include <map>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/container/inlined_vector.h"
 #include "loader/store/store_path.h"
 
 namespace artifact_bloom {
@@ -37,7 +37,7 @@ struct Record {
 
   // What `check --missing` prints. Empty: the digest's own cell.
   std::string_view original;
-  absl::InlinedVector<Cell, 4> cells;
+  std::vector<Cell> cells;
   // Records with the same subject describe one file, perhaps in several algorithms.
   std::string_view subject;
   bool is_empty_file = false;
