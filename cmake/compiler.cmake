@@ -10,7 +10,7 @@ endif()
 # The headers of gRPC, CLI11 and GoogleTest cost more to compile and lint than the files that
 # include them, so files are compiled in groups. Private names must be unique within a target.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile files in groups")
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -32,10 +32,10 @@ struct HttpResponse {
   std::string body;
   // Empty unless a redirect was followed.
   std::string redirected_to;
-  // Negative if the server did not say.
-  int64_t content_length = -1;
   // From S3's header, or empty.
   std::string bucket_region;
+  // Negative if the server did not say.
+  int64_t content_length = -1;
 };
 
 // As SigV4 wants it: upper-case hex for everything but unreserved characters.

@@ -49,8 +49,7 @@ StatusOr<std::vector<CatalogState>> ReadCatalogStates(
                                         {kSchemaVersion, list}, {pool.timeout()});
   if (HasCause(rows.status(), Cause::kNoSchema)) {
     // An older schema lacks the function too.
-    const Status checked =
-        pool.Read(lane, SchemaCheckScript().c_str(), {}, {pool.timeout()}).status();
+    Status checked = pool.Read(lane, SchemaCheckScript().c_str(), {}, {pool.timeout()}).status();
     if (absl::IsFailedPrecondition(checked)) return checked;
   }
   AB_RETURN_IF_ERROR(rows.status());

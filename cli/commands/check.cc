@@ -96,7 +96,7 @@ class CheckCommand {
       line_bytes = 0;
       return AskBatch();
     };
-    AB_ASSIGN_OR_RETURN(const InputCounts counts, input_.Read(progress, take));
+    AB_ASSIGN_OR_RETURN(InputCounts counts, input_.Read(progress, take));
     if (!packed.empty() || counts.read == 0) AB_RETURN_IF_ERROR(AskBatch());
     return counts;
   }

@@ -32,6 +32,37 @@ std::optional<size_t> ColumnOfKnownTool(const std::vector<ColumnSample>& columns
   return std::nullopt;
 }
 
+StatusOr<size_t> DetectColumn(const std::vector<ColumnSample>& columns) {
+  std::vector<size_t> holding;
+  std::vector<size_t> paths;
+  std::vector<size_t> named;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].holds_digests && !NamesOtherAlgorithm(columns[i].name)) holding.push_back(i);
+    if (columns[i].holds_paths || columns[i].holds_urls) paths.push_back(i);
+    if (NamesDigest(columns[i].name)) named.push_back(i);
+  }
+  if (holding.empty() && paths.size() == 1) return paths.front();
+  if (holding.empty()) holding = paths;
+  // Its rows will say what is wrong, unless they are base 64.
+  if (holding.empty() && !named.empty()) {
+    const auto best =
+        std::ranges::find_if(named, [&](size_t i) { return NamesSha256(columns[i].name); });
+    return best == named.end() ? named.front() : *best;
+  }
+  if (holding.empty()) return InvalidArgument("no column holds SHA-256 digests");
+  if (holding.size() == 1 && (named.empty() || NamesDigest(columns[holding[0]].name))) {
+    return holding[0];
+  }
+  if (holding.size() == 1) holding.push_back(named.front());
+  std::string list;
+  for (const size_t i : std::span(holding).first(std::min<size_t>(holding.size(), 5))) {
+    list += Cat(list.empty() ? "" : ", ",
+                columns[i].name.empty() ? Cat(i + 1) : Quoted(columns[i].name));
+  }
+  return InvalidArgument(holding.size() == 2 ? "two" : "several", " columns hold digests (", list,
+                         "); choose one with --column");
+}
+
 }  // namespace
 
 void ColumnSample::Note(std::string_view cell) {
@@ -62,34 +93,7 @@ StatusOr<size_t> ChooseColumn(const std::vector<ColumnSample>& columns, Ledger& 
     return InvalidArgument("there is no column ", Quoted(requested),
                            "; --column takes a name from the header, or a number from 1");
   }
-  std::vector<size_t> holding;
-  std::vector<size_t> paths;
-  std::vector<size_t> named;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].holds_digests && !NamesOtherAlgorithm(columns[i].name)) holding.push_back(i);
-    if (columns[i].holds_paths || columns[i].holds_urls) paths.push_back(i);
-    if (NamesDigest(columns[i].name)) named.push_back(i);
-  }
-  if (holding.empty() && paths.size() == 1) return paths.front();
-  if (holding.empty()) holding = paths;
-  // Its rows will say what is wrong, unless they are base 64.
-  if (holding.empty() && !named.empty()) {
-    const auto best =
-        std::ranges::find_if(named, [&](size_t i) { return NamesSha256(columns[i].name); });
-    return best == named.end() ? named.front() : *best;
-  }
-  if (holding.empty()) return InvalidArgument("no column holds SHA-256 digests");
-  if (holding.size() == 1 && (named.empty() || NamesDigest(columns[holding[0]].name))) {
-    return holding[0];
-  }
-  if (holding.size() == 1) holding.push_back(named.front());
-  std::string list;
-  for (const size_t i : std::span(holding).first(std::min<size_t>(holding.size(), 5))) {
-    list += Cat(list.empty() ? "" : ", ",
-                columns[i].name.empty() ? Cat(i + 1) : Quoted(columns[i].name));
-  }
-  return InvalidArgument(holding.size() == 2 ? "two" : "several", " columns hold digests (", list,
-                         "); choose one with --column");
+  return DetectColumn(columns);
 }
 
 }  // namespace artifact_bloom

@@ -66,7 +66,8 @@ Status CutFieldList(LineReader& input, Ledger& ledger) {
     // Fields come in any order, so the first to come again starts the next record.
     if (StartsRecord(line) || (!label.empty() && has(label))) AB_RETURN_IF_ERROR(end_record());
     if (label.empty() && record.cells.empty()) return ledger.Settle(Place::kBeside, value);
-    if ((bytes += line.size()) > kMaxLineBytes || record.cells.size() > kMostFields) {
+    bytes += line.size();
+    if (bytes > kMaxLineBytes || record.cells.size() > kMostFields) {
       return ledger.out().Refuse(InvalidArgument("the record is too long"));
     }
     if (label.empty() && record.cells.back().place == Place::kDigest &&

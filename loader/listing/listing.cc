@@ -43,10 +43,13 @@ bool IsEmptyResult(const LineReader& input) {
     if (line.starts_with("(0") && IsDecoration(line)) return true;
     if (!IsDecoration(line)) lines.push_back(line);
   }
-  if (lines.size() != 1 || IsJson(input)) return IsEmptyJson(input);
+  if (lines.empty() || IsJson(input)) return IsEmptyJson(input);
   // A sentence about digests, such as an error, is no header.
-  const std::string header = absl::StrReplaceAll(WithAsciiBorders(lines[0]), {{"  ", ","}});
+  const std::string header = absl::StrReplaceAll(WithAsciiBorders(lines.back()), {{"  ", ","}});
   const std::vector<std::string> cells = absl::StrSplit(header, absl::ByAnyChar(",;|\t"));
+  // A spreadsheet may have titles above its header.
+  if (lines.size() > 1 && (cells.size() == 1 || lines.size() > 3 || NamesDigest(lines[0])))
+    return false;
   return std::ranges::any_of(cells, [](const std::string& cell) {
     const std::string_view name = Clean(cell);
     return NamesDigest(name) && std::ranges::count(name, ' ') <= 1 && !name.contains(':') &&

@@ -206,6 +206,7 @@ std::string WithAsciiBorders(std::string_view line) {
 bool IsDecoration(std::string_view line) {
   constexpr std::string_view kBorder = "-+=|: \t,;\"";
   if (line.find_first_not_of(kBorder) == std::string_view::npos || line == "\\.") return true;
+  if (line.starts_with("```")) return CountDigestLike(line) == 0;
   if (line.starts_with('\xe2')) {
     return WithAsciiBorders(line).find_first_not_of(kBorder) == std::string::npos;
   }

@@ -14,13 +14,18 @@ Status SettleRow(const TableLayout& layout, const Cells& cells, std::string_view
   const std::string_view value = chosen < cells.size() ? std::string_view(cells[chosen]) : "";
   if (line.starts_with('#') && !FindDigest(value)) return ledger.Settle(Place::kComment, line);
   if (cells == layout.header || IsDecoration(line)) return OkStatus();
+  if (chosen >= cells.size()) {
+    return ledger.out().Take(InvalidArgument(Quoted(line), " has no column ", chosen + 1),
+                             original);
+  }
   Record record{original};
-  for (size_t i = 0; i < std::max(cells.size(), chosen + 1); ++i) {
+  record.cells.reserve(cells.size());
+  for (size_t i = 0; i < cells.size(); ++i) {
     const std::string_view label =
         i < layout.header.size() ? std::string_view(layout.header[i]) : "";
     // psql prints NULL as nothing.
-    if (i == chosen && layout.separator == '|' && value.empty() && i < cells.size()) continue;
-    const std::string_view text = i < cells.size() ? std::string_view(cells[i]) : "";
+    if (i == chosen && layout.separator == '|' && value.empty()) continue;
+    const std::string_view text = cells[i];
     record.cells.push_back(
         {i < layout.places.size() ? layout.places[i] : Place::kBeside, text, label});
     // S3 Inventory has no header, and the size follows the key.

@@ -57,7 +57,7 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
                                "); create it with 'artifact-bloom init --database URL'"));
   }
   if (MayPass(sqlstate, line) || sqlstate == "55P03") {
-    Status passing = Unavailable("PostgreSQL: ", line);
+    const Status passing = Unavailable("PostgreSQL: ", line);
     // A lock timeout or a deadlock, and a cancelled statement.
     if (sqlstate == "55P03" || sqlstate == "40P01") return Because(Cause::kLocked, passing);
     return sqlstate == "57014" ? Because(Cause::kTookTooLong, passing) : passing;

@@ -52,7 +52,7 @@ void ServeUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller,
 template <typename Request, typename Result, typename Respond>
 void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& service,
                    void (CatalogService::*run)(const Caller&, const std::string&,
-                                               CatalogService::Callback<Result>),
+                                               const CatalogService::Callback<Result>&),
                    Respond respond) {
   dispatcher.AddUnary(kCatalogService, name, [&service, run, respond](UnaryCall& call) {
     const StatusOr<Caller> caller = call.Identify();

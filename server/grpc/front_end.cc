@@ -98,7 +98,8 @@ void GrpcFrontEnd::Drain(Duration timeout) {
       grpc_server_cancel_all_calls(server_->c_server());
     gate_.LetOthersPassTheSlow();
     // Shutdown also waits for calls that were cancelled, and a rebuild's ends only with the scan.
-    if ((timeout -= kQuietMoment) < 0s) services_.registry().Stop();
+    timeout -= kQuietMoment;
+    if (timeout < 0s) services_.registry().Stop();
   }
   services_.registry().Stop();
   dispatcher_.Join();

@@ -47,9 +47,9 @@ void CatalogService::Update(const Caller& caller, UpdateCommand command, WriteCa
               });
 }
 
-void CatalogService::BeginImport(const Caller& caller, ImportHeader header,
+void CatalogService::BeginImport(const Caller& caller, const ImportHeader& header,
                                  const CallLimits& limits,
-                                 Callback<std::shared_ptr<ImportSession>> done) {
+                                 const Callback<std::shared_ptr<ImportSession>>& done) {
   WithCatalog(caller, header.catalog, Role::kWrite, done, [=, this](const Found& catalog) {
     if (header.mode != ImportMode::kReplace && (header.base || header.dry_run || header.force)) {
       return done(InvalidArgument("dry_run, force and the base are for IMPORT_MODE_REPLACE"));
@@ -67,14 +67,14 @@ void CatalogService::BeginImport(const Caller& caller, ImportHeader header,
 }
 
 void CatalogService::GetBase(const Caller& caller, const std::string& catalog,
-                             Callback<ListingBase> done) {
+                             const Callback<ListingBase>& done) {
   WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
     staging_.Post([this, found, done] { done(ReadBase(found->name())); });
   });
 }
 
 void CatalogService::Rebuild(const Caller& caller, const std::string& catalog,
-                             Callback<CatalogReport> done) {
+                             const Callback<CatalogReport>& done) {
   WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
     found->Rebuild([this, found, done](const Status& rebuilt) {
       if (!rebuilt.ok()) return done(rebuilt);
@@ -85,7 +85,7 @@ void CatalogService::Rebuild(const Caller& caller, const std::string& catalog,
 }
 
 void CatalogService::GetStatus(const Caller& caller, const std::string& catalog,
-                               Callback<ServerReport> done) {
+                               const Callback<ServerReport>& done) {
   if (catalog.empty()) return done(ReportAll(caller));
   WithCatalog(caller, catalog, Role::kRead, done, [this, done](const Found& found) {
     done(ServerReport{registry_.database_status().ok(), {ReportOf(found)}});

@@ -52,15 +52,17 @@ class CatalogService {
 
   // Makes one version, or none if nothing changes.
   void Update(const Caller& caller, UpdateCommand command, WriteCallback done);
-  void BeginImport(const Caller& caller, ImportHeader header, const CallLimits& limits,
-                   Callback<std::shared_ptr<ImportSession>> done);
+  void BeginImport(const Caller& caller, const ImportHeader& header, const CallLimits& limits,
+                   const Callback<std::shared_ptr<ImportSession>>& done);
   // The base for a replace whose source is listed after this call.
-  void GetBase(const Caller& caller, const std::string& catalog, Callback<ListingBase> done);
+  void GetBase(const Caller& caller, const std::string& catalog, const Callback<ListingBase>& done);
   // Scans the catalog, and ends when the new filter is in use.
-  void Rebuild(const Caller& caller, const std::string& catalog, Callback<CatalogReport> done);
+  void Rebuild(const Caller& caller, const std::string& catalog,
+               const Callback<CatalogReport>& done);
 
   // Here an empty name is every catalog that the caller may read.
-  void GetStatus(const Caller& caller, const std::string& catalog, Callback<ServerReport> done);
+  void GetStatus(const Caller& caller, const std::string& catalog,
+                 const Callback<ServerReport>& done);
   ServerReport ReportAll(const Caller& caller) const;
 
  private:

@@ -79,7 +79,7 @@ bool KnownSetWriter::WasMissedBefore(const Digest& digest) {
   const auto fingerprint = static_cast<uint16_t>(hash);
   MissSlot& slot = recent_misses_[(hash >> 16) % recent_misses_.size()];
   if (std::ranges::find(slot, fingerprint) != slot.end()) return true;
-  std::shift_right(slot.begin(), slot.end(), 1);
+  std::ranges::rotate(slot, slot.end() - 1);
   slot.front() = fingerprint;
   return false;
 }

@@ -90,7 +90,9 @@ KnownSet KnownSet::With(std::span<const Digest> added, std::span<const Digest> r
   edits.reserve(added.size() + removed.size());
   for (const Digest& digest : added) edits.push_back({known::Hash(digest, seed_), digest, true});
   for (const Digest& digest : removed) edits.push_back({known::Hash(digest, seed_), digest, false});
-  std::stable_sort(edits.begin(), edits.end());
+  // Of two edits of one digest, the addition comes first, and stays.
+  std::ranges::sort(edits, {},
+                    [](const auto& edit) { return std::pair(edit.key(), !edit.is_member); });
   edits.erase(std::ranges::unique(edits, {}, &known::Edit::digest).begin(), edits.end());
 
   KnownSet next = *this;

@@ -9,10 +9,9 @@ Shard Shard::With(std::span<const Edit> edits, uint64_t seed) const {
   Shard next(table_);
   std::vector<Edit> merged;
   // Of two for one digest, this takes the one from the first range.
-  std::set_union(edits.begin(), edits.end(), edits_.begin(), edits_.end(),
-                 std::back_inserter(merged));
+  std::ranges::set_union(edits, edits_, std::back_inserter(merged), {}, &Edit::key, &Edit::key);
   for (const Edit& edit : merged) {
-    const bool is_new = std::binary_search(edits.begin(), edits.end(), edit);
+    const bool is_new = std::ranges::binary_search(edits, edit.key(), {}, &Edit::key);
     if (is_new && edit.is_member == table_.Contains(edit.hash, edit.digest)) continue;
     next.edits_.push_back(edit);
     edit.is_member ? ++next.size_ : --next.size_;
@@ -54,7 +53,7 @@ void Shard::List(uint64_t seed, std::vector<Entry>& entries) const {
 }
 
 std::optional<bool> Shard::FindEdit(uint64_t hash, const Digest& digest) const {
-  const auto edit = std::lower_bound(edits_.begin(), edits_.end(), Edit{hash, digest});
+  const auto edit = std::ranges::lower_bound(edits_, Edit{hash, digest}.key(), {}, &Edit::key);
   if (edit == edits_.end() || edit->digest != digest) return std::nullopt;
   return edit->is_member;
 }

@@ -13,9 +13,8 @@ struct Edit {
   Digest digest;
   bool is_member;
 
-  friend bool operator<(const Edit& a, const Edit& b) {
-    return a.hash != b.hash ? a.hash < b.hash : a.digest < b.digest;
-  }
+  // Edits are ordered by this.
+  std::pair<uint64_t, const Digest&> key() const { return {hash, digest}; }
 };
 
 // A table, and the few edits that have not been worth a new one yet. Immutable.

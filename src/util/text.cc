@@ -80,7 +80,7 @@ bool StartsWithIgnoringCase(std::string_view text, std::string_view lower_case_p
 }
 
 std::string ToHex(std::span<const uint8_t> bytes) {
-  return absl::BytesToHexString({AsText(bytes).data(), bytes.size()});
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 std::optional<std::string> FromHex(std::string_view hex) {

@@ -1,6 +1,7 @@
 #include "tests/harness/postgres.h"
 
 #include <libpq-fe.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <stdexcept>
@@ -8,6 +9,26 @@
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {
+
+namespace {
+
+// initdb takes longer than most tests, so its result is kept for each program and user.
+void MakeCluster(const std::string& folder) {
+  const std::string initdb = Postgres::Program("initdb");
+  const auto built = std::filesystem::last_write_time(initdb).time_since_epoch().count();
+  const std::string kept =
+      Cat(BINARY_DIR "/cluster-", Sha256::Of(Cat(initdb, built, geteuid())).Hex().substr(0, 8));
+  if (std::filesystem::exists(kept)) return void(MustExecute({"cp", "-a", kept, folder}));
+  MustExecute({initdb, "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8",
+               "--locale=C", folder},
+              {.unprivileged = true});
+  const std::string copy = Cat(kept, "-", getpid());
+  MustExecute({"cp", "-a", folder, copy});
+  // Another test may have been quicker.
+  if (rename(copy.c_str(), kept.c_str()) != 0) std::filesystem::remove_all(copy);
+}
+
+}  // namespace
 
 Sql::Sql(const std::string& url) {
   static const std::atomic<uint64_t> kNoOutages = 0;
@@ -55,9 +76,7 @@ std::string Postgres::UrlAt(int port, std::string_view user) {
 
 Postgres::Postgres(Strings settings) : settings_(std::move(settings)) {
   MakeUnprivileged(folder_.path());
-  MustExecute({Program("initdb"), "--no-sync", "--auth=trust", "--username=postgres",
-               "--encoding=UTF8", "--locale=C", folder_ / "data"},
-              {.unprivileged = true});
+  MakeCluster(folder_ / "data");
   Start();
 }
 

@@ -16,7 +16,7 @@ class Writes : public ServiceFixture {
     return held;
   }
   StatusOr<std::shared_ptr<ImportSession>> BeginImport(const Caller& caller, ImportMode mode) {
-    return Deferred<StatusOr<std::shared_ptr<ImportSession>>>([&](auto done) {
+    return Deferred<StatusOr<std::shared_ptr<ImportSession>>>([&](const auto& done) {
              services().catalogs().BeginImport(caller, {.mode = mode}, {}, done);
            })
         .get();
@@ -26,7 +26,7 @@ class Writes : public ServiceFixture {
 TEST_F(Writes, ThoseThatWaitShareATransactionAndEachGetsItsOwnResult) {
   options_.max_cache_bytes = 1 << 20;
   StartFiltered();
-  Pending held = HoldAnUpdate();
+  [[maybe_unused]] const Pending held = HoldAnUpdate();
   std::array pending = {BeginUpdate(Pick("01")), BeginUpdate(Pick("1")),
                         BeginUpdate(Pick("2"), Pick("0"))};
   db_.writes_wait = false;
@@ -63,7 +63,7 @@ TEST_F(Writes, AreVisibleEvenIfTheSnapshotCannotFollow) {
 
 TEST_F(Writes, FailAlone) {
   StartFiltered();
-  Pending held = HoldAnUpdate();
+  [[maybe_unused]] const Pending held = HoldAnUpdate();
   const std::stop_source leaves;
   Pending before = BeginUpdate(Pick("0"));
   Pending poisoned = BeginUpdate({{db_.poison, Sample("a", 1)}});
@@ -100,19 +100,21 @@ TEST_F(Writes, BothServicesCheckTheCallerAndAnImportEndsWithItsToken) {
   ASSERT_TRUE(IsOk(gatekeeper.SetTokens("r read other\nw write default")));
   StartFiltered();
   const Caller outsider = gatekeeper.Identify("Bearer r").value();
-  const auto read = [&](auto done) { services().existence().ExistsAsync(outsider, {}, done); };
+  const auto read = [&](const auto& done) {
+    services().existence().ExistsAsync(outsider, {}, done);
+  };
   EXPECT_TRUE(FailsWith(Deferred<StatusOr<Answers>>(read).get(), StatusCode::kPermissionDenied));
   EXPECT_TRUE(FailsWith(BeginImport(outsider, ImportMode::kAdd), StatusCode::kPermissionDenied));
 
   for (const ImportMode mode : {ImportMode::kAdd, ImportMode::kReplace}) {
     ASSERT_TRUE(IsOk(gatekeeper.SetTokens("w write default")));
     const auto import = BeginImport(gatekeeper.Identify("Bearer w").value(), mode).value();
-    ASSERT_TRUE(IsOk(Deferred<StatusOr<Duration>>([&](auto done) {
+    ASSERT_TRUE(IsOk(Deferred<StatusOr<Duration>>([&](const auto& done) {
                        import->Stage(SubjectsOf(Pick("0")), done);
                      }).get()));
     ASSERT_TRUE(IsOk(gatekeeper.SetTokens("other write default")));
     EXPECT_TRUE(FailsWith(
-        Deferred<StatusOr<WriteResult>>([&](auto done) { import->Commit(1, done); }).get(),
+        Deferred<StatusOr<WriteResult>>([&](const auto& done) { import->Commit(1, done); }).get(),
         StatusCode::kUnauthenticated, "revoked"));
   }
   EXPECT_EQ(CountPresent(Pick("0"), {Mode::kLatest}), 0);

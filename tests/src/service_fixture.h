@@ -57,7 +57,7 @@ class ServiceFixture : public testing::Test {
   std::future<StatusOr<Answers>> Begin(std::span<const Digest> digests,
                                        Consistency consistency = {}, const CallLimits& limits = {},
                                        const std::string& catalog = "") {
-    return Deferred<StatusOr<Answers>>([&](auto done) {
+    return Deferred<StatusOr<Answers>>([&](const auto& done) {
       services().existence().ExistsAsync(
           {}, {catalog, SubjectsOf(digests), consistency, false, limits}, done);
     });
@@ -73,13 +73,13 @@ class ServiceFixture : public testing::Test {
                                                  std::span<const Digest> remove = {},
                                                  const CallLimits& limits = {},
                                                  const std::string& catalog = "") {
-    return Deferred<StatusOr<WriteResult>>([&](auto done) {
+    return Deferred<StatusOr<WriteResult>>([&](const auto& done) {
       services().catalogs().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits},
                                    done);
     });
   }
   Status Rebuild() {
-    return Deferred<Status>([&](auto done) { coordinator().Rebuild(done); }).get();
+    return Deferred<Status>([&](const auto& done) { coordinator().Rebuild(done); }).get();
   }
 
   static Subjects SubjectsOf(std::span<const Digest> digests) {

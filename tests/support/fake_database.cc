@@ -169,7 +169,8 @@ StatusOr<Answers> FakeDatabase::Lookup(const LookupPin& pin, std::span<const Dig
   ++lookups;
   AwaitRelease(lookups_wait, limits.stop);
   if (limits.stop.stop_requested()) return Cancelled("stopped");
-  return lookups_fail ? Unavailable("no lookup") : answers;
+  if (lookups_fail) return Unavailable("no lookup");
+  return answers;
 }
 
 StatusOr<Changes> FakeDatabase::ReadChanges(const std::string& name, const ChangeRange& range,
@@ -266,7 +267,7 @@ StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportC
   const Digests source(staged.begin(), staged.end());
   if (plan.mode == ImportMode::kReplace) return Replace(*catalog, plan, source);
   const uint64_t version = catalog->head().totals.revision.version;
-  const WriteResult result =
+  WriteResult result =
       plan.mode == ImportMode::kAdd ? Change(*catalog, source, {}) : Change(*catalog, {}, source);
   if (result.added + result.removed < staged.size()) catalog->repeats.push_back({version, source});
   return result;

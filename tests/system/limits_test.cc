@@ -87,7 +87,8 @@ TEST_F(Limits, MillionsOfEmptyItemsAreRefusedBeforeTheyAreAllocated) {
       bytes += static_cast<char>((size & 127) | (size > 127 ? 128 : 0));
     return bytes + content;
   };
-  std::string keys(16'000'000, '\0');
+  std::string keys;
+  keys.resize(16'000'000);
   std::string parts = keys;
   for (size_t i = 0; i < keys.size(); i += 2)
     std::tie(keys[i], parts[i]) = std::pair('\x1a', '\x0a');
