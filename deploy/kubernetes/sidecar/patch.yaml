@@ -15,6 +15,8 @@ spec:
             - --socket-mode=666
             - --metrics-listen=0.0.0.0:9464
             - --snapshot-dir=/var/cache/artifact-bloom
+            # With the filters and the requests, this fits the memory limit.
+            - --max-cache-bytes=384MiB
             - --wait-for-database
             - --log-format=json
           env:

@@ -31,6 +31,8 @@ spec:
             - --tls-key=/etc/artifact-bloom/tls/tls.key
             - --tokens-file=/etc/artifact-bloom/access/tokens
             - --snapshot-dir=/var/cache/artifact-bloom
+            # With the filters and the requests, this fits the memory limit.
+            - --max-cache-bytes=384MiB
             - --wait-for-database
             - --threads=2
             - --log-format=json
