@@ -1,3 +1,6 @@
+# A conda environment on the PATH would otherwise supply some libraries, and hide others.
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+
 find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(absl CONFIG REQUIRED)
