@@ -32,6 +32,17 @@ std::optional<size_t> ColumnOfKnownTool(const std::vector<ColumnSample>& columns
   return std::nullopt;
 }
 
+Status TooManyColumns(const std::vector<ColumnSample>& columns,
+                      const std::vector<size_t>& holding) {
+  std::string list;
+  for (const size_t i : std::span(holding).first(std::min<size_t>(holding.size(), 5))) {
+    list += Cat(list.empty() ? "" : ", ",
+                columns[i].name.empty() ? Cat(i + 1) : Quoted(columns[i].name));
+  }
+  return InvalidArgument(holding.size() == 2 ? "two" : "several", " columns hold digests (", list,
+                         "); choose one with --column");
+}
+
 StatusOr<size_t> DetectColumn(const std::vector<ColumnSample>& columns) {
   std::vector<size_t> holding;
   std::vector<size_t> paths;
@@ -54,13 +65,7 @@ StatusOr<size_t> DetectColumn(const std::vector<ColumnSample>& columns) {
     return holding[0];
   }
   if (holding.size() == 1) holding.push_back(named.front());
-  std::string list;
-  for (const size_t i : std::span(holding).first(std::min<size_t>(holding.size(), 5))) {
-    list += Cat(list.empty() ? "" : ", ",
-                columns[i].name.empty() ? Cat(i + 1) : Quoted(columns[i].name));
-  }
-  return InvalidArgument(holding.size() == 2 ? "two" : "several", " columns hold digests (", list,
-                         "); choose one with --column");
+  return TooManyColumns(columns, holding);
 }
 
 }  // namespace
