@@ -131,7 +131,9 @@ TEST_F(Isolation,
 
   // A server falls silent just before its COMMIT, with the catalog's lock.
   proxy.Hold(std::string("COMMIT\0", 7), std::string(AsPacked(Samples("a", 1, 30'000))));
-  auto doomed = UpdateLater(frozen.api(), 30'000);
+  Api patient = frozen.api();
+  patient.deadline = 10min;
+  auto doomed = UpdateLater(patient, 30'000);
   ASSERT_TRUE(Eventually([&] { return proxy.is_holding(); }));
   kill(frozen.process().pid(), SIGSTOP);
   Sql holder(db.url());
