@@ -7,6 +7,7 @@ target_link_libraries(filter_benchmark PRIVATE core benchmark::benchmark_main)
 
 find_sources(sources service)
 add_executable(service_benchmark ${sources})
+target_compile_definitions(service_benchmark PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(service_benchmark PRIVATE harness CLI11::CLI11 PkgConfig::hiredis)
 
 add_test(NAME Benchmarks.FilterRunsAtATinySize

@@ -54,8 +54,9 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddServe, AddCheck, AddWrites, AddStatus, AddRebuild, AddInit, AddMigrate,
-                         AddAttach, AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
+  for (const auto add :
+       {AddServe, AddCheck, AddWrites, AddExports, AddChanges, AddCatalog, AddStatus, AddRebuild,
+        AddInit, AddMigrate, AddAttach, AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
     add(app, action);
   }
   try {

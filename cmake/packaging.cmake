@@ -1,6 +1,7 @@
 include(GNUInstallDirs)
 install(TARGETS artifact-bloom)
 install(DIRECTORY proto/artifact_bloom DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom/proto)
+install(FILES proto/openapi.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom)
 install(FILES deploy/systemd/artifact-bloom.service DESTINATION lib/systemd/system)
 install(FILES deploy/completion.bash RENAME artifact-bloom
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

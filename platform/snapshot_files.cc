@@ -17,6 +17,10 @@ class SnapshotFolder final : public SnapshotArchive {
   Status Save(const std::string& catalog, const LabelledFilter& content) override {
     return WriteSnapshotFile(folder_ / (catalog + ".abf"), content);
   }
+  void Forget(const std::string& catalog) override {
+    std::error_code ignored;
+    std::filesystem::remove(folder_ / (catalog + ".abf"), ignored);
+  }
 
  private:
   const std::filesystem::path folder_;

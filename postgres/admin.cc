@@ -2,6 +2,26 @@
 
 namespace artifact_bloom {
 
+StatusOr<bool> PostgresAdmin::Create(const std::string& catalog,
+                                     std::optional<KeyNormalization> normalization,
+                                     const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
+                                "SELECT artifact_bloom.ensure_catalog($1, $2) AS is_new",
+                                {catalog, normalization ? Param(std::string(NameOf(*normalization)))
+                                                        : std::nullopt}));
+  return rows[0].Flag("is_new");
+}
+
+StatusOr<uint64_t> PostgresAdmin::Drop(const std::string& catalog, bool force, Duration lock_wait,
+                                       const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Run({.lock_timeout = lock_wait, .caller = caller},
+                "SELECT artifact_bloom.drop_catalog($1, $2) AS held", {catalog, force}));
+  return rows[0].Number("held");
+}
+
 Status PostgresAdmin::Prune(Duration retention, const std::stop_token& stop) {
   AB_ASSIGN_OR_RETURN(
       const Rows rights,

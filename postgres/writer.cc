@@ -31,9 +31,9 @@ StatusOr<std::vector<Totals>> PostgresWriter::Apply(const std::string& catalog,
   Transaction how = Transaction::At(pace, caller);
   how.may_commit = group.may_commit;
   AB_ASSIGN_OR_RETURN(const Rows rows,
-                      pool_.Run(how, "SELECT * FROM artifact_bloom.update_group($1, $2, $3)",
+                      pool_.Run(how, "SELECT * FROM artifact_bloom.update_group($1, $2, $3, $4)",
                                 {catalog, std::span<const Digest>(digests),
-                                 Cat("{", absl::StrJoin(sizes, ","), "}")}));
+                                 Cat("{", absl::StrJoin(sizes, ","), "}"), group.catalog_id}));
   std::vector<Totals> heads;
   heads.reserve(rows.size());
   for (int i = 0; i < rows.size(); ++i) heads.push_back(rows[i].ToTotals());
@@ -57,10 +57,10 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
       const Rows rows,
       pool_.Run(
           {.lock_timeout = commit.lock_wait, .caller = caller, .may_commit = commit.may_commit},
-          "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8)",
+          "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, $9)",
           {plan.catalog, plan.id, commit.staged_count,
            replaces ? Param(base.version) : std::nullopt, base.commit_id, plan.base.repeat_count,
-           plan.dry_run, plan.force}));
+           plan.dry_run, plan.force, plan.catalog_id}));
   const Row row = rows[0];
   return WriteResult{row.ToRevision(), row.Number("added"), row.Number("removed"),
                      std::string(row.Bytes("warning"))};

@@ -65,9 +65,9 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
 
   backend->confirmer_ =
       std::make_unique<HttpConfirmer>(*std::move(targets), options.confirm_concurrency);
-  const Storage storage{backend->lookup_,         backend->change_log_, backend->writer_,
-                        backend->admin_,          backend->mirror_,     backend->archive_.get(),
-                        backend->confirmer_.get()};
+  const Storage storage{backend->lookup_,        backend->change_log_,     backend->writer_,
+                        backend->admin_,         backend->mirror_,         backend->lister_,
+                        backend->archive_.get(), backend->confirmer_.get()};
   backend->services_ = std::make_unique<Services>(options.core, storage, Clock::Real());
   if (!options.poll_only) {
     backend->listener_ = StartListener(

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "loader/catalog/change_log.h"
+#include "loader/catalog/lister.h"
 #include "loader/store/http_confirmer.h"
 #include "postgres/admin.h"
 #include "postgres/lookup.h"
@@ -33,6 +34,7 @@ class Backend {
   PostgresWriter writer_{primary()};
   PostgresAdmin admin_{primary()};
   PostgresMirror mirror_{primary()};
+  PostgresLister lister_{primary()};
   std::unique_ptr<SnapshotArchive> archive_;
   std::unique_ptr<HttpConfirmer> confirmer_;
   std::unique_ptr<Services> services_;

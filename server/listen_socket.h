@@ -27,6 +27,7 @@ class ListenSocket {
 
   // It does not block.
   int descriptor() const { return file_.descriptor(); }
+  const ListenAddress& address() const { return address_; }
   // With the port that was chosen, if the one asked for was 0.
   std::string name() const;
 

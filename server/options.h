@@ -12,6 +12,13 @@ namespace artifact_bloom {
 
 // The options of `serve`; its --help says what each means.
 struct ServerOptions {
+  bool knows_clients() const { return !tokens_file.empty() || !tls.authority.empty(); }
+  // For each front end.
+  size_t ThreadCount() const {
+    constexpr size_t kMostByDefault = 8;
+    return threads != 0 ? threads : std::clamp<size_t>(AvailableCores() / 2, 1, kMostByDefault);
+  }
+
   std::string database;
   std::vector<std::string> replicas;
   PoolOptions pool;
@@ -20,6 +27,8 @@ struct ServerOptions {
   bool wait_for_database = false;
 
   std::string listen = "127.0.0.1:50051";
+  std::string http_listen = "off";
+  std::vector<std::string> http_hosts;
   std::string metrics_listen = "127.0.0.1:9464";
   std::optional<unsigned> socket_mode;
   size_t threads = 0;

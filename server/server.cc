@@ -5,6 +5,7 @@
 #include "platform/limits.h"
 #include "server/backend.h"
 #include "server/grpc/front_end.h"
+#include "server/http/front_end.h"
 #include "server/metrics/endpoint.h"
 #include "server/metrics/render.h"
 #include "server/token_file.h"
@@ -26,15 +27,33 @@ int DescriptorsForClients(const ServerOptions& options) {
   return static_cast<int>(limit - std::min(kept, limit / 2));
 }
 
-// Keeps the front end and the tokens current.
-void Tend(GrpcFrontEnd& grpc, TokenFile& tokens, const std::stop_token& stop) {
-  Status last_reload;
+Status CheckListenAddress(const std::string& text, const char* option,
+                          const ServerOptions& options) {
+  AB_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text, option));
+  const bool is_secured = !options.tls.certificate.empty() && options.knows_clients();
+  if (address.is_local() || is_secured || options.insecure) return OkStatus();
+  return InvalidArgument("other machines can reach ", text,
+                         ", so it needs TLS (--tls-cert, --tls-key) and either --tokens-file or "
+                         "--tls-client-ca; or pass --insecure");
+}
+
+StatusOr<std::unique_ptr<ListenSocket>> BindFrontEnd(const std::string& text, const char* option,
+                                                     const ServerOptions& options) {
+  AB_ASSIGN_OR_RETURN(const ListenAddress address, ListenAddress::Parse(text, option));
+  return ListenSocket::Bind(address, {options.socket_mode, /*is_dual_stack=*/true});
+}
+
+// Keeps the front ends and the tokens current. `http` may be null.
+void Tend(GrpcFrontEnd& grpc, HttpFrontEnd* http, TokenFile& tokens, const std::stop_token& stop) {
+  std::map<std::string_view, Status> last_reloads;
+  const auto note = [&](std::string_view what, const Status& reload) {
+    if (std::exchange(last_reloads[what], reload) != reload && !reload.ok())
+      LogWarning("keeping the ", what, " as they were: ", reload);
+  };
   do {
     grpc.Tend();
-    const Status reload = tokens.Reload();
-    if (std::exchange(last_reload, reload) != reload && !reload.ok()) {
-      LogWarning("keeping the tokens as they were: ", reload);
-    }
+    note("tokens", tokens.Reload());
+    if (http != nullptr) note("certificates", http->ReloadCertificates());
   } while (SleepFor(250ms, stop));
 }
 
@@ -56,30 +75,25 @@ Status CheckServerOptions(const ServerOptions& options) {
   if (options.rate_limit != 0 && options.tokens_file.empty()) {
     return InvalidArgument("--rate-limit counts for each token, so it needs --tokens-file");
   }
-  AB_ASSIGN_OR_RETURN(const ListenAddress address,
-                      ListenAddress::Parse(options.listen, "--listen"));
-  const bool knows_clients = !options.tokens_file.empty() || !options.tls.authority.empty();
-  if (!address.is_local() && !options.insecure &&
-      (options.tls.certificate.empty() || !knows_clients)) {
-    return InvalidArgument("other machines can reach ", options.listen,
-                           ", so it needs TLS (--tls-cert, --tls-key) and either --tokens-file or "
-                           "--tls-client-ca; or pass --insecure");
-  }
-  return OkStatus();
+  if (options.http_listen != "off")
+    AB_RETURN_IF_ERROR(CheckListenAddress(options.http_listen, "--http-listen", options));
+  return CheckListenAddress(options.listen, "--listen", options);
 }
 
 Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
-  GrpcFrontEnd::Parts parts{.descriptor_limit = DescriptorsForClients(options)};
-  AB_ASSIGN_OR_RETURN(const ListenAddress address,
-                      ListenAddress::Parse(options.listen, "--listen"));
-  AB_ASSIGN_OR_RETURN(parts.socket,
-                      ListenSocket::Bind(address, {options.socket_mode, /*is_dual_stack=*/true}));
+  const int descriptor_limit = DescriptorsForClients(options);
+  GrpcFrontEnd::Parts parts{.descriptor_limit = descriptor_limit};
+  AB_ASSIGN_OR_RETURN(parts.socket, BindFrontEnd(options.listen, "--listen", options));
+  std::unique_ptr<ListenSocket> http_socket;
+  if (options.http_listen != "off") {
+    AB_ASSIGN_OR_RETURN(http_socket, BindFrontEnd(options.http_listen, "--http-listen", options));
+  }
   AB_ASSIGN_OR_RETURN(parts.credentials, ServerCredentialsFor(options.tls));
   Gatekeeper gatekeeper(options.rate_limit, Clock::Real());
   TokenFile tokens(options.tokens_file, gatekeeper);
   AB_RETURN_IF_ERROR(tokens.Reload());
-  AB_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend, Backend::Start(options));
 
+  AB_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend, Backend::Start(options));
   GrpcFrontEnd grpc(options, std::move(parts), backend->services(), gatekeeper);
   std::unique_ptr<MetricsEndpoint> metrics;
   if (options.metrics_listen != "off") {
@@ -89,13 +103,23 @@ Status RunServer(const ServerOptions& options, const std::stop_token& stop) {
                             {[&] { return RenderMetrics(backend->services(), backend->primary()); },
                              [&] { return grpc.IsReady(); }}));
   }
+  std::unique_ptr<HttpFrontEnd> http;
+  if (http_socket != nullptr) {
+    http = std::make_unique<HttpFrontEnd>(options, std::move(http_socket), descriptor_limit,
+                                          backend->services(), gatekeeper);
+    AB_RETURN_IF_ERROR(http->Start());
+  }
   AB_RETURN_IF_ERROR(grpc.Start());
   LogInfo("artifact-bloom ", kProgramVersion, " listens on ", grpc.address(),
+          http == nullptr ? "" : Cat(", HTTP on ", http->url()),
           metrics == nullptr ? "" : Cat(", metrics on http://", metrics->address(), "/metrics"));
 
-  Tend(grpc, tokens, stop);
+  Tend(grpc, http.get(), tokens, stop);
   LogInfo("draining");
-  grpc.Drain(options.drain_timeout);
+  // gRPC last, since its drain ends by stopping the services.
+  const TimePoint drained_by = Clock::Real().Now() + options.drain_timeout;
+  if (http != nullptr) http->Drain(options.drain_timeout);
+  grpc.Drain(std::max<Duration>(drained_by - Clock::Real().Now(), 0s));
   return OkStatus();
 }
 

@@ -37,6 +37,8 @@ add_tests(system_tests system system)
 target_link_libraries(system_tests PRIVATE harness)
 add_tests(tool_tests tools tools)
 target_link_libraries(tool_tests PRIVATE harness)
+add_tests(client_tests clients clients)
+target_link_libraries(client_tests PRIVATE harness)
 add_tests(previous_release_tests previous previous)
 target_link_libraries(previous_release_tests PRIVATE harness)
 

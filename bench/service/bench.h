@@ -23,14 +23,16 @@ struct BenchOptions {
 };
 
 // Each part prints its tables, as Markdown.
-// Fills the catalog "default" and the peer's table `plain`, which the next five need.
+// Fills the catalog "default" and the peer's table `plain`, which the next six need.
 void BenchImport(const BenchOptions& options, const Postgres& db);
 void BenchLoad(const BenchOptions& options, const Postgres& db);
 void BenchReads(const BenchOptions& options, const Postgres& db);
 void BenchChurn(const BenchOptions& options, const Postgres& db);
 void BenchSkew(const BenchOptions& options, const Postgres& db);
 void BenchWrites(const BenchOptions& options, const Postgres& db);
-// These two make their own databases.
+void BenchHttp(const BenchOptions& options, const Postgres& db);
+// These make their own databases.
+void BenchClients(const BenchOptions& options, const Postgres& db);
 void BenchAttach(const BenchOptions& options, const Postgres& db);
 void BenchSizing(const BenchOptions& options, const Postgres& db);
 
@@ -40,6 +42,18 @@ inline std::string NewDatabase(const Postgres& db, const std::string& name) {
   const std::string url = db.url() + "?dbname=" + name;
   MustExecute({kProgram, "init", "--database", url});
   return url;
+}
+
+// The rates of two peers that take turns with single digests.
+inline std::pair<double, double> MedianRates(const BenchOptions& options, Workload& workload,
+                                             size_t in_flight, Peer& first, Peer& second) {
+  std::vector<double> first_rates;
+  std::vector<double> second_rates;
+  for (int round = 0; round < options.rounds; ++round) {
+    first_rates.push_back(workload.Run(first, 1, in_flight, options.duration()).digests_per_s);
+    second_rates.push_back(workload.Run(second, 1, in_flight, options.duration()).digests_per_s);
+  }
+  return {Median(first_rates), Median(second_rates)};
 }
 
 // Three significant digits, with k or M.

@@ -12,7 +12,7 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load", "reads", "skew", "churn", "writes", "attach", "sizing"};
+  Strings parts = {"load", "reads", "http", "skew", "churn", "writes", "attach", "sizing"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");
@@ -24,7 +24,8 @@ int Main(int argc, char** argv) {
       ->check(CLI::Range(0.01, 600.0));
   app.add_option("--bloom-redis", options.bloom_redis, "HOST:PORT of a Redis that has BF.MEXISTS");
   app.add_option("--chart", options.chart, "An SVG file to draw");
-  app.add_option("--only", parts, "The parts to run")->check(CLI::IsMember(parts));
+  app.add_option("--only", parts, "The parts to run")
+      ->check(CLI::IsMember(parts + Strings{"clients"}));
   app.add_option("--empty-server", empty_server)->group("");
   CLI11_PARSE(app, argc, argv);
   // As the server does; this is for the client and the empty server.
@@ -44,16 +45,18 @@ int Main(int argc, char** argv) {
             << " cores, PostgreSQL " << db("SHOW server_version") << ", medians of "
             << options.rounds << " rounds\n";
   const auto needs_import = [](const std::string& part) {
-    return part != "attach" && part != "sizing";
+    return part != "attach" && part != "sizing" && part != "clients";
   };
   if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
   for (const auto& [name, run] : {std::pair("load", &BenchLoad),
                                   {"reads", BenchReads},
+                                  {"http", BenchHttp},
                                   {"skew", BenchSkew},
                                   {"churn", BenchChurn},
                                   {"writes", BenchWrites},
                                   {"attach", BenchAttach},
-                                  {"sizing", BenchSizing}}) {
+                                  {"sizing", BenchSizing},
+                                  {"clients", BenchClients}}) {
     if (std::ranges::count(parts, name) > 0) run(options, db);
   }
   return 0;

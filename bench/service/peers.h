@@ -12,6 +12,8 @@ namespace artifact_bloom {
 enum class GrpcCall : uint8_t { kRead, kLatestRead, kReadOfEmptyServer, kUpdate };
 
 std::unique_ptr<Peer> GrpcPeer(const std::string& address, GrpcCall call = GrpcCall::kRead);
+// Single checks on keep-alive connections.
+std::unique_ptr<Peer> HttpPeer(int port, size_t connections, bool is_latest);
 // Prepared binary queries on the table `plain`.
 std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections,
                                    bool inserts = false);

@@ -12,16 +12,10 @@ void BenchUpdates(const BenchOptions& options, const Server& server, const Postg
   Workload fresh(std::max<uint64_t>(options.digests, 100'000), {.absent_prefix = "written"});
   PrintHeader({"Writes of one digest, fsync on", "`Update` a second", "bare `INSERT`", "Ratio"});
   for (const size_t callers : {1, 64}) {
-    const auto ours = GrpcPeer(server.address(), GrpcCall::kUpdate);
-    const auto bare = PostgresPeer(db.url(), callers, /*inserts=*/true);
-    std::vector<double> our_rates;
-    std::vector<double> bare_rates;
-    for (int round = 0; round < options.rounds; ++round) {
-      our_rates.push_back(fresh.Run(*ours, 1, callers, options.duration()).digests_per_s);
-      bare_rates.push_back(fresh.Run(*bare, 1, callers, options.duration()).digests_per_s);
-    }
-    PrintRow({Cat(callers, " in flight"), Short(Median(our_rates)), Short(Median(bare_rates)),
-              Short(Median(our_rates) / Median(bare_rates))});
+    const auto [ours, bare] =
+        MedianRates(options, fresh, callers, *GrpcPeer(server.address(), GrpcCall::kUpdate),
+                    *PostgresPeer(db.url(), callers, /*inserts=*/true));
+    PrintRow({Cat(callers, " in flight"), Short(ours), Short(bare), Short(ours / bare)});
   }
 }
 

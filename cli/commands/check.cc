@@ -54,31 +54,18 @@ class CheckCommand {
 
   void DeclareConsistency(CLI::App& app) {
     consistency().set_latest(true);
-    const auto add_version = [&](const char* name, const char* help,
-                                 void (v1::Consistency::*set)(uint64_t)) {
-      return AddParsed(app, name, "VERSION", help, [this, set](const std::string& text) -> Status {
-        AB_ASSIGN_OR_RETURN(const uint64_t version, ParseCount(text));
-        (consistency().*set)(version);
-        return OkStatus();
-      });
-    };
     CLI::Option* cached = app.add_flag_callback(
         "--cached", [this] { consistency().clear_mode(); },
         "Read the server's version, not the database's latest");
     CLI::Option* at =
-        add_version("--at", "Read exactly this version", &v1::Consistency::set_at_version);
-    add_version("--at-least", "Read this version or a later one",
-                &v1::Consistency::set_at_least_version)
+        AddVersionOption(app, "--at", "Read exactly this version",
+                         [this](uint64_t version) { consistency().set_at_version(version); });
+    AddVersionOption(app, "--at-least", "Read this version or a later one",
+                     [this](uint64_t version) { consistency().set_at_least_version(version); })
         ->excludes(cached)
         ->excludes(at->excludes(cached));
-    AddParsed(app, "--commit-id", "HEX", "The commit id that --at or --at-least must have",
-              [this](const std::string& hex) {
-                const std::string id = FromHex(hex).value_or("");
-                if (id.size() != sizeof(CommitId))
-                  return InvalidArgument("it must be 32 hex digits");
-                consistency().set_commit_id(id);
-                return OkStatus();
-              });
+    AddCommitIdOption(app, "The commit id that --at or --at-least must have",
+                      [this](const std::string& id) { consistency().set_commit_id(id); });
   }
 
   StatusOr<InputCounts> AskAll() {

@@ -10,6 +10,7 @@
 namespace artifact_bloom {
 
 inline constexpr int kExitAbsent = 1;
+inline constexpr int kExitDifferent = 1;
 inline constexpr int kExitError = 2;
 
 // The command that was chosen. It returns the exit code.
@@ -27,6 +28,8 @@ void AddCommand(CLI::App& parent, Action& action, const std::string& name,
 }
 
 void AddAttach(CLI::App& app, Action& action);
+void AddCatalog(CLI::App& app, Action& action);
+void AddChanges(CLI::App& app, Action& action);
 void AddCheck(CLI::App& app, Action& action);
 void AddDetach(CLI::App& app, Action& action);
 void AddHealth(CLI::App& app, Action& action);
@@ -37,6 +40,8 @@ void AddReconcile(CLI::App& app, Action& action);
 void AddServe(CLI::App& app, Action& action);
 void AddSnapshot(CLI::App& app, Action& action);
 void AddStatus(CLI::App& app, Action& action);
+// export and diff.
+void AddExports(CLI::App& app, Action& action);
 // add, remove and replace.
 void AddWrites(CLI::App& app, Action& action);
 

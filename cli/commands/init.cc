@@ -16,9 +16,10 @@ class InitCommand {
     database_.Declare(app);
     AddCatalogOption(app, plan_.catalog);
     AddNormalizationOption(app, plan_.normalization);
-    for (const auto& [level, help] : {std::pair("reader", "An existing role to let read"),
-                                      {"writer", "One to let add and remove too"},
-                                      {"maintainer", "One to let seal, reconcile and prune too"}}) {
+    for (const auto& [level, help] :
+         {std::pair("reader", "An existing role to let read"),
+          {"writer", "One to let add and remove too"},
+          {"maintainer", "One to let seal, prune and manage catalogs too"}}) {
       const auto grant = [this, level = level](const std::vector<std::string>& roles) {
         for (const std::string& role : roles) plan_.grants.emplace_back(role, level);
       };

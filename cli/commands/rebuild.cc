@@ -5,6 +5,7 @@
 #include "cli/support/client.h"
 #include "cli/support/options.h"
 #include "cli/support/status_view.h"
+#include "server/json_view.h"
 #include "src/catalog/revision.h"
 
 namespace artifact_bloom {

@@ -115,7 +115,14 @@ class ServeCommand {
 
   void DeclareListening(CLI::App& app) {
     AddText(app, "--listen", "ADDRESS", options_.listen, "For gRPC: HOST:PORT or unix:PATH");
-    AddParsed(app, "--socket-mode", "OCTAL", "The Unix socket's permissions, such as 660",
+    AddText(app, "--http-listen", "ADDRESS|off", options_.http_listen,
+            "For HTTP and JSON: HOST:PORT or unix:PATH");
+    app.add_option("--http-host", options_.http_hosts,
+                   "A name that HTTP clients may call this server by")
+        ->type_name("NAME")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    AddParsed(app, "--socket-mode", "OCTAL", "The permissions of Unix sockets, such as 660",
               [this](const std::string& text) {
                 if (text.empty() || text.size() > 4 ||
                     text.find_first_not_of("01234567") != std::string::npos) {
@@ -142,7 +149,7 @@ class ServeCommand {
     AddText(app, "--tls-client-ca", "FILE", options_.tls.authority,
             "Require client certificates from this authority");
     AddText(app, "--tokens-file", "FILE", options_.tokens_file,
-            "Lines of TOKEN read|write CATALOG[,CATALOG...]");
+            "Lines of TOKEN read|write|admin CATALOG[,CATALOG...]");
     AddCount(app, "--rate-limit", options_.rate_limit,
              "Digests a second for each token. Default: no limit");
     app.add_flag("--insecure", options_.insecure,
@@ -184,7 +191,7 @@ class ServeCommand {
 }  // namespace
 
 void AddServe(CLI::App& app, Action& action) {
-  AddCommand<ServeCommand>(app, action, "serve", "Run the gRPC server");
+  AddCommand<ServeCommand>(app, action, "serve", "Run the server");
 }
 
 }  // namespace artifact_bloom

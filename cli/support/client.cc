@@ -40,7 +40,8 @@ void Client::Declare(CLI::App& app) {
         AddText(app, "--tls-server-name", "NAME", tls_server_name_,
                 "The name in the server's certificate"),
         app.add_flag("--insecure", insecure_, "Send the token to another machine without TLS"),
-        AddDuration(app, "--timeout", timeout_, "For each read; writes and rebuilds have none")}) {
+        AddDuration(app, "--timeout", timeout_,
+                    "For each read; writes, rebuilds and exports have none")}) {
     option->group("Connection");
   }
 }
@@ -81,6 +82,7 @@ Status Client::Connect() {
   // Calls without a deadline still end if the server hangs.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   channel_ = grpc::CreateCustomChannel(server_, credentials, arguments);
   // Under load, gRPC 1.51 can take another call's errno for that of a process's first connect.

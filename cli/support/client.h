@@ -28,6 +28,19 @@ class Client {
   std::unique_ptr<grpc::ClientContext> NewContext() const;
   Status Explain(const grpc::Status& status) const;
 
+  Duration timeout() const { return timeout_; }
+
+  // Gives `take` each message of a stream. An error of `take` ends the call.
+  template <typename Message, typename Take>
+  Status ReadStream(grpc::ClientContext& context, grpc::ClientReader<Message>& stream,
+                    const Take& take) const {
+    Status taken;
+    for (Message message; taken.ok() && stream.Read(&message);) taken = take(message);
+    if (!taken.ok()) context.TryCancel();
+    const Status finished = Explain(stream.Finish());
+    return taken.ok() ? finished : taken;
+  }
+
   // Waits out a rate limit or a full queue, within --timeout.
   StatusOr<v1::BatchExistsResponse> BatchExists(const v1::BatchExistsRequest& request);
   StatusOr<v1::GetStatusResponse> GetStatus(const std::string& catalog);

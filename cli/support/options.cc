@@ -107,6 +107,24 @@ void AddCatalogOption(CLI::App& app, std::string& catalog) {
   })->default_str(catalog);
 }
 
+CLI::Option* AddVersionOption(CLI::App& app, const std::string& name, const std::string& help,
+                              const std::function<void(uint64_t)>& take) {
+  return AddParsed(app, name, "VERSION", help, [take](const std::string& text) -> Status {
+    AB_ASSIGN_OR_RETURN(const uint64_t version, ParseCount(text));
+    take(version);
+    return OkStatus();
+  });
+}
+
+CLI::Option* AddCommitIdOption(CLI::App& app, const std::string& help,
+                               const std::function<void(const std::string&)>& take) {
+  return AddParsed(app, "--commit-id", "HEX", help, [take](const std::string& hex) -> Status {
+    AB_ASSIGN_OR_RETURN(const CommitId id, CommitIdFromHex(hex));
+    take(std::string(AsText(id)));
+    return OkStatus();
+  });
+}
+
 void AddNormalizationOption(CLI::App& app, std::optional<KeyNormalization>& normalization) {
   AddParsed(app, "--key-normalization", "none|nfc", "How the parts of text keys are normalised",
             [&normalization](const std::string& name) {

@@ -34,6 +34,11 @@ CLI::Option* AddChoice(CLI::App& app, const std::string& name, std::string& targ
                        const std::vector<std::string>& choices, const std::string& help);
 
 void AddCatalogOption(CLI::App& app, std::string& catalog);
+CLI::Option* AddVersionOption(CLI::App& app, const std::string& name, const std::string& help,
+                              const std::function<void(uint64_t)>& take);
+// --commit-id. `take` gets its bytes.
+CLI::Option* AddCommitIdOption(CLI::App& app, const std::string& help,
+                               const std::function<void(const std::string&)>& take);
 void AddNormalizationOption(CLI::App& app, std::optional<KeyNormalization>& normalization);
 void AddFilterOptions(CLI::App& app, FilterSpec& spec, uint64_t& max_bytes,
                       const std::string& expected_help);

@@ -9,8 +9,6 @@
 namespace artifact_bloom {
 namespace {
 
-using google::protobuf::FieldDescriptor;
-
 std::string Percent(double ratio) { return absl::StrFormat("%.4g%%", 100 * ratio); }
 
 std::string StateText(const v1::CatalogStatus& status) {
@@ -20,34 +18,6 @@ std::string StateText(const v1::CatalogStatus& status) {
   if (status.state() == "stale") return "unfiltered: the database has not confirmed the filter";
   if (status.state() == "too_large") return "unfiltered: the filter is too large";
   return status.state();
-}
-
-nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
-                                   const FieldDescriptor* field) {
-  const google::protobuf::Reflection& values = *message.GetReflection();
-  if (field->is_repeated()) {
-    auto list = nlohmann::ordered_json::array();
-    for (int i = 0; i < values.FieldSize(message, field); ++i) {
-      list.push_back(ToJson(values.GetRepeatedMessage(message, field, i)));
-    }
-    return list;
-  }
-  switch (field->type()) {
-    case FieldDescriptor::TYPE_MESSAGE:
-      return values.HasField(message, field) ? ToJson(values.GetMessage(message, field)) : nullptr;
-    case FieldDescriptor::TYPE_BYTES:
-      return ToHex(AsBytes(values.GetString(message, field)));
-    case FieldDescriptor::TYPE_STRING:
-      return values.GetString(message, field);
-    case FieldDescriptor::TYPE_BOOL:
-      return values.GetBool(message, field);
-    case FieldDescriptor::TYPE_DOUBLE:
-      return values.GetDouble(message, field);
-    case FieldDescriptor::TYPE_UINT32:
-      return values.GetUInt32(message, field);
-    default:
-      return values.GetUInt64(message, field);
-  }
 }
 
 }  // namespace
@@ -94,15 +64,6 @@ std::string StatusText(const v1::CatalogStatus& status) {
        WithCommas(answers.negatives() + answers.maybes() + answers.unfiltered()),
        " digests asked for");
   return text;
-}
-
-nlohmann::ordered_json ToJson(const google::protobuf::Message& message) {
-  nlohmann::ordered_json object;
-  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = message.GetDescriptor()->field(i);
-    object[field->name()] = FieldToJson(message, field);
-  }
-  return object;
 }
 
 }  // namespace artifact_bloom

@@ -4,14 +4,6 @@
 #include "postgres/heads.h"
 
 namespace artifact_bloom {
-namespace {
-
-std::vector<Digest> DigestsIn(const Row& row, const char* column) {
-  const std::span<const Digest> digests = AsDigests(row.Bytes(column));
-  return {digests.begin(), digests.end()};
-}
-
-}  // namespace
 
 StatusOr<Changes> PostgresChangeLog::ReadChanges(const std::string& catalog,
                                                  const ChangeRange& range,
@@ -35,8 +27,8 @@ StatusOr<Changes> PostgresChangeLog::ReadChanges(const std::string& catalog,
   }
   AB_RETURN_IF_ERROR(rows.status());
   const Row row = (*rows)[0];
-  return Changes{row.ToTotals(), DigestsIn(row, "added"), DigestsIn(row, "fleeting"),
-                 row.IsNull("removed") ? std::nullopt : std::optional(DigestsIn(row, "removed"))};
+  return Changes{row.ToTotals(), row.Digests("added"), row.Digests("fleeting"),
+                 row.IsNull("removed") ? std::nullopt : std::optional(row.Digests("removed"))};
 }
 
 Status PostgresChangeLog::Scan(const std::string& catalog, ScanSink& sink,

@@ -107,7 +107,7 @@ StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
     return outcome;
   }
   const Status committed = connection->Execute("COMMIT", {.caller = how.caller});
-  if (committed.ok()) return rows;
+  if (committed.ok() || how.is_read_only) return rows;
   return Because(Cause::kMayHaveCommitted,
                  WithContext(committed, "the write may or may not have been committed"));
 }

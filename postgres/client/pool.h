@@ -31,6 +31,8 @@ struct Transaction {
   Duration lock_timeout{};
   Duration statement_timeout{};
   CallLimits caller;
+  // Then a failure of the commit does not matter.
+  bool is_read_only = false;
   std::function<void(std::string_view)> on_progress;
   // Asked just before the commit. An error rolls the transaction back.
   std::function<Status()> may_commit;

@@ -45,6 +45,11 @@ uint64_t Row::Number(const char* column) const {
   return number;
 }
 
+std::vector<Digest> Row::Digests(const char* column) const {
+  const std::span<const Digest> digests = AsDigests(Bytes(column));
+  return {digests.begin(), digests.end()};
+}
+
 Revision Row::ToRevision() const {
   return {Number("version"), CommitIdFromBytes(Bytes("commit_id")).value_or(CommitId{})};
 }

@@ -49,6 +49,8 @@ class Row {
   std::string_view Bytes(const char* column) const;
   uint64_t Number(const char* column) const;
   bool Flag(const char* column) const { return Number(column) != 0; }
+  // From bytes that hold them end to end.
+  std::vector<Digest> Digests(const char* column) const;
   // From the columns "version" and "commit_id".
   Revision ToRevision() const;
   // From those, "live_count" and "added_total".

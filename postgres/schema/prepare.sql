@@ -4,6 +4,7 @@
 --   AB001 unknown catalog     AB002 lost history       AB003 version pruned
 --   AB004 request refused     AB005 too many changes   AB006 try again later
 --   AB007 an attachment's expressions do not describe its table
+--   AB008 the catalog was dropped and made anew
 -- Their advisory locks have these first keys, and a catalog's id as the second:
 --   1094862385 one reconcile at a time; with 0, one pruning, and with -1, one migration
 --   1094862386 the catalog's history is in use     1094862387 marks the holder of its lock

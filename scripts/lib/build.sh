@@ -24,3 +24,9 @@ run_tests() {
   # Tests wait for servers much of the time.
   ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(($(nproc) + 1))" "$@"
 }
+
+# generate_python_modules FOLDER
+generate_python_modules() {
+  protoc --proto_path proto --python_out "$1" --pyi_out "$1" --grpc_out "$1" \
+    --plugin=protoc-gen-grpc=/usr/bin/grpc_python_plugin proto/artifact_bloom/v1/*.proto
+}

@@ -4,17 +4,18 @@
 
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
-  libcurl4-openssl-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
+  libcurl4-openssl-dev libgnutls28-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
   libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
 )
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
-  bzip2 docker-registry openssl pgbouncer prometheus python3-grpcio python3-protobuf python3-xxhash
-  xz-utils zstd
+  bzip2 curl docker-registry openssl pgbouncer prometheus python3-grpcio python3-jsonschema
+  python3-protobuf python3-xxhash python3-yaml xz-utils zstd
 )
-LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
+CLIENT_PACKAGES=(python3-build python3-pip python3-setuptools python3-venv python3-wheel)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy python3-typeshed shellcheck)
 ARM64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 DEB_PACKAGES=(dpkg-dev file)
 FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)

@@ -43,13 +43,16 @@ StatusOr<Caller> Call::Identify() const {
   return queue_.gatekeeper.Identify({header->second.data(), header->second.size()});
 }
 
+StatusOr<Caller> Call::IdentifyWriter() const {
+  AB_ASSIGN_OR_RETURN(Caller caller, Identify());
+  AB_RETURN_IF_ERROR(caller.PermitRole(Role::kWrite));
+  return caller;
+}
+
 CallLimits Call::limits() const { return {DeadlineOf(context_), stop_.get_token()}; }
 
 void Call::KeepMemoryFor(uint64_t digests) {
-  // The digests, and a copy of them on the way to the database.
-  constexpr uint64_t kBytesPerDigest = 2 * Digest::kSize;
-  constexpr uint64_t kBytesPerCall = 8 << 10;
-  RequestBudget::Shrink(memory_, kBytesPerCall + (digests * kBytesPerDigest));
+  RequestBudget::Shrink(memory_, RequestBudget::BytesToWaitWith(digests));
 }
 
 void Call::NoteArrival() {
@@ -140,11 +143,12 @@ void StreamCall::Write(const google::protobuf::Message& message, std::function<v
   stream_.Write(Encode(message), Then(std::move(done)));
 }
 
-void StreamCall::Pause(Duration pause, std::function<void()> done) {
+void StreamCall::Pause(Duration pause, std::function<void()> done, const std::stop_token& wake) {
+  if (pause == 0s) return done();
   struct Timer {
     grpc::Alarm alarm;
     std::mutex mutex;
-    std::optional<std::stop_callback<std::function<void()>>> on_departure;
+    std::list<std::stop_callback<std::function<void()>>> early_ends;
   };
   const auto timer = std::make_shared<Timer>();
   const std::lock_guard lock(timer->mutex);
@@ -152,11 +156,12 @@ void StreamCall::Pause(Duration pause, std::function<void()> done) {
                    Then([timer, done = std::move(done)](bool /*has_rung*/) {
                      {
                        const std::lock_guard set_up(timer->mutex);
-                       timer->on_departure.reset();
+                       timer->early_ends.clear();
                      }
                      done();
                    }));
-  timer->on_departure.emplace(limits().stop, [&alarm = timer->alarm] { alarm.Cancel(); });
+  for (const std::stop_token& early : {limits().stop, wake})
+    timer->early_ends.emplace_back(early, [&alarm = timer->alarm] { alarm.Cancel(); });
 }
 
 void StreamCall::Reply(const google::protobuf::Message& response) {

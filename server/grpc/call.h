@@ -36,6 +36,8 @@ class Call {
 
   // Before the request is parsed, and for a stream before it is read.
   StatusOr<Caller> Identify() const;
+  // Also refuses a caller that may write nowhere, before any of its messages is received.
+  StatusOr<Caller> IdentifyWriter() const;
   // Their stop is requested when the client leaves.
   CallLimits limits() const;
   // Once the request is translated: gives back the memory that it took, apart from what waiting
@@ -114,8 +116,8 @@ class StreamCall final : public Call, public std::enable_shared_from_this<Stream
             ReadCallback done);
   // `done` gets false if the client has gone.
   void Write(const google::protobuf::Message& message, std::function<void(bool)> done);
-  // Calls `done` after a pause, or sooner if the client leaves.
-  void Pause(Duration pause, std::function<void()> done);
+  // Calls `done` after a pause, or sooner if the client leaves or a stop is requested on `wake`.
+  void Pause(Duration pause, std::function<void()> done, const std::stop_token& wake = {});
 
   // One of these ends every call.
   void Reply(const google::protobuf::Message& response);

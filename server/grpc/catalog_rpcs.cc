@@ -8,15 +8,6 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr const char* kCatalogService = "artifact_bloom.v1.CatalogService";
-
-// A caller that may write nowhere is refused before any of its messages is received.
-StatusOr<Caller> IdentifyWriter(const Call& call) {
-  AB_ASSIGN_OR_RETURN(Caller caller, call.Identify());
-  AB_RETURN_IF_ERROR(caller.PermitRole(Role::kWrite));
-  return caller;
-}
-
 Status BeginUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller,
                    v1::UpdateRequest& request, CatalogService& service) {
   StatusOr<Subjects> add = TakeSubjects(*request.mutable_add());
@@ -48,20 +39,58 @@ void ServeUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller,
   });
 }
 
-// Adds a method whose request is a catalog's name. `respond` turns the result into a message.
-template <typename Request, typename Result, typename Respond>
-void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& service,
-                   void (CatalogService::*run)(const Caller&, const std::string&,
-                                               const CatalogService::Callback<Result>&),
-                   Respond respond) {
-  dispatcher.AddUnary(kCatalogService, name, [&service, run, respond](UnaryCall& call) {
+// Adds a unary method. `begin` calls the service, and `respond` turns the result into a message.
+template <typename Request, typename Begin, typename Respond>
+void AddCatalogMethod(Dispatcher& dispatcher, const char* name, Begin begin, Respond respond) {
+  dispatcher.AddUnary(kCatalogService, name, [begin, respond](UnaryCall& call) {
     const StatusOr<Caller> caller = call.Identify();
     Request request;
     if (const Status read = caller.ok() ? call.ReadRequest(request) : caller.status(); !read.ok())
       return call.Fail(read);
-    (service.*run)(*caller, request.catalog(), [&call, respond](const StatusOr<Result>& result) {
+    begin(*caller, request, call, [&call, respond](const auto& result) {
       result.ok() ? call.Reply(respond(*result)) : call.Fail(result.status());
     });
+  });
+}
+
+// The same, for one whose request is a catalog's name.
+template <typename Request, typename Run, typename Respond>
+void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& service, Run run,
+                   Respond respond) {
+  const auto begin = [&service, run](const Caller& caller, const Request& request,
+                                     UnaryCall& /*call*/, const auto& done) {
+    (service.*run)(caller, request.catalog(), done);
+  };
+  AddCatalogMethod<Request>(dispatcher, name, begin, respond);
+}
+
+void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
+  const auto create = [&service](const Caller& caller, const v1::CreateCatalogRequest& request,
+                                 UnaryCall& call, const auto& done) {
+    CreateCommand command{.catalog = request.catalog(), .limits = call.limits()};
+    if (const std::string& name = request.key_normalization(); !name.empty()) {
+      command.normalization = KeyNormalizationNamed(name);
+      if (NameOf(*command.normalization) != name)
+        return call.Fail(InvalidArgument("key_normalization must be none or nfc"));
+    }
+    service.Create(caller, command, done);
+  };
+  AddCatalogMethod<v1::CreateCatalogRequest>(
+      dispatcher, "CreateCatalog", create, [](const Creation& creation) {
+        v1::CreateCatalogResponse response;
+        response.set_created(creation.is_new);
+        *response.mutable_status() = StatusOf(creation.report);
+        return response;
+      });
+
+  const auto drop = [&service](const Caller& caller, const v1::DeleteCatalogRequest& request,
+                               UnaryCall& call, const auto& done) {
+    service.Drop(caller, {request.catalog(), request.force(), call.limits()}, done);
+  };
+  AddCatalogMethod<v1::DeleteCatalogRequest>(dispatcher, "DeleteCatalog", drop, [](uint64_t held) {
+    v1::DeleteCatalogResponse response;
+    response.set_digest_count(held);
+    return response;
   });
 }
 
@@ -70,15 +99,16 @@ void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& ser
 void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate& gate,
                     Duration import_idle_timeout) {
   dispatcher.AddStream(kCatalogService, "Update", [&](const std::shared_ptr<StreamCall>& call) {
-    const StatusOr<Caller> caller = IdentifyWriter(*call);
+    const StatusOr<Caller> caller = call->IdentifyWriter();
     caller.ok() ? ServeUpdate(call, *caller, service, gate) : call->Finish(caller.status());
   });
   dispatcher.AddStream(kCatalogService, "Import",
                        [&service, import_idle_timeout](const std::shared_ptr<StreamCall>& call) {
-                         const StatusOr<Caller> caller = IdentifyWriter(*call);
+                         const StatusOr<Caller> caller = call->IdentifyWriter();
                          caller.ok() ? ServeImport(call, *caller, service, import_idle_timeout)
                                      : call->Finish(caller.status());
                        });
+  AddCreateAndDelete(dispatcher, service);
   AddForCatalog<v1::GetBaseRequest>(dispatcher, "GetBase", service, &CatalogService::GetBase,
                                     [](const ListingBase& base) {
                                       v1::GetBaseResponse response;

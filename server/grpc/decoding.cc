@@ -96,10 +96,7 @@ StatusOr<uint64_t> CountFields(grpc::ByteBuffer& bytes, const Descriptor& type, 
   CodedInputStream input(&reader);
   Census census(most);
   const bool is_whole = census.Count(input, type);
-  if (census.has_stopped_early() && census.digests() > kMaxBatchSize) {
-    return InvalidArgument("the batch has more digests than the limit of ", kMaxBatchSize,
-                           "; split it");
-  }
+  if (census.has_stopped_early() && census.digests() > kMaxBatchSize) return BatchIsTooLarge();
   AB_RETURN_IF_ERROR(CheckBatchSize(census.digests()));
   if (!is_whole && !census.has_stopped_early()) return Malformed();
   return census.fields();

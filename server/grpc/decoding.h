@@ -7,9 +7,6 @@
 
 namespace artifact_bloom {
 
-// The limit holds for a compressed message both as it was sent and as it inflates.
-inline constexpr size_t kMaxMessageBytes = 16 << 20;
-
 // Parses `bytes` into `message`, and empties them. It first counts what the message holds, and
 // reserves the memory for that; so a request that is refused has allocated next to nothing.
 StatusOr<RequestBudget::Reservation> Decode(grpc::ByteBuffer& bytes, RequestBudget& budget,

@@ -55,6 +55,13 @@ void Dispatcher::Register(grpc::ServerBuilder& builder) {
   for (auto& [name, service] : services_) builder.RegisterService(&service);
 }
 
+std::vector<std::string> Dispatcher::service_names() const {
+  std::vector<std::string> names;
+  names.reserve(services_.size());
+  for (const auto& [name, service] : services_) names.push_back(name);
+  return names;
+}
+
 void Dispatcher::Start() {
   constexpr int kCallsAwaited = 64;
   for (CallQueue& queue : queues_) {

@@ -62,6 +62,8 @@ class Dispatcher {
                  std::function<void(const std::shared_ptr<StreamCall>&)> serve);
   void Register(grpc::ServerBuilder& builder);
 
+  std::vector<std::string> service_names() const;
+
   // Requires the server to be started.
   void Start();
   bool has_calls_in_progress() const;

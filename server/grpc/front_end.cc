@@ -2,7 +2,6 @@
 
 #include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 
 #include <algorithm>
@@ -11,6 +10,8 @@
 #include "server/grpc/catalog_rpcs.h"
 #include "server/grpc/decoding.h"
 #include "server/grpc/existence_rpcs.h"
+#include "server/grpc/listing_rpcs.h"
+#include "server/grpc/reflection_rpc.h"
 
 namespace artifact_bloom {
 namespace {
@@ -31,39 +32,38 @@ void Configure(grpc::ServerBuilder& builder, const ServerOptions& options) {
   // A socket that never speaks gives its place back.
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  // This bounds what is still on its way in. Only reflection runs on gRPC's own threads.
-  constexpr int kReflectionThreads = 32;
+  // This bounds what is still on its way in.
   const uint64_t buffer_bytes =
       std::max<uint64_t>(options.core.service.max_request_bytes, 16 * kMaxMessageBytes);
   grpc::ResourceQuota quota;
-  builder.SetResourceQuota(quota.Resize(buffer_bytes).SetMaxThreads(kReflectionThreads));
+  builder.SetResourceQuota(quota.Resize(buffer_bytes));
 }
 
-size_t ThreadsFor(const ServerOptions& options) {
-  constexpr size_t kMostByDefault = 8;
-  return options.threads != 0 ? options.threads
-                              : std::clamp<size_t>(AvailableCores() / 2, 1, kMostByDefault);
-}
-
-// A builder takes the plugins that are known when it is made.
-Services& WithReflection(Services& services) {
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  return services;
+Acceptor::HandOver HandOverTo(grpc::ServerBuilder& builder,
+                              const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+  using grpc::experimental::ExternalConnectionAcceptor;
+  const std::shared_ptr<ExternalConnectionAcceptor> grpc =
+      builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
+  return [grpc](int listener, int client) {
+    ExternalConnectionAcceptor::NewConnectionParameters connection{listener, client};
+    grpc->HandleNewConnection(&connection);
+  };
 }
 
 }  // namespace
 
 GrpcFrontEnd::GrpcFrontEnd(const ServerOptions& options, Parts parts, Services& services,
                            const Gatekeeper& gatekeeper)
-    : services_(WithReflection(services)),
+    : services_(services),
       acceptor_(std::move(parts.socket), parts.descriptor_limit,
-                builder_.experimental().AddExternalConnectionAcceptor(
-                    grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-                    parts.credentials)),
-      dispatcher_(builder_, ThreadsFor(options), gatekeeper, services.budget()) {
+                HandOverTo(builder_, parts.credentials)),
+      dispatcher_(builder_, options.ThreadCount(), gatekeeper, services.budget()) {
   Configure(builder_, options);
   AddExistenceRpcs(dispatcher_, services.existence());
   AddCatalogRpcs(dispatcher_, services.catalogs(), gate_, options.import_idle_timeout);
+  AddListingRpcs(dispatcher_, services.listings());
+  AddReflectionRpc(dispatcher_);
   dispatcher_.Register(builder_);
 }
 
@@ -86,6 +86,7 @@ void GrpcFrontEnd::Tend() {
 void GrpcFrontEnd::Drain(Duration timeout) {
   acceptor_.Stop();
   health_.Close();
+  services_.listings().Close();
   auto shutdown = std::async(
       std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + timeout); });
   // gRPC waits for each client to answer its goodbye, which an idle one does only after seconds.

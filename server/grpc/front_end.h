@@ -1,10 +1,11 @@
 #pragma once
 
 #include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
 
 #include <memory>
 
-#include "server/grpc/acceptor.h"
+#include "server/acceptor.h"
 #include "server/grpc/health_rpcs.h"
 #include "server/grpc/receive_gate.h"
 #include "server/options.h"

@@ -63,11 +63,11 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
   void Stage(v1::DigestList& list) {
     StatusOr<Subjects> digests = TakeSubjects(list);
     call_->KeepMemoryFor(0);  // The session reserves its own.
-    session_->Stage(std::move(digests), [self =
-                                             shared_from_this()](const StatusOr<Duration>& pause) {
-      if (!pause.ok()) return self->Abandon(pause.status());
-      *pause == 0s ? self->ReadNext() : self->call_->Pause(*pause, [self] { self->ReadNext(); });
-    });
+    session_->Stage(std::move(digests),
+                    [self = shared_from_this()](const StatusOr<Duration>& pause) {
+                      if (!pause.ok()) return self->Abandon(pause.status());
+                      self->call_->Pause(*pause, [self] { self->ReadNext(); });
+                    });
   }
 
   void Commit(const v1::ImportRequest& last) {

@@ -10,22 +10,6 @@ Key TakeKey(v1::Key& key) {
   return {std::make_move_iterator(parts.begin()), std::make_move_iterator(parts.end())};
 }
 
-StatusOr<Consistency> ConsistencyOf(const v1::Consistency& wire) {
-  using Mode = Consistency::Mode;
-  // A mode from a later release would otherwise be read as the weakest one.
-  if (!v1::Consistency::GetReflection()->GetUnknownFields(wire).empty()) {
-    return absl::UnimplementedError("this server does not know a field of the consistency");
-  }
-  Consistency consistency;
-  if (wire.has_at_version()) consistency = {Mode::kAtVersion, wire.at_version()};
-  if (wire.has_at_least_version()) consistency = {Mode::kAtLeastVersion, wire.at_least_version()};
-  if (wire.latest()) consistency.mode = Mode::kLatest;
-  if (!wire.commit_id().empty()) {
-    AB_ASSIGN_OR_RETURN(consistency.commit_id, CommitIdFromBytes(wire.commit_id()));
-  }
-  return consistency;
-}
-
 StatusOr<Subjects> TakeSubject(v1::ExistsRequest& request) {
   if (request.has_key()) return Subjects::FromKeys({TakeKey(*request.mutable_key())});
   if (!request.has_digest() && !request.has_digest_text()) {
@@ -64,6 +48,22 @@ TimePoint DeadlineOf(const grpc::ServerContext& context) {
   if (deadline == std::chrono::system_clock::time_point::max()) return TimePoint::max();
   const Duration left = deadline - std::chrono::system_clock::now();
   return Clock::Real().Now() + std::min<Duration>(left, 24h * 365);
+}
+
+StatusOr<Consistency> ConsistencyOf(const v1::Consistency& wire) {
+  using Mode = Consistency::Mode;
+  // A mode from a later release would otherwise be read as the weakest one.
+  if (!v1::Consistency::GetReflection()->GetUnknownFields(wire).empty()) {
+    return absl::UnimplementedError("this server does not know a field of the consistency");
+  }
+  Consistency consistency;
+  if (wire.has_at_version()) consistency = {Mode::kAtVersion, wire.at_version()};
+  if (wire.has_at_least_version()) consistency = {Mode::kAtLeastVersion, wire.at_least_version()};
+  if (wire.latest()) consistency.mode = Mode::kLatest;
+  if (!wire.commit_id().empty()) {
+    AB_ASSIGN_OR_RETURN(consistency.commit_id, CommitIdFromBytes(wire.commit_id()));
+  }
+  return consistency;
 }
 
 StatusOr<Subjects> TakeSubjects(v1::DigestList& list) {

@@ -11,9 +11,12 @@
 // Between the messages of proto/ and the types of src/. Requests are taken apart, not copied.
 namespace artifact_bloom {
 
+inline constexpr const char* kCatalogService = "artifact_bloom.v1.CatalogService";
+
 grpc::Status ToGrpc(const Status& status);
 TimePoint DeadlineOf(const grpc::ServerContext& context);
 
+StatusOr<Consistency> ConsistencyOf(const v1::Consistency& wire);
 StatusOr<Subjects> TakeSubjects(v1::DigestList& list);
 StatusOr<ExistsQuery> TakeQuery(v1::ExistsRequest& request);
 StatusOr<ExistsQuery> TakeQuery(v1::BatchExistsRequest& request);

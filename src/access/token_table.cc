@@ -12,15 +12,16 @@
 namespace artifact_bloom {
 namespace {
 
+constexpr std::array<std::string_view, 3> kRoleNames = {"read", "write", "admin"};
+
 StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
   if (words.size() < 3) return InvalidArgument("expected TOKEN ROLE CATALOG[,CATALOG...]");
   if (!std::ranges::all_of(words[0], [](char c) { return absl::ascii_isgraph(c); })) {
     return InvalidArgument("a token must be printable ASCII");
   }
-  if (words[1] != "read" && words[1] != "write") {
-    return InvalidArgument("the role must be read or write");
-  }
-  Grant grant{Sha256::Of(words[0]), words[1] == "write" ? Role::kWrite : Role::kRead};
+  const auto* role = std::ranges::find(kRoleNames, words[1]);
+  if (role == kRoleNames.end()) return InvalidArgument("the role must be read, write or admin");
+  Grant grant{Sha256::Of(words[0]), static_cast<Role>(role - kRoleNames.begin())};
   std::string list = words[2];
   for (size_t i = 3; i < words.size(); ++i) {
     if (!list.ends_with(',') && !words[i].starts_with(',')) {
@@ -68,8 +69,10 @@ Status Grant::Permit(std::string_view catalog, Role needed) const {
 }
 
 Status Grant::PermitRole(Role needed) const {
-  if (needed > role) return PermissionDenied("this token may read, but not write");
-  return OkStatus();
+  if (needed <= role) return OkStatus();
+  return PermissionDenied(needed == Role::kWrite
+                              ? "this token may read, but not write or list digests"
+                              : "creating and dropping catalogs needs a token with the role admin");
 }
 
 StatusOr<TokenTable> TokenTable::Parse(std::string_view text, const TokenTable* previous) {

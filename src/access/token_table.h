@@ -13,7 +13,8 @@
 
 namespace artifact_bloom {
 
-enum class Role : uint8_t { kRead, kWrite };
+// Each includes those before it.
+enum class Role : uint8_t { kRead, kWrite, kAdmin };
 
 // Allows `per_second` digests a second, and a burst of one second's worth. Thread-safe.
 class RateLimiter {

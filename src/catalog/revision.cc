@@ -13,6 +13,11 @@ StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes) {
   return id;
 }
 
+StatusOr<CommitId> CommitIdFromHex(std::string_view hex) {
+  StatusOr<CommitId> id = CommitIdFromBytes(FromHex(hex).value_or(""));
+  return id.ok() ? id : InvalidArgument("it must be 32 hex digits");
+}
+
 Status CheckCatalogName(std::string_view name) {
   constexpr size_t kLongestName = 63;
   const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
@@ -32,8 +37,9 @@ Status StayedLocked(std::string_view name, Duration wait) {
 }
 
 Status UnknownCatalog(std::string_view name) {
-  return NotFound("there is no catalog ", Quoted(name),
-                  "; create it with 'artifact-bloom init --catalog NAME'");
+  return NotFound(
+      "there is no catalog ", Quoted(name),
+      "; create it with 'artifact-bloom catalog create NAME', or 'init --catalog NAME'");
 }
 
 }  // namespace artifact_bloom

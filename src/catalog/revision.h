@@ -20,6 +20,7 @@ struct Revision {
 };
 
 StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes);
+StatusOr<CommitId> CommitIdFromHex(std::string_view hex);
 
 inline constexpr std::string_view kDefaultCatalog = "default";
 

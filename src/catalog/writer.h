@@ -23,6 +23,8 @@ struct UpdateGroup {
   // If set, it is asked last of all, with the catalog locked. An error leaves the catalog as it
   // was.
   std::function<Status()> may_commit;
+  // If set, a catalog with another CatalogHead::id gives Cause::kRemade.
+  std::optional<uint64_t> catalog_id;
 };
 
 struct WriteResult {
@@ -41,6 +43,8 @@ struct ListingBase {
   std::optional<uint64_t> repeat_count;
 };
 
+inline ListingBase BaseAt(const CatalogHead& head) { return {head.revision, head.repeat_count}; }
+
 enum class ImportMode : uint8_t { kAdd, kRemove, kReplace };
 
 struct ImportPlan {
@@ -52,6 +56,8 @@ struct ImportPlan {
   ListingBase base;
   bool dry_run = false;
   bool force = false;
+  // As for a group of updates.
+  std::optional<uint64_t> catalog_id;
 };
 
 struct ImportCommit {

@@ -4,8 +4,14 @@ namespace artifact_bloom {
 
 Status CheckBatchSize(size_t size) {
   if (size <= kMaxBatchSize) return OkStatus();
-  return InvalidArgument("the batch has ", size, " digests and the limit is ", kMaxBatchSize,
-                         "; split it");
+  return Because(Cause::kTooLarge,
+                 InvalidArgument("the batch has ", size, " digests and the limit is ",
+                                 kMaxBatchSize, "; split it"));
+}
+
+Status BatchIsTooLarge() {
+  return Because(Cause::kTooLarge, InvalidArgument("the batch has more digests than the limit of ",
+                                                   kMaxBatchSize, "; split it"));
 }
 
 StatusOr<Subjects> Subjects::FromPacked(std::string packed) {

@@ -38,5 +38,7 @@ class Subjects {
 };
 
 Status CheckBatchSize(size_t size);
+// For a reader that stopped counting at the limit.
+Status BatchIsTooLarge();
 
 }  // namespace artifact_bloom

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "src/util/log.h"
 #include "src/util/random.h"
 
 namespace artifact_bloom {
@@ -13,6 +14,7 @@ CatalogService::CatalogService(const ServiceOptions& options, Registry& registry
       registry_(registry),
       mirrors_(mirrors),
       writer_(writer),
+      admin_(admin),
       clock_(clock),
       housekeeper_(options, admin, registry, clock),
       updates_(options, writer, clock),
@@ -32,6 +34,37 @@ void CatalogService::WithCatalog(const Caller& caller, const std::string& name, 
   registry_.Discover(catalog, [fail = std::move(fail),
                                then = std::move(then)](const StatusOr<Found>& found) mutable {
     found.ok() ? then(*found) : fail(found.status());
+  });
+}
+
+void CatalogService::Create(const Caller& caller, const CreateCommand& command,
+                            const Callback<Creation>& done) {
+  if (const Status allowed = CheckMayManage(caller, command.catalog); !allowed.ok())
+    return done(allowed);
+  commits_.Post(command.catalog, [=, this] {
+    const StatusOr<bool> is_new =
+        admin_.Create(command.catalog, command.normalization, command.limits);
+    if (!is_new.ok()) return done(is_new.status());
+    if (*is_new) LogInfo("created catalog ", command.catalog);
+    registry_.Refresh(command.catalog, [this, is_new, done](const StatusOr<Found>& found) {
+      found.ok() ? done(Creation{*is_new, ReportOf(*found)}) : done(found.status());
+    });
+  });
+}
+
+void CatalogService::Drop(const Caller& caller, const DropCommand& command,
+                          const Callback<uint64_t>& done) {
+  if (const Status allowed = CheckMayManage(caller, command.catalog); !allowed.ok())
+    return done(allowed);
+  commits_.Post(command.catalog, [=, this] {
+    const StatusOr<uint64_t> held =
+        admin_.Drop(command.catalog, command.force, options_.write_timeout, command.limits);
+    if (HasCause(held.status(), Cause::kLocked))
+      return done(StayedLocked(command.catalog, options_.write_timeout));
+    if (!held.ok()) return done(held);
+    housekeeper_.PruneSoon();
+    registry_.Refresh(command.catalog,
+                      [held, done](const StatusOr<Found>& /*gone*/) { done(held); });
   });
 }
 
@@ -56,11 +89,17 @@ void CatalogService::BeginImport(const Caller& caller, const ImportHeader& heade
     }
     staging_.Post([=, this] {
       // For every mode, since it also refuses an attached catalog before the digests are sent.
-      const StatusOr<ListingBase> head = ReadBase(catalog->name());
+      const StatusOr<CatalogHead> head = ReadWritableHead(catalog->name());
       if (!head.ok()) return done(head.status());
-      const ImportPlan plan{catalog->name(), SecretRandom() >> 1,
-                            header.mode,     header.base.value_or(*head),
-                            header.dry_run,  header.force};
+      if (head->id != catalog->id()) {
+        // It was made anew, and no poll has seen that yet.
+        return registry_.Refresh(head->name, [=, this](const StatusOr<Found>& /*successor*/) {
+          BeginImport(caller, header, limits, done);
+        });
+      }
+      const ImportPlan plan{
+          catalog->name(), SecretRandom() >> 1, header.mode, header.base.value_or(BaseAt(*head)),
+          header.dry_run,  header.force,        head->id};
       done(std::make_shared<ImportSession>(imports_, caller, catalog, plan, limits));
     });
   });
@@ -69,7 +108,10 @@ void CatalogService::BeginImport(const Caller& caller, const ImportHeader& heade
 void CatalogService::GetBase(const Caller& caller, const std::string& catalog,
                              const Callback<ListingBase>& done) {
   WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
-    staging_.Post([this, found, done] { done(ReadBase(found->name())); });
+    staging_.Post([this, found, done] {
+      const StatusOr<CatalogHead> head = ReadWritableHead(found->name());
+      head.ok() ? done(BaseAt(*head)) : done(head.status());
+    });
   });
 }
 
@@ -106,6 +148,13 @@ Status CatalogService::CheckWritable() const {
   return FailedPrecondition("this server is --read-only; write through another one");
 }
 
+Status CatalogService::CheckMayManage(const Caller& caller, const std::string& catalog) const {
+  AB_RETURN_IF_ERROR(caller.Permit(catalog, Role::kAdmin));
+  AB_RETURN_IF_ERROR(CheckCatalogName(catalog));
+  AB_RETURN_IF_ERROR(CheckWritable());
+  return caller.Charge(1);
+}
+
 // All that could make this update alone fail is found here, before it joins a group.
 Status CatalogService::Prepare(const Caller& caller, const Coordinator& catalog,
                                UpdateCommand& command) const {
@@ -120,14 +169,14 @@ Status CatalogService::Prepare(const Caller& caller, const Coordinator& catalog,
   return caller.Charge(size);
 }
 
-StatusOr<ListingBase> CatalogService::ReadBase(const std::string& catalog) {
+StatusOr<CatalogHead> CatalogService::ReadWritableHead(const std::string& catalog) {
   AB_RETURN_IF_ERROR(CheckWritable());
   AB_ASSIGN_OR_RETURN(const CatalogState state, writer_.ReadState(catalog));
   if (state.attachment) {
     return FailedPrecondition("catalog ", catalog,
                               " is attached to a table; write to that table instead");
   }
-  return ListingBase{state.head.revision, state.head.repeat_count};
+  return state.head;
 }
 
 CatalogReport CatalogService::ReportOf(const Found& catalog) const {

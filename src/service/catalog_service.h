@@ -34,6 +34,25 @@ struct UpdateCommand {
   CallLimits limits;
 };
 
+struct CreateCommand {
+  std::string catalog;
+  // Unset: kNone for a new catalog, and any for one that exists.
+  std::optional<KeyNormalization> normalization;
+  CallLimits limits;
+};
+
+struct Creation {
+  // False if it existed already.
+  bool is_new = false;
+  CatalogReport report;
+};
+
+struct DropCommand {
+  std::string catalog;
+  bool force = false;
+  CallLimits limits;
+};
+
 // Changes catalogs and reports on them, for any front end. After a write has succeeded, this
 // server's reads include it. Thread-safe.
 //
@@ -49,6 +68,10 @@ class CatalogService {
                  const Clock& clock);
   // Requires that every call has ended, or its caller has gone.
   ~CatalogService();
+
+  // These two need a name. Drop gives the number of digests that the catalog held.
+  void Create(const Caller& caller, const CreateCommand& command, const Callback<Creation>& done);
+  void Drop(const Caller& caller, const DropCommand& command, const Callback<uint64_t>& done);
 
   // Makes one version, or none if nothing changes.
   void Update(const Caller& caller, UpdateCommand command, WriteCallback done);
@@ -72,14 +95,16 @@ class CatalogService {
   template <typename Fail, typename Then>
   void WithCatalog(const Caller& caller, const std::string& name, Role role, Fail fail, Then then);
   Status CheckWritable() const;
+  Status CheckMayManage(const Caller& caller, const std::string& catalog) const;
   Status Prepare(const Caller& caller, const Coordinator& catalog, UpdateCommand& command) const;
-  StatusOr<ListingBase> ReadBase(const std::string& catalog);
+  StatusOr<CatalogHead> ReadWritableHead(const std::string& catalog);
   CatalogReport ReportOf(const Found& catalog) const;
 
   const ServiceOptions options_;
   Registry& registry_;
   const MirrorKeeper& mirrors_;
   CatalogWriter& writer_;
+  CatalogAdmin& admin_;
   const Clock& clock_;
   Housekeeper housekeeper_;
   WriteQueue updates_;

@@ -58,10 +58,20 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void OnSynced(const Synced& synced) {
     // The primary has confirmed this snapshot since the call arrived.
     if (synced.ok()) return Filter(synced->get(), /*may_recall=*/true);
+    if (HasCause(synced.status(), Cause::kRemade)) return MoveToSuccessor(synced.status());
     // The database can answer for a named version however far the catalog trails, but not if the
     // sync has just found that no version speaks for the store.
     const bool is_readable = catalog_->IsReadable(service_.clock_.Now());
     consistency().NamesVersion() && is_readable ? LookUpAll() : Fail(synced.status());
+  }
+
+  // Keys are hashed already, so they fit only a catalog that hashes them in the same way.
+  void MoveToSuccessor(const Status& cause) {
+    auto successor = service_.registry_.Find(query_.catalog);
+    if (successor == nullptr || successor->normalization() != catalog_->normalization())
+      return Fail(cause);
+    LeaveQueue();
+    OnCatalog(std::move(successor));
   }
 
   void Filter(const Snapshot* snapshot, bool may_recall) {
@@ -201,6 +211,12 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     return false;
   }
 
+  void LeaveQueue() {
+    if (admitted_ > 0) service_.queued_digests_ -= admitted_;
+    if (catalog_queue_ != nullptr) *catalog_queue_ -= admitted_;
+    admitted_ = 0;
+  }
+
   void Succeed() {
     CatalogCounters& counters = catalog_->counters();
     if (is_filtered_) {
@@ -222,8 +238,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   }
 
   void Finish(const StatusOr<Answers>& result) {
-    if (admitted_ > 0) service_.queued_digests_ -= admitted_;
-    if (catalog_queue_ != nullptr) *catalog_queue_ -= admitted_;
+    LeaveQueue();
     done_(result);
   }
 

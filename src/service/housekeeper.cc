@@ -29,13 +29,15 @@ std::optional<LongLock> Housekeeper::LongLockOf(const std::string& catalog) cons
 void Housekeeper::KeepPruning(Duration retention, const std::stop_token& stop) {
   constexpr Duration kShortestPause = 200ms;
   const Duration interval = std::clamp<Duration>(retention / 4, kShortestPause, 1min);
-  for (Duration pause = kShortestPause; SleepFor(pause, stop);) {
+  for (Duration left{}; SleepFor(kShortestPause, stop);) {
+    left -= kShortestPause;
     if (!registry_.database_status().ok()) continue;
+    if (!is_pruning_wanted_.exchange(false) && left > 0s) continue;
     if (const Status pruned = admin_.Prune(retention, stop);
         !pruned.ok() && !stop.stop_requested()) {
       LogWarning("pruning failed: ", pruned);
     }
-    pause = interval + Jitter(interval / 4);
+    left = interval + Jitter(interval / 4);
   }
 }
 

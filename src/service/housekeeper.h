@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -25,6 +26,7 @@ class Housekeeper {
               const Clock& clock);
 
   std::optional<LongLock> LongLockOf(const std::string& catalog) const;
+  void PruneSoon() { is_pruning_wanted_ = true; }
 
  private:
   struct SeenLock {
@@ -41,6 +43,7 @@ class Housekeeper {
   CatalogAdmin& admin_;
   const Registry& registry_;
   const Clock& clock_;
+  std::atomic<bool> is_pruning_wanted_ = false;
   mutable std::mutex mutex_;
   std::map<std::string, SeenLock> locks_;
   std::jthread pruner_;

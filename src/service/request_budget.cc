@@ -1,6 +1,15 @@
 #include "src/service/request_budget.h"
 
+#include "src/digest/digest.h"
+
 namespace artifact_bloom {
+
+uint64_t RequestBudget::BytesToWaitWith(uint64_t digests) {
+  // The digests, and a copy of them on the way to the database.
+  constexpr uint64_t kBytesPerDigest = 2 * Digest::kSize;
+  constexpr uint64_t kBytesPerCall = 8 << 10;
+  return kBytesPerCall + (digests * kBytesPerDigest);
+}
 
 void RequestBudget::Shrink(Reservation& reservation, uint64_t bytes) {
   uint64_t& reserved = reservation.get_deleter().bytes;
@@ -13,8 +22,9 @@ StatusOr<RequestBudget::Reservation> RequestBudget::Reserve(uint64_t bytes) {
   constexpr uint64_t kOrdinaryBytes = 256 << 10;
   const uint64_t limit = bytes <= kOrdinaryBytes ? bytes_ : bytes_ - (bytes_ / 4);
   if (bytes > limit) {
-    return ResourceExhausted("the request would take ", HumanBytes(bytes),
-                             " of memory, more than --max-request-bytes allows; split it");
+    return Because(Cause::kTooLarge,
+                   ResourceExhausted("the request would take ", HumanBytes(bytes),
+                                     " of memory, more than --max-request-bytes allows; split it"));
   }
   const uint64_t used_by_others = used_bytes_.fetch_add(bytes);
   Reservation reservation(this, {bytes});

@@ -8,6 +8,9 @@
 
 namespace artifact_bloom {
 
+// For one request. It holds for a compressed one both as it was sent and as it inflates.
+inline constexpr size_t kMaxMessageBytes = 16 << 20;
+
 // The memory that all requests in progress may take together. Thread-safe.
 class RequestBudget {
  private:
@@ -27,6 +30,9 @@ class RequestBudget {
 
   // Gives back what a reservation has beyond `bytes`.
   static void Shrink(Reservation& reservation, uint64_t bytes);
+
+  // What a translated request takes while it waits.
+  static uint64_t BytesToWaitWith(uint64_t digests);
 
   uint64_t bytes() const { return bytes_; }
   uint64_t used_bytes() const { return used_bytes_; }

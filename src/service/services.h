@@ -2,6 +2,7 @@
 
 #include "src/service/catalog_service.h"
 #include "src/service/existence_service.h"
+#include "src/service/listing_service.h"
 
 namespace artifact_bloom {
 
@@ -12,6 +13,7 @@ struct Storage {
   CatalogWriter& writer;
   CatalogAdmin& admin;
   Mirror& mirror;
+  Lister& lister;
   // These two may be null.
   SnapshotArchive* archive = nullptr;
   StoreConfirmer* confirmer = nullptr;
@@ -23,7 +25,7 @@ struct CoreOptions {
   Duration audit_interval = MirrorOptions().audit_interval;
 };
 
-// Everything in src/, wired together and running. Front ends call the two services.
+// Everything in src/, wired together and running. Front ends call the services.
 class Services {
  public:
   Services(const CoreOptions& options, const Storage& storage, const Clock& clock)
@@ -36,12 +38,14 @@ class Services {
         budget_(options.service.max_request_bytes),
         existence_(options.service, registry_, storage.lookup, storage.confirmer, clock),
         catalogs_(options.service, registry_, mirrors_, storage.writer, storage.admin, budget_,
-                  clock) {}
+                  clock),
+        listings_(existence_, registry_, storage.lister, clock) {}
   // Requires that every call has ended, or its caller has gone.
   ~Services() { registry_.Stop(); }
 
   ExistenceService& existence() { return existence_; }
   CatalogService& catalogs() { return catalogs_; }
+  ListingService& listings() { return listings_; }
   RequestBudget& budget() { return budget_; }
   Registry& registry() { return registry_; }
   // To pass on hints that a catalog has changed.
@@ -54,6 +58,7 @@ class Services {
   RequestBudget budget_;
   ExistenceService existence_;
   CatalogService catalogs_;
+  ListingService listings_;
 };
 
 }  // namespace artifact_bloom

@@ -77,13 +77,17 @@ void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Pace pace) {
     next_pace = Pace::kPatient;
     PutBack(*catalog, std::move(group));
   } else if (!group.empty()) {
-    StatusOr<std::vector<Totals>> heads = Commit(catalog->name(), group, pace);
+    StatusOr<std::vector<Totals>> heads = Commit(*catalog, group, pace);
     const Status& failure = heads.status();
     if (heads.ok()) {
       Acknowledge(*catalog, std::move(group), *std::move(heads));
     } else if (NeedsPatience(failure)) {
       next_pace = Pace::kPatient;
       PutBack(*catalog, std::move(group));
+    } else if (HasCause(failure, Cause::kRemade)) {
+      // After a poll, so that a write that is sent again finds the new catalog.
+      for (const Queued& write : group)
+        catalog->AwaitVisible([done = write.done, failure] { done(failure); });
     } else if (group.size() > 1 && !absl::IsUnavailable(failure) &&
                !HasCause(failure, Cause::kMayHaveCommitted)) {
       for (Queued& write : group) write.goes_alone = true;
@@ -147,24 +151,27 @@ Status WriteQueue::WhyUnwanted(const Coordinator& catalog, const Queued& write) 
   return write.caller.PermitStill(catalog.name(), Role::kWrite);
 }
 
-StatusOr<std::vector<Totals>> WriteQueue::Commit(const std::string& catalog, const Group& group,
+StatusOr<std::vector<Totals>> WriteQueue::Commit(const Coordinator& catalog, const Group& group,
                                                  Pace pace) {
   // A write whose caller has left must not commit: that caller may have repeated it elsewhere, and
   // undone it since. The others are then tried again without it.
-  UpdateGroup updates{.may_commit = [&] {
-    for (const Queued& write : group) {
-      AB_RETURN_IF_ERROR(Because(Cause::kTookTooLong, write.limits.Check(clock_.Now())));
-      AB_RETURN_IF_ERROR(
-          Because(Cause::kTookTooLong, write.caller.PermitStill(catalog, Role::kWrite)));
-    }
-    return OkStatus();
-  }};
+  UpdateGroup updates{
+      .may_commit =
+          [&] {
+            for (const Queued& write : group) {
+              AB_RETURN_IF_ERROR(Because(Cause::kTookTooLong, write.limits.Check(clock_.Now())));
+              AB_RETURN_IF_ERROR(Because(Cause::kTookTooLong,
+                                         write.caller.PermitStill(catalog.name(), Role::kWrite)));
+            }
+            return OkStatus();
+          },
+      .catalog_id = catalog.id()};
   JointLimits callers;
   for (const Queued& write : group) {
     updates.updates.push_back({write.add.digests(), write.remove.digests()});
     callers.Add(write.limits);
   }
-  return writer_.Apply(catalog, updates, pace, callers.Seal());
+  return writer_.Apply(catalog.name(), updates, pace, callers.Seal());
 }
 
 void WriteQueue::Acknowledge(Coordinator& catalog, Group group, std::vector<Totals> heads) {

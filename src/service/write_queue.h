@@ -60,7 +60,7 @@ class WriteQueue {
   Group TakeGroup(const Coordinator& catalog);
   void PutBack(const Coordinator& catalog, Group group);
   Status WhyUnwanted(const Coordinator& catalog, const Queued& write) const;
-  StatusOr<std::vector<Totals>> Commit(const std::string& catalog, const Group& group, Pace pace);
+  StatusOr<std::vector<Totals>> Commit(const Coordinator& catalog, const Group& group, Pace pace);
   static void Acknowledge(Coordinator& catalog, Group group, std::vector<Totals> heads);
 
   const ServiceOptions options_;

@@ -69,6 +69,11 @@ void Coordinator::Include(const Revision& since, Changes changes, std::function<
   Step();
 }
 
+std::stop_token Coordinator::NextChange() const {
+  const std::lock_guard lock(mutex_);
+  return next_change_.get_token();
+}
+
 void Coordinator::Offer(Sighting sighting) {
   // Each step that admits digests makes a snapshot, so they are gathered for a while.
   constexpr Duration kGathering = 50ms;
@@ -125,6 +130,7 @@ void Coordinator::PostStep() {
 void Coordinator::Step() {
   std::unique_lock lock(mutex_);
   Inbox inbox = std::exchange(inbox_, {});
+  const Revision head_before = report_.head.revision;
   lock.unlock();
 
   waiters_.Add(std::move(inbox.waiters));
@@ -150,6 +156,10 @@ void Coordinator::Step() {
   stepped_at_ = context_.clock.Now();
   is_stepping_ = inbox_.needs_step();
   if (is_stepping_) PostStep();
+  if (report_.head.revision == head_before && inbox.own_writes.empty() && closed_.ok()) return;
+  const std::stop_source change = closed_.ok() ? std::exchange(next_change_, {}) : next_change_;
+  lock.unlock();
+  change.request_stop();
 }
 
 // This is what makes `latest` true. A waiter holds the number of a poll that began after it

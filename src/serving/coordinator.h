@@ -62,6 +62,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   void AwaitVisible(std::function<void()> done);
   // The same, for a write whose changes since a revision are known. It seldom needs a query.
   void Include(const Revision& since, Changes changes, std::function<void()> done);
+  // A stop is requested on it when this server next learns of another head, or the catalog goes.
+  std::stop_token NextChange() const;
+
   // Never blocks, and may drop what it is given.
   void Offer(Sighting sighting);
   void Rebuild(StatusCallback done);
@@ -117,6 +120,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   bool is_stepping_ = false;
   TimePoint stepped_at_ = kLongAgo;
   ServingReport report_;
+  std::stop_source next_change_;
 
   // These need no lock: only the thread that has set `is_stepping_` touches them.
   SnapshotKeeper snapshots_;

@@ -39,7 +39,11 @@ std::shared_ptr<Coordinator> Registry::Find(std::string_view name) const {
 }
 
 void Registry::Discover(const std::string& name, FindCallback done) {
-  if (const auto known = Find(name)) return done(known);
+  const auto known = Find(name);
+  known != nullptr ? done(known) : Refresh(name, std::move(done));
+}
+
+void Registry::Refresh(const std::string& name, FindCallback done) {
   if (const Status valid = CheckCatalogName(name); !valid.ok()) {
     done(NotFound(valid));
     return;
@@ -102,14 +106,19 @@ std::shared_ptr<const Registry::Catalogs> Registry::MatchCatalogs(
   }
   for (const auto& [name, coordinator] : *before) {
     if (poll.names && !std::ranges::binary_search(*poll.names, name)) (*next)[name] = coordinator;
+  }
+  // First, so that a call which is failed below finds the new catalog.
+  catalogs_ = next;
+  for (const auto& [name, coordinator] : *before) {
     const auto entry = next->find(name);
     if (entry != next->end() && entry->second == coordinator) continue;
-    LogWarning("catalog ", name, " was dropped from the database");
-    coordinator->Close(entry == next->end()
-                           ? UnknownCatalog(name)
-                           : Unavailable("catalog ", name, " was made anew; try again"));
+    LogInfo("catalog ", name, " was dropped");
+    if (context_.archive != nullptr) context_.archive->Forget(name);
+    coordinator->Close(
+        entry == next->end()
+            ? UnknownCatalog(name)
+            : Because(Cause::kRemade, Unavailable("catalog ", name, " was made anew; try again")));
   }
-  catalogs_ = next;
   return next;
 }
 

@@ -34,6 +34,8 @@ class Registry {
   // Like Find, but looks in the database for a catalog that Find does not know. `done` may run on
   // any thread.
   void Discover(const std::string& name, FindCallback done);
+  // The same, but always as of a poll that begins after this call.
+  void Refresh(const std::string& name, FindCallback done);
 
   void AwaitFirstPoll() const { has_polled_.wait(false); }
   // The outcome of the last poll.

@@ -69,6 +69,10 @@ enum class Cause : uint8_t {
   kTookTooLong,
   kReplicaBehind,
   kNoSchema,
+  // UNAVAILABLE: the catalog was dropped, and another one has its name now.
+  kRemade,
+  // The request is beyond a limit on its size, so that sending it again cannot help.
+  kTooLarge,
   // With any code: the connection failed, or the caller left, during the commit.
   kMayHaveCommitted,
 };

@@ -237,6 +237,81 @@ TEST_P(Conformance, AnAuditCountsTheJournalAndFindsWhatBypassedIt) {
   EXPECT_EQ(Live({"other"}), "01");
 }
 
+TEST_P(Conformance, ListsAVersionPageByPage) {
+  const Revision first = Write(Pick("0123456")).revision;
+  Write(Pick("78"), Pick("01"));
+  std::vector<Digest> expected = Pick("0123456");
+  std::ranges::sort(expected);
+  for (const uint64_t most : {1, 3, 100}) {
+    std::vector<Digest> listed;
+    for (PageRequest request{"default", first, std::nullopt, most};;
+         request.after = listed.back()) {
+      const LivePage page = db.lister.ListLive(request, {}).value();
+      ASSERT_EQ(page.live_count, 7);
+      ASSERT_LE(page.digests.size(), most);
+      if (page.digests.empty()) break;
+      std::ranges::copy(page.digests, std::back_inserter(listed));
+    }
+    EXPECT_TRUE(listed == expected) << most;
+  }
+  EXPECT_TRUE(
+      FailsWith(db.lister.ListLive({"default", {1}, {}, 5}, {}), StatusCode::kFailedPrecondition));
+  ASSERT_TRUE(IsOk(db.admin.Prune(0s, {})));
+  EXPECT_TRUE(
+      FailsWith(db.lister.ListLive({"default", first, {}, 5}, {}), StatusCode::kOutOfRange));
+  EXPECT_TRUE(
+      FailsWith(db.lister.ListChanges({"default", first, {}, 5}, {}), StatusCode::kOutOfRange));
+}
+
+TEST_P(Conformance, ListsTheChangesOfAVersionInParts) {
+  const Revision first = Write(Pick("012")).revision;
+  const Revision second = Write(Pick("34"), Pick("01")).revision;
+  const Revision head = Write(Pick("0")).revision;
+  std::set<Digest> added;
+  std::set<Digest> removed;
+  PageRequest request{"default", first, std::nullopt, 1};
+  for (int i = 0; i < 4; ++i) {
+    const std::vector<VersionPart> parts = db.lister.ListChanges(request, {}).value();
+    ASSERT_EQ(parts.size(), 1);
+    const VersionPart& part = parts.front();
+    EXPECT_TRUE(part.revision == second && part.change_count == 4 && !part.is_head);
+    ASSERT_EQ(part.added.size() + part.removed.size(), 1);
+    request.after = (part.added.empty() ? part.removed : part.added).front();
+    (part.added.empty() ? removed : added).insert(*request.after);
+  }
+  EXPECT_TRUE(added == std::set({Sample("a", 3), Sample("a", 4)}));
+  EXPECT_TRUE(removed == std::set({Sample("a", 0), Sample("a", 1)}));
+  EXPECT_TRUE(db.lister.ListChanges({"default", second, {}, 9}, {}).value().at(0).is_head);
+  EXPECT_TRUE(db.lister.ListChanges({"default", head, {}, 9}, {}).value().empty());
+}
+
+TEST_P(Conformance, ACatalogMadeAnewTakesNoWorkThatWasMeantForTheOldOne) {
+  const Revision old_head = Write(Pick("01")).revision;
+  const uint64_t old_id = db.writer.ReadState("default").value().head.id;
+  EXPECT_FALSE(db.admin.Create("default", std::nullopt, {}).value());
+  EXPECT_TRUE(FailsWith(db.admin.Drop("default", false, 1s, {}), StatusCode::kFailedPrecondition,
+                        "--force"));
+  EXPECT_EQ(db.admin.Drop("default", true, 1s, {}).value(), 2);
+  EXPECT_TRUE(FailsWith(db.admin.Drop("default", true, 1s, {}), StatusCode::kNotFound));
+  EXPECT_TRUE(db.admin.Create("default", std::nullopt, {}).value());
+
+  Write(Pick("2"));
+  EXPECT_TRUE(HasCause(db.lookup.Lookup({"default", old_head}, Pick("0"), {}).status(),
+                       Cause::kLostHistory));
+  const std::vector<Digest> late = Pick("3");
+  EXPECT_TRUE(HasCause(
+      db.writer.Apply("default", {.updates = {{late}}, .catalog_id = old_id}, Pace::kBrief, {})
+          .status(),
+      Cause::kRemade));
+  EXPECT_TRUE(HasCause(Import({.catalog_id = old_id}, late).status(), Cause::kRemade));
+  ASSERT_TRUE(IsOk(db.admin.Prune(1h, {})));
+  EXPECT_EQ(Live(), "2");
+
+  backend->Attach();
+  EXPECT_TRUE(
+      FailsWith(db.admin.Drop("other", true, 1s, {}), StatusCode::kFailedPrecondition, "attached"));
+}
+
 }  // namespace
 
 }  // namespace artifact_bloom

@@ -73,17 +73,19 @@ TEST(UrlTemplates, MustSpellTheWholeDigest) {
   }
 }
 
-TEST(DistinctDigests, DropsRepeatsAcrossSpills) {
-  DistinctDigests distinct;
-  const auto digests = Samples("d", 3);
-  for (int i = 0; i < 15'000; ++i)
-    ASSERT_TRUE(IsOk(distinct.Add(i == 0 ? Sample("first") : digests[i % 3])));
-  size_t count = 0;
-  ASSERT_TRUE(IsOk(distinct.ForEach([&](std::span<const Digest> batch) {
-    count += batch.size();
-    return OkStatus();
-  })));
-  EXPECT_EQ(count, 4);
+TEST(DistinctDigests, SortsAndDropsRepeatsAcrossRuns) {
+  DistinctDigests distinct(/*run_digests=*/2500);
+  std::vector<Digest> expected = Samples("d", 7000);
+  for (size_t i = 0; i < 18'000; ++i) ASSERT_TRUE(IsOk(distinct.Add(expected[i % 7000])));
+  std::ranges::sort(expected);
+  for (int pass = 0; pass < 2; ++pass) {
+    std::vector<Digest> visited;
+    ASSERT_TRUE(IsOk(distinct.ForEach([&](std::span<const Digest> batch) {
+      visited.insert(visited.end(), batch.begin(), batch.end());
+      return OkStatus();
+    })));
+    EXPECT_TRUE(visited == expected);
+  }
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "loader/catalog/change_log.h"
+#include "loader/catalog/lister.h"
 #include "postgres/admin.h"
 #include "postgres/lookup.h"
 #include "postgres/mirror/attach.h"
@@ -16,7 +17,7 @@ class PostgresBackend final : public ConformingBackend {
     for (const char* catalog : {"default", "other"}) db_(InitScript({catalog}));
   }
 
-  Storage storage() override { return {lookup_, change_log_, writer_, admin_, mirror_}; }
+  Storage storage() override { return {lookup_, change_log_, writer_, admin_, mirror_, lister_}; }
   void SetLocked(bool is_locked) override {
     holder_(is_locked ? "BEGIN; SAVEPOINT s; SELECT artifact_bloom.add('default', '{}'); RELEASE s"
                       : "ROLLBACK");
@@ -48,6 +49,7 @@ class PostgresBackend final : public ConformingBackend {
   PostgresWriter writer_{cluster_.primary()};
   PostgresAdmin admin_{cluster_.primary()};
   PostgresMirror mirror_{cluster_.primary()};
+  PostgresLister lister_{cluster_.primary()};
 };
 
 std::unique_ptr<ConformingBackend> NewPostgresBackend() {

@@ -62,7 +62,7 @@ TEST_F(PreviousRelease, ServesThroughTheMigrationAndThenBesideThisOne) {
                   ElementsAre(0, 1));
     });
     store.AwaitSteps(50);
-    ASSERT_TRUE(Prints(Admin({"migrate"}), "version 2"));
+    ASSERT_TRUE(Prints(Admin({"migrate"}), "version 3"));
     store.AwaitSteps(50);
     fresh = &Start(db.url("m"));
     for (const Loop* loop : {&first, &second, &store}) loop->AwaitSteps(300);

@@ -23,6 +23,13 @@ std::set<Digest> DigestsOfRows(const std::map<Digest, int>& rows) {
   return digests;
 }
 
+std::vector<Digest> PageOf(const std::set<Digest>& all, const PageRequest& request) {
+  std::vector<Digest> page(request.after ? all.upper_bound(*request.after) : all.begin(),
+                           all.end());
+  page.resize(std::min(page.size(), request.most_digests));
+  return page;
+}
+
 std::set<Digest> Without(std::set<Digest> some, const std::set<Digest>& others) {
   std::erase_if(some, [&](const Digest& digest) { return others.contains(digest); });
   return some;
@@ -237,7 +244,7 @@ StatusOr<std::vector<Totals>> FakeDatabase::Apply(const std::string& name, const
     if (std::ranges::count(update.add, poison) > 0) return Internal("poisoned");
   }
   const std::lock_guard lock(mutex_);
-  AB_ASSIGN_OR_RETURN(Catalog * catalog, FindForWrite(name, group.may_commit));
+  AB_ASSIGN_OR_RETURN(Catalog * catalog, FindForWrite(name, group.catalog_id, group.may_commit));
   std::vector<Totals> heads = {catalog->head().totals};
   Digests repeated;
   for (const auto& [add, remove] : group.updates) {
@@ -261,7 +268,8 @@ Status FakeDatabase::Stage(const ImportPlan& plan, std::span<const Digest> diges
 StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportCommit& commit,
                                            const CallLimits& /*caller*/) {
   const std::lock_guard lock(mutex_);
-  AB_ASSIGN_OR_RETURN(Catalog * catalog, FindForWrite(plan.catalog, commit.may_commit));
+  AB_ASSIGN_OR_RETURN(Catalog * catalog,
+                      FindForWrite(plan.catalog, plan.catalog_id, commit.may_commit));
   const std::vector<Digest> staged = staged_[plan.id];
   if (staged.size() != commit.staged_count) return Unavailable("lost staged digests");
   const Digests source(staged.begin(), staged.end());
@@ -276,6 +284,46 @@ StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportC
 void FakeDatabase::Discard(const ImportPlan& plan) {
   const std::lock_guard lock(mutex_);
   staged_.erase(plan.id);
+}
+
+StatusOr<LivePage> FakeDatabase::ListLive(const PageRequest& request,
+                                          const CallLimits& /*caller*/) {
+  const std::lock_guard lock(mutex_);
+  AB_ASSIGN_OR_RETURN(const Catalog* catalog, FindForPage(request));
+  const Digests& live = catalog->history[request.revision.version].live;
+  return LivePage{live.size(), PageOf(live, request)};
+}
+
+StatusOr<std::vector<VersionPart>> FakeDatabase::ListChanges(const PageRequest& request,
+                                                             const CallLimits& /*caller*/) {
+  const std::lock_guard lock(mutex_);
+  AB_ASSIGN_OR_RETURN(const Catalog* catalog, FindForPage(request));
+  if (request.revision == catalog->head().totals.revision) return std::vector<VersionPart>();
+  const Version& next = catalog->history[request.revision.version + 1];
+  Digests changed = next.added;
+  changed.insert(next.removed.begin(), next.removed.end());
+  VersionPart part{next.totals.revision, changed.size(), &next == &catalog->head()};
+  for (const Digest& digest : PageOf(changed, request))
+    (next.added.contains(digest) ? part.added : part.removed).push_back(digest);
+  return std::vector{part};
+}
+
+StatusOr<bool> FakeDatabase::Create(const std::string& name,
+                                    std::optional<KeyNormalization> /*normalization*/,
+                                    const CallLimits& /*caller*/) {
+  if (ReadState(name).ok()) return false;
+  Create(name);
+  return true;
+}
+
+StatusOr<uint64_t> FakeDatabase::Drop(const std::string& name, bool force, Duration /*lock_wait*/,
+                                      const CallLimits& /*caller*/) {
+  const std::lock_guard lock(mutex_);
+  AB_ASSIGN_OR_RETURN(const Catalog* catalog, FindForWrite(name, std::nullopt, nullptr));
+  const uint64_t held = catalog->head().live.size();
+  if (held > 0 && !force) return FailedPrecondition("use --force");
+  catalogs_.erase(name);
+  return held;
 }
 
 Status FakeDatabase::Prune(Duration retention, const std::stop_token& /*stop*/) {
@@ -300,12 +348,14 @@ StatusOr<std::vector<LockHolder>> FakeDatabase::ReadLockHolders(const std::stop_
 
 StatusOr<LabelledFilter> FakeDatabase::Load(const std::string& name, uint64_t /*max_bytes*/) {
   const std::lock_guard lock(mutex_);
-  return catalogs_.at(name).saved;
+  AB_ASSIGN_OR_RETURN(const Catalog* catalog, Find(name));
+  return catalog->saved;
 }
 
 Status FakeDatabase::Save(const std::string& name, const LabelledFilter& content) {
   const std::lock_guard lock(mutex_);
-  catalogs_.at(name).saved = content;
+  AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(name));
+  catalog->saved = content;
   return OkStatus();
 }
 
@@ -316,11 +366,20 @@ StatusOr<FakeDatabase::Catalog*> FakeDatabase::Find(const std::string& name) {
 }
 
 StatusOr<FakeDatabase::Catalog*> FakeDatabase::FindForWrite(
-    const std::string& name, const std::function<Status()>& may_commit) {
+    const std::string& name, std::optional<uint64_t> id,
+    const std::function<Status()>& may_commit) {
   AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(name));
   if (catalog->is_locked) return Locked();
+  if (id && *id != catalog->id) return Because(Cause::kRemade, Unavailable("made anew"));
   if (catalog->table) return FailedPrecondition("attached");
   if (may_commit) AB_RETURN_IF_ERROR(may_commit());
+  return catalog;
+}
+
+StatusOr<FakeDatabase::Catalog*> FakeDatabase::FindForPage(const PageRequest& request) {
+  AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(request.catalog));
+  if (request.revision.version < catalog->oldest) return OutOfRange("pruned");
+  if (!catalog->Has(request.revision)) return FailedPrecondition("another commit id");
   return catalog;
 }
 

@@ -18,11 +18,12 @@ class FakeDatabase final : public ExactLookup,
                            public CatalogWriter,
                            public CatalogAdmin,
                            public Mirror,
+                           public Lister,
                            public SnapshotArchive {
  public:
   explicit FakeDatabase(const Clock& clock = Clock::Real()) : clock_(clock) { Create("default"); }
 
-  Storage AsStorage() { return {*this, *this, *this, *this, *this, this}; }
+  Storage AsStorage() { return {*this, *this, *this, *this, *this, *this, this}; }
 
   // What an administrator or another writer does.
   void Create(const std::string& name);
@@ -56,6 +57,14 @@ class FakeDatabase final : public ExactLookup,
                                const CallLimits& caller) override;
   void Discard(const ImportPlan& plan) override;
 
+  StatusOr<LivePage> ListLive(const PageRequest& request, const CallLimits& caller) override;
+  StatusOr<std::vector<VersionPart>> ListChanges(const PageRequest& request,
+                                                 const CallLimits& caller) override;
+
+  StatusOr<bool> Create(const std::string& name, std::optional<KeyNormalization> normalization,
+                        const CallLimits& caller) override;
+  StatusOr<uint64_t> Drop(const std::string& name, bool force, Duration lock_wait,
+                          const CallLimits& caller) override;
   Status Prune(Duration retention, const std::stop_token& stop) override;
   StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) override;
 
@@ -67,6 +76,8 @@ class FakeDatabase final : public ExactLookup,
 
   StatusOr<LabelledFilter> Load(const std::string& name, uint64_t max_bytes) override;
   Status Save(const std::string& name, const LabelledFilter& content) override;
+  // The saved filter goes with its catalog.
+  void Forget(const std::string& /*name*/) override {}
 
   std::atomic<bool> polls_fail = false;
   std::atomic<bool> follows_fail = false;
@@ -126,8 +137,9 @@ class FakeDatabase final : public ExactLookup,
 
   // The caller holds the mutex for each of these.
   StatusOr<Catalog*> Find(const std::string& name);
-  StatusOr<Catalog*> FindForWrite(const std::string& name,
+  StatusOr<Catalog*> FindForWrite(const std::string& name, std::optional<uint64_t> id,
                                   const std::function<Status()>& may_commit);
+  StatusOr<Catalog*> FindForPage(const PageRequest& request);
   static CatalogState StateOf(const std::string& name, const Catalog& catalog);
   WriteResult Change(Catalog& catalog, const Digests& add, const Digests& remove);
   StatusOr<WriteResult> Replace(Catalog& catalog, const ImportPlan& plan, Digests source);

@@ -26,20 +26,6 @@ class Access : public System {
     }
   }
 
-  // Makes NAME.pem and NAME.key, signed by itself or by `authority`.
-  void Issue(const std::string& name, const std::string& authority = "") const {
-    const Strings signer = {
-        "-CA",     folder / (authority + ".pem"), "-CAkey",  folder / (authority + ".key"),
-        "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"};
-    MustExecute(Strings{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-noenc", "-subj", "/CN=" + name, "-keyout",
-                        folder / (name + ".key"), "-out", folder / (name + ".pem")} +
-                (authority.empty() ? Strings{} : signer));
-  }
-  Strings Identity(const std::string& name) const {
-    return {"--tls-cert", folder / (name + ".pem"), "--tls-key", folder / (name + ".key")};
-  }
-
   const std::string tokens =
       WriteFile(folder / "tokens",
                 "# who may\nadmin-s3cret write *\nreader-s3cret read default\n"
@@ -67,6 +53,31 @@ TEST_F(Access, EveryRpcChecksTheTokenItsCatalogsAndItsRole) {
                 server.Cli({"status", "--json", "--token", "tenant-s3cret"}).out)["catalogs"]
                 .size(),
             1);
+}
+
+TEST_F(Access, OnlyAnAdminManagesAndAReaderCannotEnumerate) {
+  const Server& server =
+      Serve({"--tokens-file", WriteFile(tokens, "a admin default,new\nw write *\nr read *\n")});
+  const auto as = [&](const char* token, const Strings& command) {
+    return server.Cli(command + Strings{"--token", token});
+  };
+  for (const Strings& command :
+       {Strings{"export"}, {"changes", "--since", "0"}, {"diff", "--from", "-"}}) {
+    EXPECT_TRUE(Refuses(as("r", command), "PERMISSION_DENIED"));
+    EXPECT_THAT(as("w", command).err, Not(HasSubstr("PERMISSION_DENIED")));
+  }
+  for (const char* verb : {"create", "drop"}) {
+    EXPECT_TRUE(Refuses(as("w", {"catalog", verb, "new"}), "role admin"));
+    EXPECT_TRUE(Refuses(as("a", {"catalog", verb, "foreign"}), "PERMISSION_DENIED"));
+    EXPECT_TRUE(Prints(as("a", {"catalog", verb, "new"})));
+  }
+  EXPECT_TRUE(Prints(as("a", {"add", Sample("a").Hex()})));
+
+  Process watch({kProgram, "changes", "--since", "0", "--follow", "--token", "w", "--server",
+                 server.address()});
+  ASSERT_TRUE(Eventually([&] { return !watch.out().empty(); }));
+  ASSERT_TRUE(IsOk(ReplaceFile(tokens, {"r read *\n"})));
+  EXPECT_THAT(watch.Wait().err, HasSubstr("revoked"));
 }
 
 TEST_F(Access, TokensAreReloadedAndABadFileKeepsTheOldOnes) {
@@ -124,6 +135,9 @@ TEST_F(Access, APublicAddressNeedsTlsAndAuthentication) {
   const Strings with_tokens = {"--tokens-file", tokens};
   for (const Strings& half : {Strings{}, with_tokens, Identity("server")})
     EXPECT_TRUE(Refuses(serve(half), "--insecure"));
+  EXPECT_TRUE(
+      Refuses(Program({"serve", "--data-dir", tokens + "/data", "--http-listen", "0.0.0.0:0"}),
+              "--insecure"));
   EXPECT_TRUE(Refuses(serve({"--insecure"}), "cannot create --data-dir"));
   EXPECT_TRUE(Refuses(serve(with_tokens + Identity("server")), "cannot create --data-dir"));
 }

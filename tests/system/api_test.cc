@@ -1,6 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <grpc/health/v1/health.grpc.pb.h>
 
+#include "grpc/reflection/v1alpha/reflection.grpc.pb.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {
@@ -171,6 +172,32 @@ TEST_F(Rpcs, AnswerForEveryDebianPackageAndTheCountersAddUp) {
   EXPECT_EQ(server.Metric("maybe_count_total") - false_positives, packages.size());
   EXPECT_EQ(server.Metric("unfiltered_count_total"), 0);
   EXPECT_TRUE(FitsRate(false_positives, 1'000'000, server.Metric("estimated_fpp")));
+}
+
+TEST_F(Rpcs, ReflectionTakesCompressedRequests) {
+  namespace reflection = grpc::reflection::v1alpha;
+  const Server& server = Serve();
+  const auto context = server->NewContext();
+  context->set_compression_algorithm(GRPC_COMPRESS_GZIP);
+  const auto stream =
+      reflection::ServerReflection::NewStub(server->channel)->ServerReflectionInfo(context.get());
+  reflection::ServerReflectionRequest request;
+  request.set_host(std::string(1000, 'h'));  // gRPC sends as it is what would not shrink.
+  reflection::ServerReflectionResponse response;
+  const auto ask = [&] { return stream->Write(request) && stream->Read(&response); };
+
+  request.set_list_services("");
+  ASSERT_TRUE(ask());
+  EXPECT_THAT(response.list_services_response().DebugString(),
+              HasSubstr("artifact_bloom.v1.CatalogService"));
+  request.set_file_containing_symbol("artifact_bloom.v1.CatalogService.Watch");
+  ASSERT_TRUE(ask());
+  EXPECT_EQ(response.file_descriptor_response().file_descriptor_proto_size(), 2);
+  request.set_file_by_filename("nothing.proto");
+  ASSERT_TRUE(ask());
+  EXPECT_EQ(response.error_response().error_code(), grpc::StatusCode::NOT_FOUND);
+  stream->WritesDone();
+  EXPECT_TRUE(stream->Finish().ok());
 }
 
 }  // namespace

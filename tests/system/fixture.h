@@ -112,6 +112,21 @@ class System : public testing::Test {
     });
   }
 
+  // Makes NAME.pem and NAME.key, signed by itself or by `authority`.
+  void Issue(const std::string& name, const std::string& authority = "") const {
+    const Strings signer = {"-CA",     folder / (authority + ".pem"),
+                            "-CAkey",  folder / (authority + ".key"),
+                            "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost",
+                            "-addext", "basicConstraints=CA:FALSE"};
+    MustExecute(Strings{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-noenc", "-subj", "/CN=" + name, "-keyout",
+                        folder / (name + ".key"), "-out", folder / (name + ".pem")} +
+                (authority.empty() ? Strings{} : signer));
+  }
+  Strings Identity(const std::string& name) const {
+    return {"--tls-cert", folder / (name + ".pem"), "--tls-key", folder / (name + ".key")};
+  }
+
   TempDir folder;
   Postgres db;
   std::list<Server> servers;

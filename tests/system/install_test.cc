@@ -8,20 +8,14 @@ class Installed : public System {
   Installed() { MustExecute({"cmake", "--install", BINARY_DIR, "--prefix", folder.path()}); }
 };
 
-TEST_F(Installed, ProtosServeBothClientExamples) {
+TEST_F(Installed, ProtosCompileAndTheExampleInCppWorks) {
   const std::string protos = folder / "share/artifact-bloom/proto";
-  MustExecute({"protoc", "-I", protos, "--python_out", folder.path(), "--grpc_out", folder.path(),
-               "--plugin=protoc-gen-grpc=/usr/bin/grpc_python_plugin",
-               protos + "/artifact_bloom/v1/existence.proto"});
+  MustExecute({"protoc", "-I", protos, "--cpp_out", folder.path(),
+               protos + "/artifact_bloom/v1/catalog.proto"});
   const Server& server = Serve();
   const Digest uploaded = Sha256::Of("uploaded");
   ASSERT_TRUE(IsOk(server->Update({&uploaded, 1})));
 
-  const std::string fresh = WriteFile(folder / "fresh", "fresh");
-  EXPECT_EQ(MustExecute({"/usr/bin/python3", SOURCE_DIR "/clients/examples/python/missing.py",
-                         server.address(), WriteFile(folder / "old", "uploaded"), fresh},
-                        {.environment = {"PYTHONPATH=" + folder.path().string()}}),
-            fresh + "\n");
   EXPECT_TRUE(Prints(Execute({BINARY_DIR "/exists_example", server.address(), uploaded.Hex()}),
                      "present at version 1"));
   EXPECT_TRUE(Prints(Execute({BINARY_DIR "/exists_example", server.address(), Sample("a").Hex()}),
@@ -37,6 +31,7 @@ TEST_F(Installed, CompletionKnowsCommandsAndOptions) {
                             folder / "bin/artifact-bloom", "; echo ${COMPREPLY[*]}")});
   };
   EXPECT_EQ(complete("re"), "remove replace rebuild reconcile\n");
+  EXPECT_EQ(complete("catalog d"), "drop\n");
   EXPECT_EQ(complete("snapshot v"), "verify\n");
   EXPECT_EQ(complete("serve --read-only --snap"), "--snapshot-dir\n");
   EXPECT_EQ(complete("snapshot build --out"), "--output\n");

@@ -55,7 +55,7 @@ TEST_F(Migrating, KeepsHistoryCatalogsAttachmentsAndRoles) {
                                  {"detach", "--catalog", "blobs"}}) {
     EXPECT_TRUE(Refuses(Admin(command), "upgrade it with 'artifact-bloom migrate'"));
   }
-  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 2"));
+  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 3"));
   EXPECT_EQ(db(commits), before);
   ExpectEverything(Start(db.url("m")));
   ExpectEverything(Start(db.url("r"), {"--read-only"}));
@@ -173,7 +173,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
   const Server& polling = Serve();
   const Server& unaware = ServeWithoutPolling(kNoCache);
   for (const char* versions :
-       {"version = 3, oldest_compatible = 3", "version = 1, oldest_compatible = 1"}) {
+       {"version = 4, oldest_compatible = 4", "version = 1, oldest_compatible = 1"}) {
     db(Cat("UPDATE artifact_bloom.schema_version SET ", versions));
     EXPECT_TRUE(
         FailsWith(unaware->Update(Samples("b", 1)), StatusCode::kFailedPrecondition, "upgrade"));
@@ -187,7 +187,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
     EXPECT_EQ(polling.Get("/readyz").status, 503);
   }
   EXPECT_EQ(HeadVersion(), 1);
-  db("UPDATE artifact_bloom.schema_version SET version = 3, oldest_compatible = 3");
+  db("UPDATE artifact_bloom.schema_version SET version = 4, oldest_compatible = 4");
   EXPECT_TRUE(Refuses(Admin({"migrate"}), "too new"));
 }
 

@@ -30,6 +30,20 @@ TEST_F(Roles, AReaderServesAndAWriterWritesOnlyThroughTheFunctions) {
   EXPECT_TRUE(Refuses(Admin({"init", "--reader", "nobody-at-all"}), "CREATE ROLE"));
 }
 
+TEST_F(Roles, OnlyAMaintainerCreatesAndDrops) {
+  const Server& writer = Start(db.url("w"));
+  const Server& maintainer = Start(db.url("m"));
+  for (const char* verb : {"create", "drop"}) {
+    EXPECT_TRUE(Refuses(writer.Cli({"catalog", verb, "new"}), "permission denied"));
+    EXPECT_TRUE(Prints(maintainer.Cli({"catalog", verb, "new"})));
+  }
+  Add("a");
+  const Server& reader = Start(db.url("r"), {"--read-only"});
+  EXPECT_TRUE(Refuses(reader.Cli({"catalog", "create", "new"}), "--read-only"));
+  EXPECT_TRUE(Prints(reader.Cli({"export"}), Sample("a").Text()));
+  EXPECT_TRUE(Prints(reader.Cli({"changes", "--since", "0"}), Sample("a").Text()));
+}
+
 TEST_F(Roles, AMaintainerRepairsWithoutRightsOnTheTableOrDdl) {
   AttachBlobs(3);
   const Server& server = Start(db.url("m"));

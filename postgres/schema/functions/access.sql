@@ -16,7 +16,8 @@ BEGIN
       WHEN 'reader' THEN provolatile <> 'v' AND NOT has_function_privilege('public', oid, 'EXECUTE')
       WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'update_group', 'stage_import',
                                      'apply_import', 'commit_import', 'discard_import')
-      ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune') END;
+      ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
+                       'ensure_catalog', 'drop_catalog') END;
   IF functions IS NOT NULL THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', functions, grantee);
   END IF;

@@ -155,7 +155,7 @@ END $$;
 -- after that version and `base_repeats`. Sorting and comparing come before the catalog's lock.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import(
   catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea, base_repeats bigint,
-  dry_run boolean, force boolean,
+  dry_run boolean, force boolean, expected_id integer DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT warning text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET work_mem = '64MB' SET jit = off AS $$
@@ -168,9 +168,11 @@ BEGIN
     RAISE 'the database lost staged digests, as it does when it restarts; run the import again'
       USING ERRCODE = 'AB006';
   END IF;
+  expected_id := coalesce(expected_id, c.id);
   -- Keeps the versions from here on from being pruned.
   PERFORM pg_advisory_xact_lock_shared(1094862386, c.id);
   c := artifact_bloom.find_catalog(catalog);
+  PERFORM artifact_bloom.check_same(c, expected_id);
   planned_at := coalesce(base, c.version);
 
   IF base IS NULL THEN
@@ -187,7 +189,7 @@ BEGIN
     removed := artifact_bloom.staged_count(~id, 'remove');
   ELSE
     c := artifact_bloom.lock_catalog(catalog);
-    PERFORM artifact_bloom.check_not_attached(catalog);
+    PERFORM artifact_bloom.check_same(c, expected_id), artifact_bloom.check_not_attached(catalog);
     SELECT * INTO added, removed FROM artifact_bloom.apply_plan(
       id, c, planned_at,
       CASE WHEN base IS NULL THEN c.repeat_count

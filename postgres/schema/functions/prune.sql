@@ -37,6 +37,29 @@ BEGIN
   RETURN CASE WHEN deleted >= most_repeats THEN 0 ELSE budget END;
 END $$;
 
+-- Deletes at most `budget` rows of a dropped catalog, and returns how much of that is left.
+CREATE OR REPLACE FUNCTION artifact_bloom.free_dropped(dropped integer, budget bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  -- A row of `repeats` may hold the digests of a whole write.
+  repeat_weight constant integer := 100;
+  part record;
+  deleted bigint;
+BEGIN
+  FOR part IN SELECT * FROM (VALUES ('digests', 'added_version > 0', 1), ('versions', 'true', 1),
+                                    ('repeats', 'true', repeat_weight), ('row_counts', 'true', 1))
+                            parts (name, indexed, weight) LOOP
+    EXECUTE format('DELETE FROM artifact_bloom.%1$I WHERE ctid = ANY (ARRAY('
+                   'SELECT ctid FROM artifact_bloom.%1$I WHERE catalog_id = $1 AND %2$s LIMIT $2))',
+                   part.name, part.indexed) USING dropped, 1 + (budget - 1) / part.weight;
+    GET DIAGNOSTICS deleted = ROW_COUNT;
+    budget := budget - deleted * part.weight;
+    IF budget <= 0 THEN RETURN 0; END IF;
+  END LOOP;
+  DELETE FROM artifact_bloom.dropped_catalogs WHERE id = dropped;
+  RETURN budget;
+END $$;
+
 -- Does a bounded amount of pruning, and returns whether there is more.
 CREATE OR REPLACE FUNCTION artifact_bloom.prune(retention interval) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -45,11 +68,16 @@ DECLARE
   cutoff timestamptz := clock_timestamp() - retention;
   budget bigint := 100000;
   c artifact_bloom.catalogs;
+  dropped integer;
 BEGIN
   IF NOT pg_try_advisory_xact_lock(1094862385, 0) THEN RETURN false; END IF;
   PERFORM artifact_bloom.check_restored();
   FOR c IN SELECT * FROM artifact_bloom.catalogs LOOP
     budget := artifact_bloom.prune_catalog(c, cutoff, budget);
+    IF budget = 0 THEN RETURN true; END IF;
+  END LOOP;
+  FOR dropped IN SELECT id FROM artifact_bloom.dropped_catalogs LOOP
+    budget := artifact_bloom.free_dropped(dropped, budget);
     IF budget = 0 THEN RETURN true; END IF;
   END LOOP;
   -- What a server staged before it was killed.

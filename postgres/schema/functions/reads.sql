@@ -35,7 +35,7 @@ BEGIN
   PERFORM artifact_bloom.check_restored();
   SELECT * INTO c FROM artifact_bloom.catalogs WHERE name = catalog COLLATE "C";
   IF NOT FOUND THEN
-    RAISE 'there is no catalog %; create it with ''artifact-bloom init --catalog NAME''',
+    RAISE 'there is no catalog %; create it with ''artifact-bloom catalog create NAME'', or ''init --catalog NAME''',
       quote_literal(left(catalog, 70)) USING ERRCODE = 'AB001';
   END IF;
   RETURN c;

@@ -2,25 +2,6 @@ CREATE OR REPLACE FUNCTION artifact_bloom.new_commit_id() RETURNS bytea LANGUAGE
   SELECT uuid_send(gen_random_uuid())
 $$;
 
--- Does nothing if the catalog exists, unless it is asked for another normalization.
-CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  c artifact_bloom.catalogs;
-BEGIN
-  SELECT * INTO c FROM artifact_bloom.catalogs WHERE name = catalog;
-  IF c.key_normalization <> normalization THEN
-    RAISE 'catalog % exists with key normalization %, which cannot change', catalog,
-      c.key_normalization USING ERRCODE = 'AB004';
-  ELSIF NOT FOUND THEN
-    INSERT INTO artifact_bloom.catalogs
-      (name, key_normalization, version, commit_id, live_count, added_total)
-    VALUES (catalog, coalesce(normalization, 'none'), 0, artifact_bloom.new_commit_id(), 0, 0)
-    RETURNING * INTO c;
-    INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0);
-  END IF;
-END $$;
-
 -- Above READ COMMITTED this fails with 40001 if another writer got there since the caller's
 -- snapshot, so a holder of the lock always sees the whole catalog.
 CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
@@ -28,7 +9,9 @@ LANGUAGE plpgsql AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
 BEGIN
-  SELECT * INTO STRICT c FROM artifact_bloom.catalogs WHERE id = c.id FOR NO KEY UPDATE;
+  SELECT * INTO c FROM artifact_bloom.catalogs WHERE id = c.id FOR NO KEY UPDATE;
+  -- It was dropped while this waited.
+  IF NOT FOUND THEN RETURN artifact_bloom.lock_catalog(catalog); END IF;
   -- Nobody waits for this one. Unlike a row lock, it shows its holder in pg_locks.
   PERFORM pg_advisory_xact_lock_shared(1094862387, c.id);
   RETURN c;
@@ -163,7 +146,8 @@ END $$;
 -- Applies updates one after another, each as a version of its own if it changes anything. `digests`
 -- holds each one's additions and then its removals, and `sizes` the lengths of those parts.
 -- Returns the head that it found, and then the head after each update.
-CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[])
+CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[],
+                                                       expected_id integer DEFAULT NULL)
 RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
@@ -179,7 +163,7 @@ DECLARE
   removed bigint;
   has_rows boolean;
 BEGIN
-  PERFORM artifact_bloom.check_not_attached(catalog);
+  PERFORM artifact_bloom.check_same(c, expected_id), artifact_bloom.check_not_attached(catalog);
   has_rows := cardinality(sizes) > 2 AND artifact_bloom.add_group_rows(c, digests, sizes);
   FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
     IF part > 0 THEN

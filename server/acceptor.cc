@@ -1,4 +1,4 @@
-#include "server/grpc/acceptor.h"
+#include "server/acceptor.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -54,9 +54,7 @@ void Acceptor::Run(const std::stop_token& stop) {
       constexpr int kUnacknowledgedMs = 20'000;
       setsockopt(client, IPPROTO_TCP, TCP_USER_TIMEOUT, &kUnacknowledgedMs,
                  sizeof kUnacknowledgedMs);
-      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{waiting.fd,
-                                                                                         client};
-      grpc_->HandleNewConnection(&connection);
+      hand_over_(waiting.fd, client);
     } else if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
       warn(SystemError("cannot accept"));
       SleepFor(kPause, stop);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <grpcpp/server_builder.h>
-
+#include <atomic>
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -9,20 +9,22 @@
 
 namespace artifact_bloom {
 
-// Accepts connections and hands them to gRPC, whose own listener takes any number, and stops for
-// good when the process runs out of files. Thread-safe.
+// Accepts connections and hands them to a front end. gRPC's own listener takes any number, and
+// stops for good when the process runs out of files. Thread-safe.
 class Acceptor {
  public:
+  // Takes ownership of `client`.
+  using HandOver = std::function<void(int listener, int client)>;
+
   // Descriptors from `descriptor_limit` on are kept for the server's own use: a connection that
   // gets one is closed at once.
-  Acceptor(std::unique_ptr<ListenSocket> socket, int descriptor_limit,
-           std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> grpc)
+  Acceptor(std::unique_ptr<ListenSocket> socket, int descriptor_limit, HandOver hand_over)
       : socket_(std::move(socket)),
         name_(socket_->name()),
         descriptor_limit_(descriptor_limit),
-        grpc_(std::move(grpc)) {}
+        hand_over_(std::move(hand_over)) {}
 
-  // Requires the gRPC server to be started.
+  // Requires the front end to be started.
   Status Start();
   // New connections are refused from here on.
   void Stop();
@@ -37,7 +39,7 @@ class Acceptor {
   std::unique_ptr<ListenSocket> socket_;
   const std::string name_;
   const int descriptor_limit_;
-  const std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> grpc_;
+  const HandOver hand_over_;
   std::atomic<bool> is_accepting_ = false;
   std::jthread thread_;
 };

@@ -1,0 +1,63 @@
+-- Does nothing if the catalog exists, unless it is asked for another normalization. Returns whether
+-- it made the catalog.
+CREATE OR REPLACE FUNCTION artifact_bloom.ensure_catalog(catalog text, normalization text)
+RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs;
+BEGIN
+  PERFORM artifact_bloom.check_restored(), artifact_bloom.commit_durably();
+  -- Looking first keeps a repeat from using up an id, and from waiting for a writer.
+  IF NOT EXISTS (SELECT FROM artifact_bloom.catalogs WHERE name = catalog) THEN
+    INSERT INTO artifact_bloom.catalogs
+      (name, key_normalization, version, commit_id, live_count, added_total)
+    VALUES (catalog, coalesce(normalization, 'none'), 0, artifact_bloom.new_commit_id(), 0, 0)
+    ON CONFLICT (name) DO NOTHING RETURNING * INTO c;
+    IF FOUND THEN
+      INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0);
+      PERFORM pg_notify('artifact_bloom', catalog);
+      RETURN true;
+    END IF;
+  END IF;
+  c := artifact_bloom.find_catalog(catalog);
+  IF c.key_normalization <> normalization THEN
+    RAISE 'catalog % exists with key normalization %, which cannot change', catalog,
+      c.key_normalization USING ERRCODE = 'AB004';
+  END IF;
+  RETURN false;
+END $$;
+
+-- For scripts, and for programs of schema 1.
+CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM artifact_bloom.ensure_catalog(catalog, normalization);
+END $$;
+
+-- Frees the name at once, and leaves the rows to pruning. Returns how many digests it held.
+CREATE OR REPLACE FUNCTION artifact_bloom.drop_catalog(catalog text, force boolean) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
+BEGIN
+  IF c.name IN (SELECT a.catalog FROM artifact_bloom.attachments a) THEN
+    RAISE 'catalog % is attached to a table; detach it first', c.name USING ERRCODE = 'AB004';
+  ELSIF c.live_count > 0 AND NOT force THEN
+    RAISE 'catalog % holds % digests; use --force to drop it with them', c.name, c.live_count
+      USING ERRCODE = 'AB004';
+  END IF;
+  DELETE FROM artifact_bloom.catalogs WHERE id = c.id;
+  INSERT INTO artifact_bloom.dropped_catalogs VALUES (c.id);
+  PERFORM artifact_bloom.commit_durably(), pg_notify('artifact_bloom', c.name);
+  RETURN c.live_count;
+END $$;
+
+-- Work that was prepared for one catalog must not reach a later one of the same name. A NULL id
+-- passes.
+CREATE OR REPLACE FUNCTION artifact_bloom.check_same(c artifact_bloom.catalogs, expected_id integer)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF c.id <> expected_id THEN
+    RAISE 'catalog % was dropped and made anew, and nothing was changed; try again', c.name
+      USING ERRCODE = 'AB008';
+  END IF;
+END $$;

@@ -1,0 +1,96 @@
+"""Calls every operation of an OpenAPI description, and validates what the server replies.
+
+Usage: check_openapi.py DESCRIPTION PORT. The catalog "default" must be empty.
+"""
+
+import http.client
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import jsonschema
+import yaml
+
+# The digest of the description's examples.
+EMPTY = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+JSON = "application/json"
+
+
+class Checker:
+    def __init__(self, description: dict[str, Any], port: int) -> None:
+        self.description = description
+        self.port = port
+        self.resolver = jsonschema.RefResolver.from_schema(description)
+        self.seen: set[tuple[str, str]] = set()
+
+    def resolve(self, node: dict[str, Any]) -> Any:
+        return self.resolver.resolve(node["$ref"])[1] if "$ref" in node else node
+
+    def validator(self, schema: dict[str, Any]) -> Any:
+        jsonschema.Draft202012Validator.check_schema(schema)
+        return jsonschema.Draft202012Validator(schema, resolver=self.resolver)
+
+    def operations(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        for path, item in self.description["paths"].items():
+            for method in sorted(item.keys() - {"parameters"}):
+                shared = item.get("parameters", [])
+                parameters = map(self.resolve, shared + item[method].get("parameters", []))
+                yield path, method.upper(), item[method] | {"parameters": list(parameters)}
+
+    def call(self, method: str, target: str, operation: dict[str, Any], body: Any) -> str:
+        """Returns the key of the response that the server gave."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        text = None if body is None else json.dumps(body)
+        connection.request(method, "/v1" + target, text, {"Content-Type": JSON})
+        reply = connection.getresponse()
+        key = str(reply.status) if str(reply.status) in operation["responses"] else "default"
+        content = self.resolve(operation["responses"][key]).get("content")
+        if content:
+            schema = content[reply.headers["Content-Type"]]["schema"]
+            self.validator(schema).validate(json.load(reply))
+        self.seen.add((operation["operationId"], key))
+        return key
+
+    def check(self, path: str, method: str, operation: dict[str, Any]) -> None:
+        target = path.format(catalog="default", digest=EMPTY)
+        bodies: list[Any] = [None]
+        if "requestBody" in operation:
+            content = operation["requestBody"]["content"][JSON]
+            bodies = [example["value"] for example in content["examples"].values()]
+            for body in bodies:
+                self.validator(content["schema"]).validate(body)
+            wrong = {"unknown": []}
+            assert not self.validator(content["schema"]).is_valid(wrong)
+            assert self.call(method, target, operation, wrong) == "default", target
+        for body in bodies:
+            assert self.call(method, target, operation, body) != "default", (target, body)
+        for query in self.queries(operation):
+            assert self.call(method, f"{target}?{query}", operation, bodies[0]) != "default", query
+        assert self.call(method, target + "?unknown=1", operation, bodies[0]) == "default", target
+
+    def queries(self, operation: dict[str, Any]) -> Iterator[str]:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        connection.request("GET", f"/v1/catalogs/default/digests/{EMPTY}?at=0")
+        commit_id = json.load(connection.getresponse())["commit_id"]
+        special = {"commit_id": f"{commit_id}&at=0", "catalog": "default"}
+        by_type = {"boolean": "true", "integer": "0"}
+        for parameter in operation["parameters"]:
+            if parameter["in"] == "query":
+                name = parameter["name"]
+                yield f"{name}={special.get(name) or by_type[parameter['schema']['type']]}"
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        checker = Checker(yaml.safe_load(file), int(sys.argv[2]))
+    operations = list(checker.operations())
+    # The reads come again once the examples have written.
+    for path, method, operation in operations + [op for op in operations if op[1] != "POST"]:
+        checker.check(path, method, operation)
+    described = {(op["operationId"], key) for _, _, op in operations for key in op["responses"]}
+    assert checker.seen == described, described - checker.seen
+
+
+if __name__ == "__main__":
+    main()
