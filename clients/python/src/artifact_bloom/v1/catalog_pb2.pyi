@@ -1,0 +1,315 @@
+from artifact_bloom.v1 import existence_pb2 as _existence_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+IMPORT_MODE_ADD: ImportMode
+IMPORT_MODE_REMOVE: ImportMode
+IMPORT_MODE_REPLACE: ImportMode
+IMPORT_MODE_UNSPECIFIED: ImportMode
+
+class AnswerCounts(_message.Message):
+    __slots__ = ["cache_hits", "false_positives", "lookups_saved_ratio", "maybes", "negatives", "observed_fpp", "unfiltered"]
+    CACHE_HITS_FIELD_NUMBER: _ClassVar[int]
+    FALSE_POSITIVES_FIELD_NUMBER: _ClassVar[int]
+    LOOKUPS_SAVED_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAYBES_FIELD_NUMBER: _ClassVar[int]
+    NEGATIVES_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FPP_FIELD_NUMBER: _ClassVar[int]
+    UNFILTERED_FIELD_NUMBER: _ClassVar[int]
+    cache_hits: int
+    false_positives: int
+    lookups_saved_ratio: float
+    maybes: int
+    negatives: int
+    observed_fpp: float
+    unfiltered: int
+    def __init__(self, negatives: _Optional[int] = ..., maybes: _Optional[int] = ..., unfiltered: _Optional[int] = ..., false_positives: _Optional[int] = ..., observed_fpp: _Optional[float] = ..., lookups_saved_ratio: _Optional[float] = ..., cache_hits: _Optional[int] = ...) -> None: ...
+
+class AttachmentStatus(_message.Message):
+    __slots__ = ["digest_sql", "dirty_reason", "journal_lag_seconds", "skipped_rows", "state", "table", "where_sql"]
+    DIGEST_SQL_FIELD_NUMBER: _ClassVar[int]
+    DIRTY_REASON_FIELD_NUMBER: _ClassVar[int]
+    JOURNAL_LAG_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    WHERE_SQL_FIELD_NUMBER: _ClassVar[int]
+    digest_sql: str
+    dirty_reason: str
+    journal_lag_seconds: float
+    skipped_rows: int
+    state: str
+    table: str
+    where_sql: str
+    def __init__(self, table: _Optional[str] = ..., state: _Optional[str] = ..., skipped_rows: _Optional[int] = ..., journal_lag_seconds: _Optional[float] = ..., digest_sql: _Optional[str] = ..., where_sql: _Optional[str] = ..., dirty_reason: _Optional[str] = ...) -> None: ...
+
+class CacheStatus(_message.Message):
+    __slots__ = ["complete", "digest_count", "size_bytes"]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    complete: bool
+    digest_count: int
+    size_bytes: int
+    def __init__(self, digest_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., complete: bool = ...) -> None: ...
+
+class CatalogStatus(_message.Message):
+    __slots__ = ["answers", "attachment", "cache", "catalog_version", "commit_id", "digest_count", "filter", "key_normalization", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
+    CACHE_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FILTER_FIELD_NUMBER: _ClassVar[int]
+    KEY_NORMALIZATION_FIELD_NUMBER: _ClassVar[int]
+    LOCK_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    SCANNING_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    WAITING_WRITES_FIELD_NUMBER: _ClassVar[int]
+    answers: AnswerCounts
+    attachment: AttachmentStatus
+    cache: CacheStatus
+    catalog_version: int
+    commit_id: bytes
+    digest_count: int
+    filter: FilterStatus
+    key_normalization: str
+    lock: LockStatus
+    name: str
+    problem: str
+    scanning: bool
+    state: str
+    waiting_writes: int
+    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ...) -> None: ...
+
+class CreateCatalogRequest(_message.Message):
+    __slots__ = ["catalog", "key_normalization"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    KEY_NORMALIZATION_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    key_normalization: str
+    def __init__(self, catalog: _Optional[str] = ..., key_normalization: _Optional[str] = ...) -> None: ...
+
+class CreateCatalogResponse(_message.Message):
+    __slots__ = ["created", "status"]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    created: bool
+    status: CatalogStatus
+    def __init__(self, created: bool = ..., status: _Optional[_Union[CatalogStatus, _Mapping]] = ...) -> None: ...
+
+class DeleteCatalogRequest(_message.Message):
+    __slots__ = ["catalog", "force"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    force: bool
+    def __init__(self, catalog: _Optional[str] = ..., force: bool = ...) -> None: ...
+
+class DeleteCatalogResponse(_message.Message):
+    __slots__ = ["digest_count"]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    digest_count: int
+    def __init__(self, digest_count: _Optional[int] = ...) -> None: ...
+
+class ExportRequest(_message.Message):
+    __slots__ = ["catalog", "consistency"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    consistency: _existence_pb2.Consistency
+    def __init__(self, catalog: _Optional[str] = ..., consistency: _Optional[_Union[_existence_pb2.Consistency, _Mapping]] = ...) -> None: ...
+
+class ExportResponse(_message.Message):
+    __slots__ = ["catalog_version", "commit_id", "digest_count", "packed"]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    catalog_version: int
+    commit_id: bytes
+    digest_count: int
+    packed: bytes
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., packed: _Optional[bytes] = ...) -> None: ...
+
+class FilterStatus(_message.Message):
+    __slots__ = ["age_seconds", "catalog_version", "expected_items", "fill_ratio", "hash_count", "inserted_items", "kind", "modelled_fpp", "size_bytes", "target_fpp"]
+    AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    FILL_RATIO_FIELD_NUMBER: _ClassVar[int]
+    HASH_COUNT_FIELD_NUMBER: _ClassVar[int]
+    INSERTED_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MODELLED_FPP_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FPP_FIELD_NUMBER: _ClassVar[int]
+    age_seconds: float
+    catalog_version: int
+    expected_items: int
+    fill_ratio: float
+    hash_count: int
+    inserted_items: int
+    kind: str
+    modelled_fpp: float
+    size_bytes: int
+    target_fpp: float
+    def __init__(self, kind: _Optional[str] = ..., catalog_version: _Optional[int] = ..., size_bytes: _Optional[int] = ..., hash_count: _Optional[int] = ..., expected_items: _Optional[int] = ..., inserted_items: _Optional[int] = ..., fill_ratio: _Optional[float] = ..., target_fpp: _Optional[float] = ..., modelled_fpp: _Optional[float] = ..., age_seconds: _Optional[float] = ...) -> None: ...
+
+class GetBaseRequest(_message.Message):
+    __slots__ = ["catalog"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    def __init__(self, catalog: _Optional[str] = ...) -> None: ...
+
+class GetBaseResponse(_message.Message):
+    __slots__ = ["catalog_version", "commit_id", "repeat_count"]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    REPEAT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    catalog_version: int
+    commit_id: bytes
+    repeat_count: int
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., repeat_count: _Optional[int] = ...) -> None: ...
+
+class GetStatusRequest(_message.Message):
+    __slots__ = ["catalog"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    def __init__(self, catalog: _Optional[str] = ...) -> None: ...
+
+class GetStatusResponse(_message.Message):
+    __slots__ = ["catalogs", "database_up", "server_version"]
+    CATALOGS_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_UP_FIELD_NUMBER: _ClassVar[int]
+    SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
+    catalogs: _containers.RepeatedCompositeFieldContainer[CatalogStatus]
+    database_up: bool
+    server_version: str
+    def __init__(self, server_version: _Optional[str] = ..., database_up: bool = ..., catalogs: _Optional[_Iterable[_Union[CatalogStatus, _Mapping]]] = ...) -> None: ...
+
+class ImportCommit(_message.Message):
+    __slots__ = ["digest_count"]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    digest_count: int
+    def __init__(self, digest_count: _Optional[int] = ...) -> None: ...
+
+class ImportHeader(_message.Message):
+    __slots__ = ["base_commit_id", "base_repeat_count", "base_version", "catalog", "dry_run", "force", "mode"]
+    BASE_COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    BASE_REPEAT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    BASE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    base_commit_id: bytes
+    base_repeat_count: int
+    base_version: int
+    catalog: str
+    dry_run: bool
+    force: bool
+    mode: ImportMode
+    def __init__(self, catalog: _Optional[str] = ..., mode: _Optional[_Union[ImportMode, str]] = ..., dry_run: bool = ..., force: bool = ..., base_version: _Optional[int] = ..., base_commit_id: _Optional[bytes] = ..., base_repeat_count: _Optional[int] = ...) -> None: ...
+
+class ImportRequest(_message.Message):
+    __slots__ = ["commit", "digests", "header"]
+    COMMIT_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    commit: ImportCommit
+    digests: _existence_pb2.DigestList
+    header: ImportHeader
+    def __init__(self, header: _Optional[_Union[ImportHeader, _Mapping]] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., commit: _Optional[_Union[ImportCommit, _Mapping]] = ...) -> None: ...
+
+class ImportResponse(_message.Message):
+    __slots__ = ["added", "catalog_version", "commit_id", "removed", "warning"]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    WARNING_FIELD_NUMBER: _ClassVar[int]
+    added: int
+    catalog_version: int
+    commit_id: bytes
+    removed: int
+    warning: str
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., warning: _Optional[str] = ...) -> None: ...
+
+class LockStatus(_message.Message):
+    __slots__ = ["held_seconds", "holder"]
+    HELD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    HOLDER_FIELD_NUMBER: _ClassVar[int]
+    held_seconds: float
+    holder: str
+    def __init__(self, holder: _Optional[str] = ..., held_seconds: _Optional[float] = ...) -> None: ...
+
+class RebuildRequest(_message.Message):
+    __slots__ = ["catalog"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    def __init__(self, catalog: _Optional[str] = ...) -> None: ...
+
+class RebuildResponse(_message.Message):
+    __slots__ = ["status"]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    status: CatalogStatus
+    def __init__(self, status: _Optional[_Union[CatalogStatus, _Mapping]] = ...) -> None: ...
+
+class UpdateRequest(_message.Message):
+    __slots__ = ["add", "catalog", "remove"]
+    ADD_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_FIELD_NUMBER: _ClassVar[int]
+    add: _existence_pb2.DigestList
+    catalog: str
+    remove: _existence_pb2.DigestList
+    def __init__(self, catalog: _Optional[str] = ..., add: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., remove: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ...) -> None: ...
+
+class UpdateResponse(_message.Message):
+    __slots__ = ["added", "catalog_version", "commit_id", "removed"]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    added: int
+    catalog_version: int
+    commit_id: bytes
+    removed: int
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ["catalog", "since_commit_id", "since_version", "stop_at_head"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    SINCE_COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    SINCE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    STOP_AT_HEAD_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    since_commit_id: bytes
+    since_version: int
+    stop_at_head: bool
+    def __init__(self, catalog: _Optional[str] = ..., since_version: _Optional[int] = ..., since_commit_id: _Optional[bytes] = ..., stop_at_head: bool = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ["added", "catalog_version", "commit_id", "continues", "removed"]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    CONTINUES_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    added: bytes
+    catalog_version: int
+    commit_id: bytes
+    continues: bool
+    removed: bytes
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[bytes] = ..., removed: _Optional[bytes] = ..., continues: bool = ...) -> None: ...
+
+class ImportMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
