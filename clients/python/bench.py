@@ -51,11 +51,12 @@ async def rate_of_tasks(exists: Callable[[bytes], Awaitable[bool]]) -> float:
             count += 1
         return count
 
-    return sum(await asyncio.gather(*map(ask, range(IN_FLIGHT)))) / (time.monotonic() - began)
+    counts: list[int] = await asyncio.gather(*map(ask, range(IN_FLIGHT)))
+    return sum(counts) / (time.monotonic() - began)
 
 
 def report(name: str, rounds: list[tuple[float, float]]) -> None:
-    ours, bare = map(statistics.median, zip(*rounds))
+    ours, bare = (statistics.median(rates[i] for rates in rounds) for i in (0, 1))
     print(f"| {name} | {ours:,.0f} | {bare:,.0f} | {ours / bare:.1f} |", flush=True)
 
 

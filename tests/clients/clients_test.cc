@@ -28,13 +28,13 @@ class Clients : public System {
                 WriteFile(folder / "tokens", "writer write *\nreader read *\n")};
     const Server& server = Serve(secured);
     const Server& limited = Serve(secured + Strings{"--rate-limit", "1000"});
-    const int silent_port = FreePort();
-    const File silent = ListenOn(silent_port);
+    // It hangs up in the end, since Node does not exit during a TLS handshake.
+    const TcpServer silent([](const File& /*client*/, const std::stop_token& stop) { SleepFor(3s, stop); });
     // Node refuses to name an address in a TLS handshake.
     const auto at = [](int port) { return Cat("=localhost:", port); };
     EXPECT_TRUE(Prints(Execute(
         command, {.environment = {"SERVER" + at(server.port()), "LIMITED" + at(limited.port()),
-                                  "SILENT" + at(silent_port), "CLOSED" + at(FreePort()),
+                                  "SILENT" + at(silent.port()), "CLOSED" + at(FreePort()),
                                   "PEMS=" + folder.path().string()}})));
     // Each makes a thousand single checks of this catalog at once.
     EXPECT_EQ(server.Metric("request_batch_size_count", "merged"), 1);

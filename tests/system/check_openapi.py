@@ -60,7 +60,7 @@ class Checker:
             bodies = [example["value"] for example in content["examples"].values()]
             for body in bodies:
                 self.validator(content["schema"]).validate(body)
-            wrong = {"unknown": []}
+            wrong: dict[str, list[str]] = {"unknown": []}
             assert not self.validator(content["schema"]).is_valid(wrong)
             assert self.call(method, target, operation, wrong) == "default", target
         for body in bodies:

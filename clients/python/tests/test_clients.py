@@ -13,6 +13,7 @@ from artifact_bloom import AsyncClient, At, AtLeast, Client, Error, Tls
 
 TLS = Tls(*(Path(os.environ["PEMS"], name).read_bytes()
             for name in ("ca.pem", "client.pem", "client.key")))
+USUAL: dict[str, Any] = {"token": "writer", "tls": TLS}
 
 
 def samples(prefix: str, count: int) -> list[str]:
@@ -21,7 +22,7 @@ def samples(prefix: str, count: int) -> list[str]:
 
 class Blocking(unittest.TestCase):
     def connect(self, address: str = os.environ["SERVER"], **options: Any) -> Any:
-        client = Client(address, **({"token": "writer", "tls": TLS} | options))
+        client = Client(address, **(USUAL | options))
         self.addCleanup(client.close)
         return client
 
@@ -134,7 +135,7 @@ class Asyncio(Blocking):
         threading.Thread(target=cls.loop.run_forever, daemon=True).start()
 
     def connect(self, address: str = os.environ["SERVER"], **options: Any) -> Any:
-        client = Awaited(self.loop, address, **({"token": "writer", "tls": TLS} | options))
+        client = Awaited(self.loop, address, **(USUAL | options))
         self.addCleanup(client.close)
         return client
 
@@ -145,7 +146,7 @@ class Asyncio(Blocking):
             calls = [asyncio.create_task(client.exists(digest)) for digest in self.own(1000)]
             await asyncio.sleep(0)
             calls[0].cancel()
-            return await asyncio.gather(*calls[1:])
+            return list(await asyncio.gather(*calls[1:]))
 
         self.assertEqual(asyncio.run_coroutine_threadsafe(ask(), self.loop).result(), [False] * 999)
 
