@@ -25,11 +25,26 @@ Status ReadListingFile(const std::string& source, const SourceSink& sink, Collec
   return ReadListing(read, collector);
 }
 
+Status ReadStore(const std::string& source, Collector& collector) {
+  if (IsS3Url(source)) {
+    AB_ASSIGN_OR_RETURN(const S3Location location, S3Location::Parse(source));
+    AB_ASSIGN_OR_RETURN(const S3Bucket bucket, S3Bucket::Open(location.bucket));
+    AB_RETURN_IF_ERROR(ReadS3(bucket, location, collector).status());
+  } else {
+    AB_RETURN_IF_ERROR(ReadFolder(source, collector));
+  }
+  if (collector.passed_over().empty() || collector.found() > 0) return OkStatus();
+  return collector.Refuse(InvalidArgument(
+      IsS3Url(source) ? "no key" : "no file's path",
+      " gives a digest as in an OCI layout, a registry, a Bazel cache, Git LFS or Pulp",
+      IsS3Url(source) ? "" : "; use --hash to hash the files' contents"));
+}
+
 }  // namespace
 
 Status ReadSource(const std::string& source, const SourceOptions& options, const SourceSink& sink) {
   const bool is_stdin = source == "-";
-  const bool is_s3 = StartsWithIgnoringCase(source, "s3://");
+  const bool is_s3 = IsS3Url(source);
   std::error_code ignored;
   const bool is_folder = !is_stdin && std::filesystem::is_directory(source, ignored);
   if ((is_s3 || is_folder || options.hash) &&
@@ -41,9 +56,9 @@ Status ReadSource(const std::string& source, const SourceOptions& options, const
 
   Collector collector(is_stdin ? "standard input" : source, options, sink);
   const auto read = [&] {
-    if (is_s3) return ReadS3(source, collector);
     if (options.hash) return HashFiles(source, collector);
-    return is_folder ? ReadFolder(source, collector) : ReadListingFile(source, sink, collector);
+    return is_s3 || is_folder ? ReadStore(source, collector)
+                              : ReadListingFile(source, sink, collector);
   };
   AB_RETURN_IF_ERROR(read());
   sink.on_passed_over(collector.passed_over());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,12 @@ struct SourceOptions {
   // Hash the files' contents instead of reading digests from them or their paths.
   bool hash = false;
   KeyNormalization normalization = KeyNormalization::kNone;
+  // The rest is for folders and buckets. Without an order, a folder of any size takes bounded
+  // memory.
+  bool is_unordered = false;
+  // For listing a bucket. More than one gives up the order.
+  size_t connections = 1;
+  std::stop_token stop;
 };
 
 struct SourceEntry {

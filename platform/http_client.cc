@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "src/digest/digest.h"
@@ -52,6 +53,14 @@ std::string PercentEncode(std::string_view text) {
   const std::unique_ptr<char, decltype(&curl_free)> encoded(
       curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
   return encoded.get();
+}
+
+std::string FormDecode(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 HttpClient::HttpClient() : handle_(NewHandle(), curl_easy_cleanup) {}

@@ -24,10 +24,13 @@ struct HttpRequest {
   std::string url;
   // If set, the request is signed, and a redirect is not followed.
   const S3Signing* s3 = nullptr;
-  Duration timeout = 60s;
+  Duration timeout = method == Method::kHead ? 10s : 60s;
 };
 
 struct HttpResponse {
+  // Whether the server is busy or in trouble, so that asking again may help.
+  bool may_pass() const { return status >= 500 || status == 429; }
+
   int64_t status = 0;
   std::string body;
   // Empty unless a redirect was followed.
@@ -40,6 +43,8 @@ struct HttpResponse {
 
 // As SigV4 wants it: upper-case hex for everything but unreserved characters.
 std::string PercentEncode(std::string_view text);
+// Undoes that, and takes a plus for a space.
+std::string FormDecode(std::string text);
 
 // Keeps its connections open between requests. Not thread-safe.
 class HttpClient {

@@ -29,7 +29,9 @@ CatalogState StateFromRow(const Row& row) {
            .revision = row.ToRevision(),
            .live_count = row.Number("live_count"),
            .added_total = row.Number("added_total"),
-           .repeat_count = row.Number("repeat_count")},
+           .repeat_count = row.Number("repeat_count"),
+           .awaits_sync =
+               row.IsNull("awaits_sync") ? std::nullopt : std::optional(row.Flag("awaits_sync"))},
           row.IsNull("state") ? std::nullopt : std::optional(AttachmentFromRow(row))};
 }
 

@@ -57,10 +57,10 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
       const Rows rows,
       pool_.Run(
           {.lock_timeout = commit.lock_wait, .caller = caller, .may_commit = commit.may_commit},
-          "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+          "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
           {plan.catalog, plan.id, commit.staged_count,
            replaces ? Param(base.version) : std::nullopt, base.commit_id, plan.base.repeat_count,
-           plan.dry_run, plan.force, plan.catalog_id}));
+           plan.dry_run, plan.force, plan.catalog_id, plan.most_removed_percent}));
   const Row row = rows[0];
   return WriteResult{row.ToRevision(), row.Number("added"), row.Number("removed"),
                      std::string(row.Bytes("warning"))};

@@ -107,6 +107,53 @@ paths:
         "200": {$ref: "#/components/responses/Written"}
         default: {$ref: "#/components/responses/Error"}
 
+  /catalogs/{catalog}/events/s3:
+    parameters:
+      - $ref: "#/components/parameters/catalog"
+    post:
+      operationId: receiveS3Events
+      summary: Take S3 notifications, as MinIO, Ceph or EventBridge post them
+      description: Needs the role write, and a server that has --sync for the catalog.
+      security: [{}, {token: []}, {password: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              anyOf:
+                - {type: object, required: [Records], properties: {Records: {type: array, items: {type: object}}}}
+                - {type: object, required: [detail]}
+                - {type: object, required: [Event], properties: {Event: {const: "s3:TestEvent"}}}
+                - {type: array, items: {type: object}}
+            examples:
+              notification:
+                value: {Records: [{eventName: "s3:ObjectCreated:Put", s3: {bucket: {name: store}, object: {key: notes.txt}}}]}
+              eventbridge:
+                value: {detail-type: Object Deleted, detail: {bucket: {name: store}, object: {key: notes.txt}}}
+      responses:
+        "200": {$ref: "#/components/responses/Received"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /catalogs/{catalog}/events/registry:
+    parameters:
+      - $ref: "#/components/parameters/catalog"
+    post:
+      operationId: receiveRegistryEvents
+      summary: Take a Docker registry's notifications, also under its own content type
+      description: Needs the role write, and a server that has --sync for the catalog.
+      security: [{}, {token: []}, {password: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [events], properties: {events: {type: array, items: {type: object}}}}
+            examples:
+              push:
+                value: {events: [{action: push, target: {digest: "sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824"}}]}
+      responses:
+        "200": {$ref: "#/components/responses/Received"}
+        default: {$ref: "#/components/responses/Error"}
+
   /status:
     get:
       operationId: getStatus
@@ -139,6 +186,7 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: Needed if the server has --tokens-file.}
+    password: {type: http, scheme: basic, description: "Any user, with the token as the password."}
 
   parameters:
     catalog:
@@ -177,6 +225,17 @@ components:
             properties:
               added: {type: integer}
               removed: {type: integer}
+    Received:
+      description: What the store holds now is committed. Events about no blob of the source are ignored.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Revision"
+            required: [added, removed, ignored]
+            properties:
+              added: {type: integer}
+              removed: {type: integer}
+              ignored: {type: integer}
     Error:
       description: >-
         400 for a bad request or an unknown catalog, route, field or parameter; 401 and 403 for the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/feeds/store_feed.h"
 #include "platform/snapshot_files.h"
 #include "postgres/client/listener.h"
 #include "src/util/log.h"
@@ -20,29 +21,33 @@ StatusOr<std::unique_ptr<Cluster>> MakeCluster(const ServerOptions& options) {
   return std::make_unique<Cluster>(primary, replicas, options.pool);
 }
 
-// Each is [CATALOG=]TEMPLATE.
-StatusOr<std::map<std::string, ConfirmTarget>> ParseConfirmUrls(
-    const std::vector<std::string>& urls) {
-  std::map<std::string, ConfirmTarget> targets;
-  for (const std::string& text : urls) {
+// Reads the values of an option, each of which is [CATALOG=]TEXT.
+template <typename Value, typename Parse>
+StatusOr<std::map<std::string, Value>> ParseByCatalog(const std::vector<std::string>& texts,
+                                                      const Parse& parse) {
+  std::map<std::string, Value> values;
+  for (const std::string& text : texts) {
     const size_t equals = text.find('=');
-    const bool is_named = equals < text.find(':');
+    const bool is_named = equals < text.find_first_of(":/");
     const std::string catalog = is_named ? text.substr(0, equals) : std::string(kDefaultCatalog);
     AB_RETURN_IF_ERROR(CheckCatalogName(catalog));
-    AB_ASSIGN_OR_RETURN(ConfirmTarget target,
-                        ConfirmTarget::Parse(text.substr(is_named ? equals + 1 : 0)));
-    if (!targets.emplace(catalog, std::move(target)).second) {
+    AB_ASSIGN_OR_RETURN(Value value, parse(text.substr(is_named ? equals + 1 : 0)));
+    if (!values.emplace(catalog, std::move(value)).second)
       return InvalidArgument("catalog ", catalog, " has two");
-    }
   }
-  return targets;
+  return values;
 }
 
 }  // namespace
 
 StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) {
-  auto targets = ParseConfirmUrls(options.confirm_urls);
+  auto targets = ParseByCatalog<ConfirmTarget>(options.confirm_urls, ConfirmTarget::Parse);
   AB_RETURN_IF_ERROR(WithContext(targets.status(), "--confirm-url"));
+  const auto sources =
+      ParseByCatalog<std::shared_ptr<FeedSource>>(options.syncs, [&](const std::string& address) {
+        return OpenFeedSource(address, options.sync_connections);
+      });
+  AB_RETURN_IF_ERROR(WithContext(sources.status(), "--sync"));
   AB_ASSIGN_OR_RETURN(std::unique_ptr<Cluster> cluster, MakeCluster(options));
   constexpr size_t kMostScanConnectionsByDefault = 4;
   const size_t scan_connections = options.scan_connections != 0
@@ -55,9 +60,15 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
 
   const auto states = backend->mirror_.ReadStates(std::nullopt);
   if (!options.wait_for_database) AB_RETURN_IF_ERROR(states.status());
+  for (const auto& [catalog, source] : *sources) {
+    // Otherwise the feed does it, once the database answers.
+    if (states.ok())
+      AB_RETURN_IF_ERROR(WithContext(backend->feed_ledger_.Register(catalog, {}), "--sync"));
+  }
   for (const auto& [catalog, target] : *targets) {
-    if (states.ok() && std::ranges::count(*states, catalog,
-                                          [](const auto& state) { return state.head.name; }) == 0) {
+    if (states.ok() && !sources->contains(catalog) &&
+        std::ranges::count(*states, catalog, [](const auto& state) { return state.head.name; }) ==
+            0) {
       LogWarning("--confirm-url is for catalog ", catalog,
                  ", which does not exist; write CATALOG=TEMPLATE");
     }
@@ -65,9 +76,10 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
 
   backend->confirmer_ =
       std::make_unique<HttpConfirmer>(*std::move(targets), options.confirm_concurrency);
-  const Storage storage{backend->lookup_,        backend->change_log_,     backend->writer_,
-                        backend->admin_,         backend->mirror_,         backend->lister_,
-                        backend->archive_.get(), backend->confirmer_.get()};
+  const Storage storage{backend->lookup_,        backend->change_log_,      backend->writer_,
+                        backend->admin_,         backend->mirror_,          backend->lister_,
+                        backend->archive_.get(), backend->confirmer_.get(), *sources,
+                        &backend->feed_ledger_};
   backend->services_ = std::make_unique<Services>(options.core, storage, Clock::Real());
   if (!options.poll_only) {
     backend->listener_ = StartListener(

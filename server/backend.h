@@ -7,6 +7,7 @@
 #include "loader/catalog/lister.h"
 #include "loader/store/http_confirmer.h"
 #include "postgres/admin.h"
+#include "postgres/feed_ledger.h"
 #include "postgres/lookup.h"
 #include "postgres/mirror/mirror.h"
 #include "postgres/writer.h"
@@ -35,6 +36,7 @@ class Backend {
   PostgresAdmin admin_{primary()};
   PostgresMirror mirror_{primary()};
   PostgresLister lister_{primary()};
+  PostgresFeedLedger feed_ledger_{primary()};
   std::unique_ptr<SnapshotArchive> archive_;
   std::unique_ptr<HttpConfirmer> confirmer_;
   std::unique_ptr<Services> services_;

@@ -53,6 +53,28 @@ void SetAttachment(const MirrorReport& mirror, v1::AttachmentStatus& status) {
     status.set_dirty_reason(ToValidUtf8(attachment.dirty_reason));
 }
 
+void SetFeed(const FeedReport& feed, v1::FeedStatus& status) {
+  const FeedState& state = feed.state;
+  status.set_source(ToValidUtf8(feed.source));
+  status.set_syncing(state.is_syncing);
+  status.set_last_sync_time(state.synced_at_unix_s);
+  status.set_last_sync_listed(state.last_sync.listed);
+  status.set_last_sync_skipped(state.last_sync.skipped);
+  status.set_last_sync_added(state.last_sync.added);
+  status.set_last_sync_removed(state.last_sync.removed);
+  status.set_drift_added(state.drift_added);
+  status.set_drift_removed(state.drift_removed);
+  status.set_last_event_time(state.event_at_unix_s);
+}
+
+std::string ProblemOf(const CatalogReport& report) {
+  if (report.mirror && !report.mirror->problem.empty()) return report.mirror->problem;
+  if (report.feed && !report.feed->state.problem.empty()) return report.feed->state.problem;
+  const CatalogHead& head = report.serving.head;
+  return Cat(!report.feed && head.awaits_sync.value_or(false) ? AwaitsFirstSync(head.name)
+                                                              : report.serving.problem);
+}
+
 }  // namespace
 
 v1::CatalogStatus StatusOf(const CatalogReport& report) {
@@ -63,9 +85,7 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
   status.set_digest_count(serving.head.live_count);
   status.set_key_normalization(std::string(NameOf(serving.head.normalization)));
   status.set_state(StateOf(serving));
-  const bool is_mirror_troubled = report.mirror && !report.mirror->problem.empty();
-  status.set_problem(
-      ToValidUtf8(is_mirror_troubled ? report.mirror->problem : Cat(serving.problem)));
+  status.set_problem(ToValidUtf8(ProblemOf(report)));
   status.set_scanning(serving.is_loading);
   if (serving.snapshot != nullptr) SetFilter(serving, *status.mutable_filter());
   if (serving.snapshot != nullptr && serving.snapshot->known != nullptr) {
@@ -75,6 +95,7 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
     cache.set_complete(serving.snapshot->knows_all());
   }
   if (report.mirror) SetAttachment(*report.mirror, *status.mutable_attachment());
+  if (report.feed) SetFeed(*report.feed, *status.mutable_feed());
   SetCounts(*report.counters, *status.mutable_answers());
   status.set_waiting_writes(report.counters->writes_waiting);
   if (report.lock) {

@@ -44,6 +44,8 @@ struct ServerOptions {
   std::string snapshot_dir;
   std::vector<std::string> confirm_urls;
   size_t confirm_concurrency = 16;
+  std::vector<std::string> syncs;
+  size_t sync_connections = 16;
 };
 
 }  // namespace artifact_bloom

@@ -23,6 +23,7 @@ int DescriptorsForClients(const ServerOptions& options) {
       std::min<uint64_t>(RaiseFileLimit(kWanted), std::numeric_limits<int>::max());
   const uint64_t kept = kForOwnFiles + MetricsEndpoint::kMostConnections +
                         (2 * options.confirm_concurrency) +
+                        (4 * options.sync_connections * options.syncs.size()) +
                         (options.pool.max_connections * (1 + options.replicas.size()));
   return static_cast<int>(limit - std::min(kept, limit / 2));
 }
@@ -68,6 +69,7 @@ Status CheckServerOptions(const ServerOptions& options) {
     return InvalidArgument("--poll-interval must be at least 1ms, and less than --max-staleness");
   }
   for (const auto& [name, timeout] : {std::pair("--database-timeout", options.pool.timeout),
+                                      {"--sync-interval", options.core.feeds.sync_interval},
                                       {"--write-timeout", options.core.service.write_timeout},
                                       {"--import-idle-timeout", options.import_idle_timeout}}) {
     if (timeout < 1ms) return InvalidArgument(name, " must be at least 1ms");
@@ -75,6 +77,8 @@ Status CheckServerOptions(const ServerOptions& options) {
   if (options.rate_limit != 0 && options.tokens_file.empty()) {
     return InvalidArgument("--rate-limit counts for each token, so it needs --tokens-file");
   }
+  if (!options.syncs.empty() && options.core.service.read_only)
+    return InvalidArgument("--sync writes, so it cannot go with --read-only");
   if (options.http_listen != "off")
     AB_RETURN_IF_ERROR(CheckListenAddress(options.http_listen, "--http-listen", options));
   return CheckListenAddress(options.listen, "--listen", options);

@@ -10,7 +10,6 @@ Status TokenFile::Reload() {
   AB_ASSIGN_OR_RETURN(const std::string content, ReadSmallFile(path_));
   const Digest hash = Sha256::Of(content);
   if (hash == loaded_hash_) return OkStatus();
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const size_t start = content.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
   const StatusOr<size_t> count = gatekeeper_.SetTokens(std::string_view(content).substr(start));
   AB_RETURN_IF_ERROR(WithContext(count.status(), path_));

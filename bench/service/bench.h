@@ -32,6 +32,8 @@ void BenchSkew(const BenchOptions& options, const Postgres& db);
 void BenchWrites(const BenchOptions& options, const Postgres& db);
 void BenchHttp(const BenchOptions& options, const Postgres& db);
 // These make their own databases.
+void BenchFeeds(const BenchOptions& options, const Postgres& db);
+void BenchResync(const BenchOptions& options, const Postgres& db);
 void BenchClients(const BenchOptions& options, const Postgres& db);
 void BenchAttach(const BenchOptions& options, const Postgres& db);
 void BenchSizing(const BenchOptions& options, const Postgres& db);

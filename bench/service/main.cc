@@ -12,7 +12,8 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load", "reads", "http", "skew", "churn", "writes", "attach", "sizing"};
+  Strings parts = {"load",   "reads",  "http",   "skew",  "churn",
+                   "writes", "attach", "sizing", "feeds", "resync"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");
@@ -45,7 +46,8 @@ int Main(int argc, char** argv) {
             << " cores, PostgreSQL " << db("SHOW server_version") << ", medians of "
             << options.rounds << " rounds\n";
   const auto needs_import = [](const std::string& part) {
-    return part != "attach" && part != "sizing" && part != "clients";
+    return std::ranges::count(Strings{"load", "reads", "http", "skew", "churn", "writes"}, part) >
+           0;
   };
   if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
   for (const auto& [name, run] : {std::pair("load", &BenchLoad),
@@ -56,6 +58,8 @@ int Main(int argc, char** argv) {
                                   {"writes", BenchWrites},
                                   {"attach", BenchAttach},
                                   {"sizing", BenchSizing},
+                                  {"feeds", BenchFeeds},
+                                  {"resync", BenchResync},
                                   {"clients", BenchClients}}) {
     if (std::ranges::count(parts, name) > 0) run(options, db);
   }

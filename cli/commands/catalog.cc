@@ -80,6 +80,7 @@ class ListCatalogsCommand : CatalogCommand {
                               WithCommas(catalog.digest_count()), catalog.catalog_version());
       if (catalog.has_attachment())
         text += ", attached to " + Printable(catalog.attachment().table());
+      if (catalog.has_feed()) text += ", fed from " + Printable(catalog.feed().source());
       text += '\n';
     }
     return Print(status, text);

@@ -80,6 +80,7 @@ class DiffCommand {
         "Prints +sha256:HEX for what only the source has, and -sha256:HEX for what only the "
         "catalog has. Exits 0 if they are equal, 1 if they differ, and 2 on an error.");
     input_.Declare(app);
+    input_.AllowAnyOrder();
     export_.Declare(app);
   }
 

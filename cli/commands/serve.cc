@@ -54,6 +54,7 @@ class ServeCommand {
     for (const auto& [group, declare] : {std::pair("Database", &ServeCommand::DeclareDatabase),
                                          {"Listening", &ServeCommand::DeclareListening},
                                          {"Access", &ServeCommand::DeclareAccess},
+                                         {"Feeds", &ServeCommand::DeclareFeeds},
                                          {"Filters", &ServeCommand::DeclareFilters},
                                          {"Lookups", &ServeCommand::DeclareLookups}}) {
       app.option_defaults()->group(group);
@@ -154,6 +155,21 @@ class ServeCommand {
              "Digests a second for each token. Default: no limit");
     app.add_flag("--insecure", options_.insecure,
                  "Let other machines in without TLS and authentication");
+  }
+
+  void DeclareFeeds(CLI::App& app) {
+    app.add_option("--sync", options_.syncs,
+                   "Keep a catalog equal to a folder or s3://BUCKET/PREFIX; repeatable")
+        ->type_name("CATALOG=SOURCE")
+        ->delimiter('\n')
+        ->allow_extra_args(false);
+    AddDuration(app, "--sync-interval", options_.core.feeds.sync_interval,
+                "How often each source is listed in full");
+    AddCount(app, "--sync-max-removal", options_.core.feeds.most_removed_percent,
+             "A sync that would remove more of a catalog changes nothing", 0, 100)
+        ->type_name("PERCENT");
+    AddCount(app, "--sync-connections", options_.sync_connections,
+             "To each bucket, for listing it and again for events", 1, 256);
   }
 
   void DeclareFilters(CLI::App& app) {

@@ -18,6 +18,7 @@ class WriteCommand {
   void Declare(CLI::App& app) {
     app.footer("The whole input becomes one version, or nothing changes.");
     input_.Declare(app);
+    input_.AllowAnyOrder();
     AddCatalogOption(app, catalog_);
     if (mode_ == v1::IMPORT_MODE_REPLACE) {
       app.add_flag("--dry-run", dry_run_, "Count the changes, and make none");

@@ -25,6 +25,9 @@ class Input {
   bool has_keys() const { return !keys_.empty() || options_.format == "keys"; }
   void set_normalization(KeyNormalization normalization) { options_.normalization = normalization; }
 
+  // For a command that needs no order.
+  void AllowAnyOrder() { options_.is_unordered = true; }
+
   StatusOr<InputCounts> Read(Progress& progress,
                              const std::function<Status(const SourceEntry&)>& take) const;
 

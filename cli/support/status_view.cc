@@ -1,5 +1,7 @@
 #include "cli/support/status_view.h"
 
+#include <absl/time/time.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -20,6 +22,19 @@ std::string StateText(const v1::CatalogStatus& status) {
   return status.state();
 }
 
+std::string TimeText(double unix_seconds) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixSeconds(std::lround(unix_seconds)),
+                          absl::UTCTimeZone());
+}
+
+std::string LastSyncText(const v1::FeedStatus& feed) {
+  if (feed.last_sync_time() == 0) return "none yet";
+  return Cat(TimeText(feed.last_sync_time()), ": listed ", WithCommas(feed.last_sync_listed()),
+             ", skipped ", WithCommas(feed.last_sync_skipped()), ", added ",
+             WithCommas(feed.last_sync_added()), ", removed ",
+             WithCommas(feed.last_sync_removed()));
+}
+
 }  // namespace
 
 std::string StatusText(const v1::CatalogStatus& status) {
@@ -37,6 +52,14 @@ std::string StatusText(const v1::CatalogStatus& status) {
     line("--digest", attachment.digest_sql());
     line("--where", attachment.where_sql());
     if (!attachment.dirty_reason().empty()) line("dirty because", attachment.dirty_reason());
+  }
+  if (status.has_feed()) {
+    const v1::FeedStatus& feed = status.feed();
+    line("fed from", feed.source(), feed.syncing() ? ", syncing now" : "");
+    line("last sync", LastSyncText(feed));
+    line("drift repaired", WithCommas(feed.drift_added()), " added and ",
+         WithCommas(feed.drift_removed()), " removed since the first sync");
+    line("last event", feed.last_event_time() == 0 ? "none yet" : TimeText(feed.last_event_time()));
   }
   if (!status.problem().empty()) line("problem", status.problem());
   if (status.has_lock()) {

@@ -93,3 +93,36 @@ groups:
         annotations:
           summary: An attached catalog differed from its table for no known reason.
           runbook_url: docs/runbook.md#artifactbloomauditmismatch
+      - alert: ArtifactBloomSyncFailing
+        expr: artifact_bloom_sync_failing == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Syncs of a fed catalog fail, or are refused.
+          runbook_url: docs/runbook.md#artifactbloomsyncfailing
+      - alert: ArtifactBloomSyncOverdue
+        expr: |
+          time() - artifact_bloom_sync_last_success_timestamp_seconds
+            > 2 * artifact_bloom_sync_interval_seconds + 600
+          and artifact_bloom_sync_last_success_timestamp_seconds > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A fed catalog has gone without a sync for over two intervals.
+          runbook_url: docs/runbook.md#artifactbloomsyncoverdue
+      - alert: ArtifactBloomEventsFailing
+        expr: rate(artifact_bloom_event_failure_count_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Events of a store cannot be recorded.
+          runbook_url: docs/runbook.md#artifactbloomeventsfailing
+      - alert: ArtifactBloomEventsLost
+        expr: |
+          increase(artifact_bloom_sync_drift_added_count_total[1h]) > 10
+          and artifact_bloom_event_last_timestamp_seconds > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A sync found uploads that no event had announced.
+          runbook_url: docs/runbook.md#artifactbloomeventslost

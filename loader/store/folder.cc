@@ -1,6 +1,7 @@
 #include "loader/store/folder.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,36 +17,75 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Gets each regular file, and each link to nothing with `is_broken`.
-using FileVisitor = std::function<Status(const fs::path& path, bool is_broken)>;
+// Gets each regular file and each link to nothing, with what would keep it from being a blob.
+using FileVisitor = std::function<Status(const fs::path& path, const Status& flaw)>;
 
-Status Walk(const fs::path& folder, std::vector<fs::path> ancestors, const FileVisitor& visit) {
-  std::error_code error;
-  const fs::path real = fs::canonical(folder, error);
-  if (std::ranges::find(ancestors, real) != ancestors.end()) return OkStatus();
-  ancestors.push_back(real);
-  std::vector<fs::directory_entry> entries;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    entries.push_back(*entry);
+class Walker {
+ public:
+  Walker(const SourceOptions& options, FileVisitor visit)
+      : options_(options), visit_(std::move(visit)) {}
+
+  Status WalkFrom(const fs::path& root) {
+    const auto before = IdentityOf(root);
+    AB_RETURN_IF_ERROR(Walk(root));
+    // What was to come has then seemed deleted.
+    if (IdentityOf(root) == before) return OkStatus();
+    return Unavailable("folder ", root, " was unmounted or replaced while it was read");
   }
-  if (error) return FailedPrecondition("cannot read folder ", folder, ": ", error);
-  std::ranges::sort(entries, {}, [](const auto& entry) -> auto& { return entry.path().native(); });
-  for (const fs::directory_entry& entry : entries) {
-    const fs::file_type type = entry.status(error).type();
-    if (type == fs::file_type::directory) {
-      AB_RETURN_IF_ERROR(Walk(entry.path(), ancestors, visit));
-    } else if (type == fs::file_type::regular) {
-      AB_RETURN_IF_ERROR(visit(entry.path(), false));
-    } else if (type == fs::file_type::not_found) {
-      // Without a link, it was deleted a moment ago.
-      if (fs::is_symlink(entry.path(), error)) AB_RETURN_IF_ERROR(visit(entry.path(), true));
-    } else if (error) {
-      return FailedPrecondition("cannot read ", entry.path(), ": ", error);
+
+ private:
+  static std::pair<dev_t, ino_t> IdentityOf(const fs::path& folder) {
+    struct stat facts{};
+    stat(folder.c_str(), &facts);
+    return {facts.st_dev, facts.st_ino};
+  }
+
+  Status Walk(const fs::path& folder) {
+    constexpr size_t kMostUnordered = 4096;
+    const auto identity = IdentityOf(folder);
+    if (std::ranges::count(ancestors_, identity) > 0) return OkStatus();
+    std::error_code error;
+    fs::directory_iterator entry(folder, error);
+    // A store deletes folders while it runs.
+    if (error == std::errc::no_such_file_or_directory && !ancestors_.empty()) return OkStatus();
+
+    ancestors_.push_back(identity);
+    std::vector<fs::directory_entry> entries;
+    for (; !error && entry != fs::directory_iterator(); entry.increment(error)) {
+      entries.push_back(*entry);
+      if (options_.is_unordered && entries.size() == kMostUnordered)
+        AB_RETURN_IF_ERROR(Visit(std::exchange(entries, {})));
     }
+    if (error) return FailedPrecondition("cannot read folder ", folder, ": ", error);
+    AB_RETURN_IF_ERROR(Visit(std::move(entries)));
+    ancestors_.pop_back();
+    return OkStatus();
   }
-  return OkStatus();
-}
+
+  Status Visit(std::vector<fs::directory_entry> entries) {
+    if (options_.stop.stop_requested()) return Cancelled("the listing was stopped");
+    std::ranges::sort(entries, {},
+                      [](const auto& entry) -> auto& { return entry.path().native(); });
+    for (const fs::directory_entry& entry : entries) {
+      struct stat facts{};
+      if (stat(entry.path().c_str(), &facts) == 0) {
+        if (S_ISDIR(facts.st_mode)) AB_RETURN_IF_ERROR(Walk(entry.path()));
+        if (S_ISREG(facts.st_mode))
+          AB_RETURN_IF_ERROR(visit_(entry.path(), facts.st_size == 0 ? EmptyFile() : OkStatus()));
+      } else if (errno != ENOENT && errno != ENOTDIR) {
+        return SystemError("cannot read ", entry.path());
+      } else if (std::error_code ignored; fs::is_symlink(entry.path(), ignored)) {
+        // Without a link, it was deleted a moment ago.
+        AB_RETURN_IF_ERROR(visit_(entry.path(), NotFound("it is a link to nothing")));
+      }
+    }
+    return OkStatus();
+  }
+
+  const SourceOptions& options_;
+  const FileVisitor visit_;
+  std::vector<std::pair<dev_t, ino_t>> ancestors_;
+};
 
 StatusOr<Digest> HashFile(const fs::path& path, std::span<char> buffer) {
   AB_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
@@ -83,18 +123,11 @@ Status ReadFolder(const fs::path& folder, Collector& collector) {
   // The rules look at folders' names, which may lie above the one that was given.
   std::error_code ignored;
   const fs::path base = fs::current_path(ignored);
-  AB_RETURN_IF_ERROR(Walk(folder, {}, [&](const fs::path& path, bool is_broken) {
-    Status flaw = is_broken ? NotFound("it is a link to nothing") : OkStatus();
-    if (fs::file_size(path, ignored) == 0) flaw = EmptyFile();
+  Walker walker(collector.options(), [&](const fs::path& path, const Status& flaw) {
     return store.Read((base / path).lexically_normal().native(), flaw, path.native());
-  }));
-  AB_RETURN_IF_ERROR(store.Finish());
-  if (!collector.passed_over().empty() && collector.found() == 0) {
-    return collector.Refuse(InvalidArgument(
-        "no file's path gives a digest as in an OCI layout, a registry, a Bazel cache, Git LFS or "
-        "Pulp; use --hash to hash the files' contents"));
-  }
-  return OkStatus();
+  });
+  AB_RETURN_IF_ERROR(walker.WalkFrom(folder));
+  return store.Finish();
 }
 
 Status HashFiles(const fs::path& root, Collector& collector) {
@@ -104,11 +137,12 @@ Status HashFiles(const fs::path& root, Collector& collector) {
   }
   constexpr size_t kFilesPerBatch = 1024;
   std::vector<fs::path> batch;
-  AB_RETURN_IF_ERROR(Walk(root, {}, [&](const fs::path& path, bool /*is_broken*/) {
+  Walker walker(collector.options(), [&](const fs::path& path, const Status& /*flaw*/) {
     batch.push_back(path);
     return batch.size() < kFilesPerBatch ? OkStatus()
                                          : HashBatch(std::exchange(batch, {}), collector);
-  }));
+  });
+  AB_RETURN_IF_ERROR(walker.WalkFrom(root));
   return HashBatch(batch, collector);
 }
 

@@ -44,7 +44,9 @@ void HttpConfirmer::Work(const std::stop_token& stop) {
     job->failure.Update(job->limits.Check(Clock::Real().Now()));
     if (job->failure.ok()) {
       lock.unlock();
-      const StatusOr<bool> holds = job->target.Holds(job->digests[index], client, job->limits.stop);
+      const StatusOr<bool> holds =
+          job->target.probe.Holds(job->target.place.Expand(job->digests[index]),
+                                  job->digests[index], client, job->limits.stop);
       lock.lock();
       job->failure.Update(holds.status());
       job->stored[index] = holds.value_or(false) ? 1 : 0;
@@ -53,7 +55,7 @@ void HttpConfirmer::Work(const std::stop_token& stop) {
 
     lock.unlock();
     if (job->failure.ok() && std::ranges::count(job->stored, 0) > 0) {
-      job->failure = job->target.CheckExists(client, job->limits.stop);
+      job->failure = job->target.probe.CheckExists(client, job->limits.stop);
     }
     job->failure.ok() ? job->done(job->stored) : job->done(job->failure);
     lock.lock();

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <string>
-
 #include "loader/collector.h"
+#include "loader/store/s3_bucket.h"
 
 namespace artifact_bloom {
 
-// Takes digests from the keys below s3://BUCKET/PREFIX, where the prefix names a folder.
-Status ReadS3(const std::string& url, Collector& collector);
+// Takes digests from the keys below a location, which names a folder. Returns how many objects
+// there are.
+StatusOr<uint64_t> ReadS3(const S3Bucket& bucket, const S3Location& location, Collector& collector);
 
 }  // namespace artifact_bloom

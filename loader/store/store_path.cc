@@ -38,6 +38,12 @@ bool IsHashLike(std::string_view name) {
 Verdict FromRegistry(const Tail& tail) {
   const bool is_data = !tail[0].empty() && std::string_view("data").starts_with(tail[0]) &&
                        IsShard(tail[2]) && tail[4] == "blobs";
+  if (tail[0] == "data" && !is_data && IsHashLike(tail[1]) && IsShard(tail[2]) &&
+      tail[3] == "sha256") {
+    // Its folders would pass for Quay's files, even those that have lost their data.
+    return StorePath{Kind::kContent,
+                     InvalidArgument("list a registry from above its folder blobs")};
+  }
   const bool is_sharded = !is_data && IsShard(tail[1]) && tail[2] == "sha256";
   const std::string_view hex = tail[is_data ? 1 : 0];
   const std::string_view algorithm = is_sharded ? tail[2] : tail[is_data ? 3 : 1];
@@ -112,8 +118,7 @@ Status StoreReader::Read(std::string_view path, const Status& flaw, std::string_
     return OkStatus();
   }
   out_.PassOver(kFolderName, std::max<size_t>(tokens, 1) - 1);
-  if (digest.ok() && !flaw.ok() && (flaw != EmptyFile() || *digest != Sha256::Of("")))
-    digest = flaw;
+  if (digest.ok() && !flaw.ok() && (flaw != EmptyFile() || !IsEmptyBlob(*digest))) digest = flaw;
   if (!digest.ok()) digest = WithContext(digest.status(), Printable(path.substr(0, 1024)));
   if (kind != Kind::kActionKeyOrLfsContent) return out_.Take(digest, original);
   constexpr size_t kMostWaiting = 1000;

@@ -32,7 +32,9 @@ inline bool IsStorePath(std::string_view path) {
   return StorePath::Parse(path).kind != StorePath::Kind::kOther;
 }
 
-// A flaw for every blob but the empty one.
+// A failed upload can leave an empty file at a blob's place, so that is a flaw for every other
+// blob.
+inline bool IsEmptyBlob(const Digest& digest) { return digest == Sha256::Of(""); }
 Status EmptyFile();
 
 // Takes the content among one store's paths.

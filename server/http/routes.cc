@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "server/catalog_status.h"
+#include "server/http/event_bodies.h"
 #include "server/http/list_body.h"
 #include "server/http/read_options.h"
 #include "server/json_view.h"
@@ -27,6 +28,11 @@ std::string WithRevision(std::string_view fields, const Revision& revision) {
 }
 
 const char* JsonFlag(uint8_t flag) { return flag != 0 ? "true" : "false"; }
+
+std::string WrittenJson(const WriteResult& result, std::string_view more = "") {
+  return WithRevision(Cat(R"("added":)", result.added, R"(,"removed":)", result.removed, more),
+                      result.revision);
+}
 
 Status CheckNoParameters(const Exchange& exchange) {
   const Exchange::Parameters parameters = exchange.parameters();
@@ -79,10 +85,23 @@ Status PostUpdate(const RouteCall& call, Exchange& exchange) {
       call.caller,
       {call.arguments[0], std::move(lists["add"]), std::move(lists["remove"]), exchange.limits()},
       [&exchange](const StatusOr<WriteResult>& result) {
+        result.ok() ? exchange.Reply(MHD_HTTP_OK, WrittenJson(*result))
+                    : exchange.Fail(result.status());
+      });
+  return OkStatus();
+}
+
+template <StatusOr<std::vector<StoreEvent>> (*Parse)(std::string_view)>
+Status PostEvents(const RouteCall& call, Exchange& exchange) {
+  AB_RETURN_IF_ERROR(CheckNoParameters(exchange));
+  AB_ASSIGN_OR_RETURN(const std::string json, exchange.TakeJson());
+  AB_ASSIGN_OR_RETURN(std::vector<StoreEvent> events, Parse(json));
+  call.services.feeds().Receive(
+      call.caller, {call.arguments[0], std::move(events), exchange.limits()},
+      [&exchange](const StatusOr<EventsResult>& result) {
         if (!result.ok()) return exchange.Fail(result.status());
-        exchange.Reply(MHD_HTTP_OK, WithRevision(Cat(R"("added":)", result->added, R"(,"removed":)",
-                                                     result->removed),
-                                                 result->revision));
+        exchange.Reply(MHD_HTTP_OK,
+                       WrittenJson(result->written, Cat(R"(,"ignored":)", result->ignored)));
       });
   return OkStatus();
 }
@@ -115,6 +134,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/catalogs/*/digests/*", Role::kRead, GetDigest},
     {"POST", "/v1/catalogs/*/check", Role::kRead, PostCheck},
     {"POST", "/v1/catalogs/*/update", Role::kWrite, PostUpdate},
+    {"POST", "/v1/catalogs/*/events/s3", Role::kWrite, PostEvents<ParseS3Events>},
+    {"POST", "/v1/catalogs/*/events/registry", Role::kWrite, PostEvents<ParseRegistryEvents>},
     {"GET", "/v1/status", Role::kRead, GetServerStatus},
 });
 
@@ -131,10 +152,21 @@ std::optional<std::vector<std::string>> MatchPath(const char* pattern, std::stri
   return arguments;
 }
 
+// Ceph can send only a user and a password with its events, so there the password is the token.
+std::string AuthorizationOf(const Exchange& exchange) {
+  constexpr std::string_view kScheme = "basic ";
+  std::string header(exchange.Header("Authorization").value_or(""));
+  std::string pair;
+  if (!StartsWithIgnoringCase(header, kScheme) ||
+      !MatchPath("/v1/catalogs/*/events/*", exchange.path()) ||
+      !absl::Base64Unescape(header.substr(kScheme.size()), &pair))
+    return header;
+  return "Bearer " + pair.substr(pair.find(':') + 1);
+}
+
 StatusOr<std::pair<const Route*, RouteCall>> FindRoute(const Exchange& exchange, Services& services,
                                                        const Gatekeeper& gatekeeper) {
-  AB_ASSIGN_OR_RETURN(Caller caller,
-                      gatekeeper.Identify(exchange.Header("Authorization").value_or("")));
+  AB_ASSIGN_OR_RETURN(Caller caller, gatekeeper.Identify(AuthorizationOf(exchange)));
   for (const Route& route : kRoutes) {
     auto arguments = MatchPath(route.path, exchange.path());
     if (!arguments) continue;

@@ -142,6 +142,25 @@ void AddAttachment(const MirrorReport& mirror, Families& out) {
             "Time since every write to the table was known to be in a version.");
 }
 
+void AddFeed(const FeedReport& feed, Families& out) {
+  const FeedState& state = feed.state;
+  out.Gauge("sync.last_success_timestamp_seconds", state.synced_at_unix_s,
+            "When a sync last committed, on any server; 0 if none has.");
+  out.Gauge("sync.interval_seconds", ToSeconds(feed.sync_interval),
+            "The value of --sync-interval.");
+  out.Gauge("sync.failing", !state.problem.empty(), "1 if the last sync failed or was refused.");
+  out.Gauge("sync.skipped_files", state.last_sync.skipped,
+            "Files at a blob's place that held none.");
+  out.Counter("sync.count", state.sync_count, "Syncs that committed, on all servers.");
+  out.Counter("sync.drift.added.count", state.drift_added, "Digests that all but the first added.");
+  out.Counter("sync.drift.removed.count", state.drift_removed, "Digests that they removed.");
+  out.Gauge("event.last_timestamp_seconds", state.event_at_unix_s,
+            "When an event about a blob was last recorded, on any server; 0 if none was.");
+  out.Counter("event.count", feed.events, "Events about blobs that this server recorded.");
+  out.Counter("event.ignored.count", feed.ignored_events, "Events about anything else.");
+  out.Counter("event.failure.count", feed.failed_events, "Events that it could not record.");
+}
+
 }  // namespace
 
 std::string RenderMetrics(Services& services, const Pool& primary) {
@@ -162,6 +181,7 @@ std::string RenderMetrics(Services& services, const Pool& primary) {
     AddCounters(*report.counters, out);
     AddWrites(report, out);
     if (report.mirror) AddAttachment(*report.mirror, out);
+    if (report.feed) AddFeed(*report.feed, out);
   }
   return out.Render();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "src/catalog/revision.h"
@@ -29,6 +30,8 @@ struct CatalogHead {
   uint64_t added_total = 0;
   // The writes so far that named a digest without changing it. They make no version.
   uint64_t repeat_count = 0;
+  // Set if it has a feed: whether no sync has filled it yet.
+  std::optional<bool> awaits_sync;
 };
 
 }  // namespace artifact_bloom

@@ -31,6 +31,12 @@ Status CheckCatalogName(std::string_view name) {
                          "'_' and '-', starting with a letter or digit");
 }
 
+Status AwaitsFirstSync(std::string_view name) {
+  return Unavailable(
+      "catalog ", name,
+      " awaits its first sync; see 'artifact-bloom status' on a server that has its --sync");
+}
+
 Status StayedLocked(std::string_view name, Duration wait) {
   return Unavailable("catalog ", name, " stayed locked or busy for ", FormatDuration(wait),
                      ", and nothing was changed; 'artifact-bloom status' names who holds its lock");

@@ -32,6 +32,8 @@ inline std::string CatalogOrDefault(const std::string& name) {
 Status CheckCatalogName(std::string_view name);
 // The NOT_FOUND error for a catalog.
 Status UnknownCatalog(std::string_view name);
+// The UNAVAILABLE error for a read of a catalog that its feed has yet to fill.
+Status AwaitsFirstSync(std::string_view name);
 // The UNAVAILABLE error for a write that waited in vain.
 Status StayedLocked(std::string_view name, Duration wait);
 

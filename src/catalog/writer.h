@@ -58,6 +58,8 @@ struct ImportPlan {
   bool force = false;
   // As for a group of updates.
   std::optional<uint64_t> catalog_id;
+  // For a sync: what it may remove without force, in place of half.
+  std::optional<uint64_t> most_removed_percent;
 };
 
 struct ImportCommit {

@@ -17,6 +17,8 @@ struct MirrorOptions {
   Duration seal_interval = 75ms;
   // Zero: never.
   Duration audit_interval = 10s;
+  // Those that this server feeds, which the database may not know yet.
+  std::set<std::string> fed_catalogs;
 };
 
 // What the keepers of all attached catalogs share.

@@ -35,8 +35,12 @@ StatusOr<std::vector<Reading>> MirrorKeeper::Read(const Poll& poll) {
 
 // The caller holds the mutex.
 Coverage MirrorKeeper::Cover(const CatalogState& state, const Poll& poll) {
-  if (!state.attachment) return {.through = poll.mark};
   const std::string& name = state.head.name;
+  const bool is_about_to_be_fed =
+      state.head.revision.version == 0 && context_.options.fed_catalogs.contains(name);
+  if (!state.attachment && state.head.awaits_sync.value_or(is_about_to_be_fed))
+    return {.can_trail = true, .why_not = AwaitsFirstSync(name), .is_void = true};
+  if (!state.attachment) return {.through = poll.mark};
   const auto wake = [&poller = poller_, name] { poller.Request(name); };
   JournalKeeper& journal =
       journals_.try_emplace({name, state.head.id}, context_, name, wake).first->second;

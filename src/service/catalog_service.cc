@@ -8,11 +8,13 @@
 namespace artifact_bloom {
 
 CatalogService::CatalogService(const ServiceOptions& options, Registry& registry,
-                               const MirrorKeeper& mirrors, CatalogWriter& writer,
-                               CatalogAdmin& admin, RequestBudget& budget, const Clock& clock)
+                               const MirrorKeeper& mirrors, const FeedService& feeds,
+                               CatalogWriter& writer, CatalogAdmin& admin, RequestBudget& budget,
+                               const Clock& clock)
     : options_(options),
       registry_(registry),
       mirrors_(mirrors),
+      feeds_(feeds),
       writer_(writer),
       admin_(admin),
       clock_(clock),
@@ -56,6 +58,9 @@ void CatalogService::Drop(const Caller& caller, const DropCommand& command,
                           const Callback<uint64_t>& done) {
   if (const Status allowed = CheckMayManage(caller, command.catalog); !allowed.ok())
     return done(allowed);
+  if (feeds_.Report(command.catalog))
+    return done(FailedPrecondition("this server would make catalog ", command.catalog,
+                                   " again; remove its --sync first"));
   commits_.Post(command.catalog, [=, this] {
     const StatusOr<uint64_t> held =
         admin_.Drop(command.catalog, command.force, options_.write_timeout, command.limits);
@@ -183,7 +188,8 @@ CatalogReport CatalogService::ReportOf(const Found& catalog) const {
   return {catalog->Report(),
           {catalog, &catalog->counters()},
           mirrors_.Report(catalog->name()),
-          housekeeper_.LongLockOf(catalog->name())};
+          housekeeper_.LongLockOf(catalog->name()),
+          feeds_.Report(catalog->name())};
 }
 
 }  // namespace artifact_bloom

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/mirror/mirror_keeper.h"
+#include "src/service/feed_service.h"
 #include "src/service/housekeeper.h"
 #include "src/service/import_session.h"
 
@@ -20,6 +21,8 @@ struct CatalogReport {
   std::optional<MirrorReport> mirror;
   // Unset unless a transaction has held the catalog's lock for a second or more.
   std::optional<LongLock> lock;
+  // Unset unless this server feeds the catalog.
+  std::optional<FeedReport> feed;
 };
 
 struct ServerReport {
@@ -64,8 +67,8 @@ class CatalogService {
   using Callback = std::function<void(const StatusOr<Result>&)>;
 
   CatalogService(const ServiceOptions& options, Registry& registry, const MirrorKeeper& mirrors,
-                 CatalogWriter& writer, CatalogAdmin& admin, RequestBudget& budget,
-                 const Clock& clock);
+                 const FeedService& feeds, CatalogWriter& writer, CatalogAdmin& admin,
+                 RequestBudget& budget, const Clock& clock);
   // Requires that every call has ended, or its caller has gone.
   ~CatalogService();
 
@@ -103,6 +106,7 @@ class CatalogService {
   const ServiceOptions options_;
   Registry& registry_;
   const MirrorKeeper& mirrors_;
+  const FeedService& feeds_;
   CatalogWriter& writer_;
   CatalogAdmin& admin_;
   const Clock& clock_;

@@ -17,12 +17,16 @@ struct Storage {
   // These two may be null.
   SnapshotArchive* archive = nullptr;
   StoreConfirmer* confirmer = nullptr;
+  // The second may be null if the first is empty.
+  FeedSources feed_sources;
+  FeedLedger* feed_ledger = nullptr;
 };
 
 struct CoreOptions {
   ServingOptions serving;
   ServiceOptions service;
   Duration audit_interval = MirrorOptions().audit_interval;
+  FeedOptions feeds;
 };
 
 // Everything in src/, wired together and running. Front ends call the services.
@@ -32,19 +36,22 @@ class Services {
       : poller_(clock, options.serving.poll_interval),
         // A little under the poll's interval, so that every poll finds a seal due.
         mirrors_({options.service.read_only, options.serving.poll_interval * 3 / 4,
-                  options.audit_interval},
+                  options.audit_interval, NamesOf(storage.feed_sources)},
                  storage.mirror, poller_, clock),
         registry_(options.serving, poller_, mirrors_, storage.change_log, storage.archive, clock),
         budget_(options.service.max_request_bytes),
         existence_(options.service, registry_, storage.lookup, storage.confirmer, clock),
-        catalogs_(options.service, registry_, mirrors_, storage.writer, storage.admin, budget_,
-                  clock),
+        feeds_(options.feeds, options.service, storage.feed_sources, storage.feed_ledger,
+               storage.writer, registry_, clock),
+        catalogs_(options.service, registry_, mirrors_, feeds_, storage.writer, storage.admin,
+                  budget_, clock),
         listings_(existence_, registry_, storage.lister, clock) {}
   // Requires that every call has ended, or its caller has gone.
   ~Services() { registry_.Stop(); }
 
   ExistenceService& existence() { return existence_; }
   CatalogService& catalogs() { return catalogs_; }
+  FeedService& feeds() { return feeds_; }
   ListingService& listings() { return listings_; }
   RequestBudget& budget() { return budget_; }
   Registry& registry() { return registry_; }
@@ -52,11 +59,18 @@ class Services {
   Poller& poller() { return poller_; }
 
  private:
+  static std::set<std::string> NamesOf(const FeedSources& sources) {
+    std::set<std::string> names;
+    for (const auto& [name, source] : sources) names.insert(name);
+    return names;
+  }
+
   Poller poller_;
   MirrorKeeper mirrors_;
   Registry registry_;
   RequestBudget budget_;
   ExistenceService existence_;
+  FeedService feeds_;
   CatalogService catalogs_;
   ListingService listings_;
 };

@@ -47,6 +47,8 @@ std::string Cat(const Pieces&... pieces) {
 // one-line message.
 std::string Quoted(std::string_view text);
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 bool IsValidUtf8(std::string_view text);
 // Replaces each byte that is not part of valid UTF-8 by a \xNN escape.
 std::string ToValidUtf8(std::string_view text);

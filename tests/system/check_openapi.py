@@ -1,6 +1,7 @@
 """Calls every operation of an OpenAPI description, and validates what the server replies.
 
-Usage: check_openapi.py DESCRIPTION PORT. The catalog "default" must be empty.
+Usage: check_openapi.py DESCRIPTION PORT
+The catalog "default" must be fed, and lack the empty blob.
 """
 
 import http.client

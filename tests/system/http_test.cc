@@ -234,7 +234,9 @@ TEST_F(Http, ServesAUnixSocket) {
 }
 
 TEST_F(Http, DoesWhatItsOpenApiDescriptionSays) {
-  Serve(HttpOn(port));
+  WriteFile(folder / ("store/blobs/sha256/" + a.Hex()), "blob");
+  const Server& server = Serve(HttpOn(port) + Strings{"--sync", folder / "store"});
+  ASSERT_TRUE(Reaches(server, "sync_count_total", 1));
   EXPECT_TRUE(Prints(Execute({"/usr/bin/python3", SOURCE_DIR "/tests/system/check_openapi.py",
                               SOURCE_DIR "/proto/openapi.yaml", Cat(port)})));
 }

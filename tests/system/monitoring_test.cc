@@ -3,13 +3,28 @@
 #include <regex>
 #include <set>
 
-#include "loader/store/s3_config.h"
+#include "platform/http_client.h"
 #include "tests/system/attach_fixture.h"
+#include "tests/system/feed_fixture.h"
 
 namespace artifact_bloom {
 namespace {
 
-using Monitoring = Attached;
+class Monitoring : public Attached {
+ public:
+  // With an attached catalog and a fed one, so that it has every metric.
+  const Server& ServeEveryKind(const Strings& options = {}) {
+    WriteFile(folder / ("store/blobs/sha256/" + Sample("a").Hex()), "blob");
+    const int port = FreePort();
+    const Server& server =
+        Serve(options + HttpOn(port) + Strings{"--sync", "fed=" + folder / "store"});
+    EXPECT_TRUE(Reaches(server, "sync_count_total", 1, "fed"));
+    EXPECT_TRUE(Replies(HttpConnection(port).Post("/v1/catalogs/fed/events/registry",
+                                                  Fed::RegistryEvent(Sample("a"))),
+                        200));
+    return server;
+  }
+};
 
 // The first group of each match.
 std::set<std::string> AllMatches(const std::string& text, const char* pattern) {
@@ -19,7 +34,7 @@ std::set<std::string> AllMatches(const std::string& text, const char* pattern) {
 
 TEST_F(Monitoring, PrometheusScrapesTheMetricsAndAnswersEveryDashboardQuery) {
   AttachBlobs(1000);
-  const Server& server = Serve({"--target-fpp", "0.1"});
+  const Server& server = ServeEveryKind({"--target-fpp", "0.1"});
   const std::string address = LoopbackAddress(FreePort());
   const std::string settings = WriteFile(
       folder / "prometheus.yml",
@@ -32,7 +47,8 @@ TEST_F(Monitoring, PrometheusScrapesTheMetricsAndAnswersEveryDashboardQuery) {
   const auto expect_number = [&](const std::string& query) {
     std::string body;
     EXPECT_TRUE(Eventually([&] {
-      server->CountPresent(Samples("a", 2000));
+      for (const char* catalog : {"default", "fed"})
+        ApiFor(server, catalog).CountPresent(Samples("a", 2000));
       body = HttpGet(Cat("http://", address, "/api/v1/query?query=", PercentEncode(query))).body;
       return HasFailure() || (body.contains("\"value\"") && !body.contains("NaN"));
     })) << query
@@ -69,7 +85,7 @@ TEST_F(Monitoring, EveryMetricIsInTheReference) {
   AttachBlobs(1);
   const std::string reference = ReadFile(SOURCE_DIR "/docs/metrics.md");
   const std::set<std::string> names =
-      AllMatches(Serve().Get("/metrics").body, R"(# TYPE artifact_bloom_(\w+))");
+      AllMatches(ServeEveryKind().Get("/metrics").body, R"(# TYPE artifact_bloom_(\w+))");
   EXPECT_GT(names.size(), 12);
   for (const std::string& name : names)
     EXPECT_TRUE(reference.contains(Cat("`", name, "`"))) << name;

@@ -17,7 +17,8 @@ BEGIN
       WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'update_group', 'stage_import',
                                      'apply_import', 'commit_import', 'discard_import')
       ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
-                       'ensure_catalog', 'drop_catalog') END;
+                       'ensure_catalog', 'drop_catalog', 'register_feed', 'lease_feed',
+                       'record_sync', 'release_feed', 'record_looks') END;
   IF functions IS NOT NULL THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', functions, grantee);
   END IF;

@@ -14,6 +14,7 @@ BEGIN
       USING ERRCODE = 'AB004';
   ELSIF NOT FOUND THEN
     DELETE FROM artifact_bloom.row_counts WHERE catalog_id = c.id;
+    DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id;
   END IF;
   INSERT INTO artifact_bloom.attachments
   VALUES (name, schema_name, relation_name, digest_expression, where_expression, columns, functions)

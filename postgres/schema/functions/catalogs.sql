@@ -46,6 +46,7 @@ BEGIN
       USING ERRCODE = 'AB004';
   END IF;
   DELETE FROM artifact_bloom.catalogs WHERE id = c.id;
+  DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id;
   INSERT INTO artifact_bloom.dropped_catalogs VALUES (c.id);
   PERFORM artifact_bloom.commit_durably(), pg_notify('artifact_bloom', c.name);
   RETURN c.live_count;

@@ -14,23 +14,24 @@ BEGIN
   can_maintain := has_function_privilege('artifact_bloom.seal'::regproc, 'EXECUTE');
 END $$;
 
--- The heads of the named catalogs, or of all. The columns from `state` on are NULL for one that is
--- not attached.
+-- The heads of the named catalogs, or of all. The columns from `state` to `skipped_rows` are NULL
+-- for one that is not attached, and the last for one without a feed.
 CREATE OR REPLACE FUNCTION artifact_bloom.poll(program_schema integer, names text[])
 RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bigint,
                commit_id bytea, live_count bigint, added_total bigint, repeat_count bigint,
                state text, journal_pending boolean, dirty_reason text, blocker text,
                can_maintain boolean, attached_table text, digest_sql text, where_sql text,
-               seal_count bigint, skipped_rows bigint)
+               seal_count bigint, skipped_rows bigint, awaits_sync boolean)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   is_attached boolean;
 BEGIN
   PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
   FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
-      repeat_count, is_attached IN
+      repeat_count, is_attached, awaits_sync IN
     SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
-           c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments)
+           c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
+           (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id)
     FROM artifact_bloom.catalogs c WHERE names IS NULL OR c.name = ANY (names)
   LOOP
     -- Without a row, this sets what the catalog before left to NULL.

@@ -55,14 +55,18 @@ RETURNS void LANGUAGE sql SET enable_hashagg = off AS $$
   ) differences GROUP BY chunk, purpose
 $$;
 
--- Why a replace needs --force, or NULL.
+-- Why a replace needs --force, or NULL. Only a sync has a limit of its own, `most_percent`.
 CREATE OR REPLACE FUNCTION artifact_bloom.replace_warning(id bigint, c artifact_bloom.catalogs,
-                                                          base bigint)
+                                                          base bigint, most_percent integer)
 RETURNS text LANGUAGE sql STABLE AS $$
   SELECT CASE
     WHEN artifact_bloom.staged_count(id) = 0
       THEN 'the source is empty; use --force to empty the catalog'
-    WHEN removals * 2 > v.live_count THEN format(
+    WHEN removals * 100 > most_percent * v.live_count THEN format(
+      'the sync would remove %s of %s digests, more than %s%%, so nothing was changed; if that is right, '
+      'run ''artifact-bloom replace --force'' from the source once, or raise --sync-max-removal',
+      removals, v.live_count, most_percent)
+    WHEN most_percent IS NULL AND removals * 2 > v.live_count THEN format(
       'this would remove %s of %s digests, more than half; use --force if that is right',
       removals, v.live_count) END
   FROM artifact_bloom.versions v, artifact_bloom.staged_count(~id, 'remove') removals
@@ -156,6 +160,7 @@ END $$;
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import(
   catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea, base_repeats bigint,
   dry_run boolean, force boolean, expected_id integer DEFAULT NULL,
+  most_percent integer DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT warning text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET work_mem = '64MB' SET jit = off AS $$
@@ -180,7 +185,7 @@ BEGIN
   ELSE
     PERFORM artifact_bloom.confirm_version(c, base, base_commit);
     PERFORM artifact_bloom.plan_replace(id, c, base);
-    warning := CASE WHEN NOT force THEN artifact_bloom.replace_warning(id, c, base) END;
+    warning := CASE WHEN NOT force THEN artifact_bloom.replace_warning(id, c, base, most_percent) END;
     IF warning IS NOT NULL AND NOT dry_run THEN RAISE '%', warning USING ERRCODE = 'AB004'; END IF;
   END IF;
 
@@ -202,6 +207,7 @@ BEGIN
 
     IF base IS NOT NULL THEN
       INSERT INTO artifact_bloom.repeats VALUES (c.id, artifact_bloom.count_repeat(c), c.version);
+      UPDATE artifact_bloom.feeds SET awaits_sync = false WHERE catalog_id = c.id AND awaits_sync;
     ELSIF added + removed < staged_count THEN
       INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
       SELECT c.id, (SELECT artifact_bloom.count_repeat(c)), c.version, digests

@@ -204,3 +204,63 @@ tests:
             exp_annotations:
               summary: An attached catalog differed from its table for no known reason.
               runbook_url: docs/runbook.md#artifactbloomauditmismatch
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_sync_failing{catalog="good"}', values: 0 1 0x60}
+      - {series: 'artifact_bloom_sync_failing{catalog="bad"}', values: 1x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomSyncFailing}
+      - eval_time: 10m
+        alertname: ArtifactBloomSyncFailing
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: Syncs of a fed catalog fail, or are refused.
+              runbook_url: docs/runbook.md#artifactbloomsyncfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_sync_last_success_timestamp_seconds{catalog="good"}', values: 1+60x60}
+      - {series: 'artifact_bloom_sync_last_success_timestamp_seconds{catalog="bad"}', values: 1x60}
+      - {series: 'artifact_bloom_sync_interval_seconds{catalog="good"}', values: 60x60}
+      - {series: 'artifact_bloom_sync_interval_seconds{catalog="bad"}', values: 60x60}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ArtifactBloomSyncOverdue}
+      - eval_time: 30m
+        alertname: ArtifactBloomSyncOverdue
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A fed catalog has gone without a sync for over two intervals.
+              runbook_url: docs/runbook.md#artifactbloomsyncoverdue
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_event_failure_count_total{catalog="good"}', values: 0 1x60}
+      - {series: 'artifact_bloom_event_failure_count_total{catalog="bad"}', values: 0+5x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomEventsFailing}
+      - eval_time: 15m
+        alertname: ArtifactBloomEventsFailing
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: Events of a store cannot be recorded.
+              runbook_url: docs/runbook.md#artifactbloomeventsfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_sync_drift_added_count_total{catalog="good"}', values: 0 0 0 50x60}
+      - {series: 'artifact_bloom_sync_drift_added_count_total{catalog="bad"}', values: 0 0 0 50x60}
+      - {series: 'artifact_bloom_event_last_timestamp_seconds{catalog="good"}', values: 0x60}
+      - {series: 'artifact_bloom_event_last_timestamp_seconds{catalog="bad"}', values: 1x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomEventsLost}
+      - eval_time: 10m
+        alertname: ArtifactBloomEventsLost
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A sync found uploads that no event had announced.
+              runbook_url: docs/runbook.md#artifactbloomeventslost

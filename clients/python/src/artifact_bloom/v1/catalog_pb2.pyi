@@ -58,13 +58,14 @@ class CacheStatus(_message.Message):
     def __init__(self, digest_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., complete: bool = ...) -> None: ...
 
 class CatalogStatus(_message.Message):
-    __slots__ = ["answers", "attachment", "cache", "catalog_version", "commit_id", "digest_count", "filter", "key_normalization", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
+    __slots__ = ["answers", "attachment", "cache", "catalog_version", "commit_id", "digest_count", "feed", "filter", "key_normalization", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CACHE_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FEED_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
     KEY_NORMALIZATION_FIELD_NUMBER: _ClassVar[int]
     LOCK_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +80,7 @@ class CatalogStatus(_message.Message):
     catalog_version: int
     commit_id: bytes
     digest_count: int
+    feed: FeedStatus
     filter: FilterStatus
     key_normalization: str
     lock: LockStatus
@@ -87,7 +89,7 @@ class CatalogStatus(_message.Message):
     scanning: bool
     state: str
     waiting_writes: int
-    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ...) -> None: ...
 
 class CreateCatalogRequest(_message.Message):
     __slots__ = ["catalog", "key_normalization"]
@@ -138,6 +140,30 @@ class ExportResponse(_message.Message):
     digest_count: int
     packed: bytes
     def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., packed: _Optional[bytes] = ...) -> None: ...
+
+class FeedStatus(_message.Message):
+    __slots__ = ["drift_added", "drift_removed", "last_event_time", "last_sync_added", "last_sync_listed", "last_sync_removed", "last_sync_skipped", "last_sync_time", "source", "syncing"]
+    DRIFT_ADDED_FIELD_NUMBER: _ClassVar[int]
+    DRIFT_REMOVED_FIELD_NUMBER: _ClassVar[int]
+    LAST_EVENT_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_ADDED_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_LISTED_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_REMOVED_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_TIME_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SYNCING_FIELD_NUMBER: _ClassVar[int]
+    drift_added: int
+    drift_removed: int
+    last_event_time: float
+    last_sync_added: int
+    last_sync_listed: int
+    last_sync_removed: int
+    last_sync_skipped: int
+    last_sync_time: float
+    source: str
+    syncing: bool
+    def __init__(self, source: _Optional[str] = ..., syncing: bool = ..., last_sync_time: _Optional[float] = ..., last_sync_listed: _Optional[int] = ..., last_sync_skipped: _Optional[int] = ..., last_sync_added: _Optional[int] = ..., last_sync_removed: _Optional[int] = ..., drift_added: _Optional[int] = ..., drift_removed: _Optional[int] = ..., last_event_time: _Optional[float] = ...) -> None: ...
 
 class FilterStatus(_message.Message):
     __slots__ = ["age_seconds", "catalog_version", "expected_items", "fill_ratio", "hash_count", "inserted_items", "kind", "modelled_fpp", "size_bytes", "target_fpp"]

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "src/digest/digest.h"
+
+namespace artifact_bloom {
+
+// A layout says where a source keeps any blob. It is the path that the empty blob would have there,
+// relative to the source.
+
+// Unset if the path does not end in the digest, in lower case.
+std::optional<std::string> LayoutOf(std::string_view path, const Digest& digest);
+std::optional<std::string> PathIn(std::string_view layout, const Digest& digest);
+
+// That of a Docker registry, for a source that is its root or a folder on the way to its blobs.
+// `root` is empty or ends with a slash.
+std::string RegistryLayout(std::string_view root);
+
+// Whether a relative path stays where it is however a server or a file system reads it.
+bool IsPlainPath(std::string_view path);
+
+}  // namespace artifact_bloom
