@@ -47,7 +47,8 @@ Record CutListLine(std::string_view line, std::string_view heading) {
     return {
         .cells = {{Place::kAlgorithm, first.substr(0, first.size() - 1)}, {Place::kDigest, rest}}};
   }
-  record.cells = {{Place::kDigest, first, heading}};
+  record.cells.reserve(2);
+  record.cells.push_back({Place::kDigest, first, heading});
   record.subject = rest.substr(rest.starts_with('*') ? 1 : 0);
   const std::string_view gap = line.substr(first.size(), 2);
   if (gap == "  " || gap == " *" || rest.starts_with('#')) {

@@ -18,7 +18,7 @@ Status LineReader::Fill() {
 
 Status LineReader::ReadSample() {
   while (!is_at_end_ && buffer_.size() < (256 << 10)) AB_RETURN_IF_ERROR(Fill());
-  if (buffer_.starts_with("\xef\xbb\xbf")) buffer_.erase(0, 3);
+  if (buffer_.starts_with(kByteOrderMark)) buffer_.erase(0, kByteOrderMark.size());
   // A NUL after a line end is padding or damage, and no separator.
   const size_t nul = buffer_.find('\0');
   ends_lines_with_nul_ = nul != std::string::npos && nul > 0 && buffer_[nul - 1] != '\n' &&
@@ -31,12 +31,9 @@ Status LineReader::ReadSample() {
 }
 
 std::optional<std::string_view> LineReader::CutLine(std::string_view& rest) const {
-  const auto* found =
-      ends_lines_with_nul_
-          ? std::ranges::find(rest, '\0')
-          : std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; });
-  const std::string_view line(rest.begin(), found);
-  const std::string_view end(found, rest.end());
+  std::string_view line = rest.substr(0, rest.find(ends_lines_with_nul_ ? '\0' : '\n'));
+  if (!ends_lines_with_nul_) line = line.substr(0, line.find('\r'));
+  const std::string_view end = rest.substr(line.size());
   // The LF of a CRLF may still be to come.
   if (rest.empty() || (!is_at_end_ && (end.empty() || end == "\r"))) return std::nullopt;
   rest = end.substr(std::min<size_t>(end.starts_with("\r\n") ? 2 : 1, end.size()));

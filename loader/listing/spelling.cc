@@ -72,6 +72,17 @@ std::string_view WithoutAddress(std::string_view text) {
   return text;
 }
 
+// From "sha1" to "sha2256", and then a value. After a dash it must be long, unlike a heading's
+// "-sum".
+bool HasShaPrefix(std::string_view word) {
+  constexpr size_t kShortestAfterDash = 25;
+  const size_t mark = word.substr(0, sizeof "sha2256").find_first_of(":-");
+  if (!StartsWithIgnoringCase(word, "sha") || mark == std::string_view::npos ||
+      mark == std::strlen("sha"))
+    return false;
+  return word.substr(mark + 1).size() >= (word[mark] == ':' ? 1 : kShortestAfterDash);
+}
+
 StatusOr<Digest> ReadUnlabelled(std::string_view text) {
   for (const std::string_view prefix : {"\\\\x", "\\x", "0x"}) {
     if (StartsWithIgnoringCase(text, prefix)) return ParseDigestText(text.substr(prefix.size()));
@@ -178,11 +189,9 @@ bool LooksLikeDigest(std::string_view text) {
   if (CountDigestLike(text) > 0) return true;
   const std::string_view word = TakeWord(text);
   const bool has_letter = std::ranges::any_of(word, [](char c) { return absl::ascii_isalpha(c); });
-  const size_t mark = word.find_first_of(":-");
-  // A short id, a prefix with something after it, or base 64 of any dialect.
-  return (IsHex(word) && word.size() >= 7 && has_letter) ||
-         (StartsWithIgnoringCase(word, "sha") && mark <= 7 && mark >= 4 &&
-          word.size() > mark + (word[mark] == ':' ? 1 : 25)) ||
+  constexpr size_t kShortestId = 7;
+  // Base 64 of any dialect.
+  return (IsHex(word) && word.size() >= kShortestId && has_letter) || HasShaPrefix(word) ||
          FromBase64(absl::StrReplaceAll(std::string(word), {{"-", "+"}, {"_", "/"}}));
 }
 

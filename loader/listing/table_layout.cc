@@ -78,7 +78,7 @@ std::optional<Cells> SplitRow(std::string_view row, char separator) {
     for (row = Clean(row); !row.empty();) cells.emplace_back(TakeWord(row));
     return cells;
   }
-  if (row.starts_with("\xef\xbb\xbf")) row.remove_prefix(3);
+  if (row.starts_with(kByteOrderMark)) row.remove_prefix(kByteOrderMark.size());
   if (separator != '|' && row.contains('"')) {
     CsvRow csv = ParseCsv(row, separator);
     if (csv.has_ended) return std::move(csv.cells);

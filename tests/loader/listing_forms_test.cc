@@ -52,6 +52,7 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
            {"a,$A,sha3-256\n", "sha3-256"},
            {"cas/8e/$A\ncas/f4/f44e6", "5 hex digits"},
            {"blobs/sha256/8e/$A/data\nblobs/sha256/f4/$B/da", "cut short"},
+           {"./sha256/8e/$A\n./sha256/f4/$B\n./sha256/f4/$B/data\n", "above its folder blobs"},
            {"2026-01-05 10:00:00 0 cas/8e/$A\n", "empty"},
            {"\"bucket\",\"cas/8e/$A\",\"0\"\n", "empty"},
            {R"([{"Key": "cas/8e/$A", "Owner": {}, "Size": 0}])", "empty"},
