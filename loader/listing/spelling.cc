@@ -125,8 +125,14 @@ std::string_view Clean(std::string_view text) {
 
 std::string_view TakeWord(std::string_view& text) {
   text = Trim(text);
-  const std::string_view word(
-      text.begin(), std::ranges::find_if(text, [](char c) { return c == ' ' || c == '\t'; }));
+  // Piece by piece, since memchr is fast, but a long line may have no space at all.
+  constexpr size_t kPiece = 128;
+  size_t size = 0;
+  for (size_t more = kPiece; more == kPiece; size += more) {
+    const std::string_view piece = text.substr(size, kPiece);
+    more = std::min({piece.find(' '), piece.find('\t'), piece.size()});
+  }
+  const std::string_view word = text.substr(0, size);
   text = Trim(text.substr(word.size()));
   return word;
 }
