@@ -46,6 +46,10 @@ inline std::string NewDatabase(const Postgres& db, const std::string& name) {
   return url;
 }
 
+inline Strings EmptyServerCommand(int port) {
+  return {std::filesystem::read_symlink("/proc/self/exe"), "--empty-server", LoopbackAddress(port)};
+}
+
 // The rates of two peers that take turns with single digests.
 inline std::pair<double, double> MedianRates(const BenchOptions& options, Workload& workload,
                                              size_t in_flight, Peer& first, Peer& second) {

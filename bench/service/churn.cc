@@ -45,12 +45,30 @@ std::vector<double> DelaysMs(const VersionTimes& commits, const VersionTimes& se
   return delays;
 }
 
+// What the writer alone costs reads on this machine: the empty server follows nothing.
+double EmptyServerShare(const BenchOptions& options, const Postgres& db, Workload& workload) {
+  const int port = FreePort();
+  const Process server(EmptyServerCommand(port));
+  Eventually([&] { return IsListening(port); });
+  const auto peer = GrpcPeer(LoopbackAddress(port), GrpcCall::kReadOfEmptyServer);
+  std::array<std::vector<double>, 2> rates;
+  for (int turn = 0; turn < 2 * options.rounds; ++turn) {
+    const TimePoint end = Clock::Real().Now() + options.duration();
+    const auto writing = std::async(std::launch::async, [&] {
+      if (turn % 2 == 1) WriteAHundredASecond(db.url(), end);
+    });
+    rates[turn % 2].push_back(workload.Run(*peer, 1000, 4, options.duration()).digests_per_s);
+  }
+  return Median(rates[1]) / Median(rates[0]);
+}
+
 }  // namespace
 
 void BenchChurn(const BenchOptions& options, const Postgres& db) {
+  Workload workload(options.digests, {.present_share = 0.95});
+  const double empty_share = EmptyServerShare(options, db, workload);
   const Server server({"--database", db.url()});
   server.AwaitFilter();
-  Workload workload(options.digests, {.present_share = 0.95});
   const auto peer = GrpcPeer(server.address());
   // The first is the idle rate. The rounds alternate, so that all meet the same noise.
   const std::array<const char*, 3> rows = {"nothing else", "100 writes a second",
@@ -82,6 +100,7 @@ void BenchChurn(const BenchOptions& options, const Postgres& db) {
               row == 0 ? "" : Short(Median(delays[row])),
               row == 0 ? "" : Short(Percentile(delays[row], 0.99))});
   }
+  PrintRow({"100 writes a second, for the empty gRPC server", "", Short(empty_share), "", ""});
 }
 
 }  // namespace artifact_bloom

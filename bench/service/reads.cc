@@ -97,8 +97,7 @@ class Stores {
   const int redis_port_ = FreePort();
   const int empty_port_ = FreePort();
   Process redis_{{"redis-server", "--bind", "127.0.0.1", "--port", Cat(redis_port_), "--save", ""}};
-  Process empty_{{std::filesystem::read_symlink("/proc/self/exe"), "--empty-server",
-                  LoopbackAddress(empty_port_)}};
+  Process empty_{EmptyServerCommand(empty_port_)};
   Server ours_{{"--database", db_.url()}};
   Server uncached_{{"--database", db_.url(), "--max-cache-bytes", "0"}};
   std::unique_ptr<RedisKey> set_;

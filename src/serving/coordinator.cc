@@ -63,10 +63,13 @@ void Coordinator::Include(const Revision& since, Changes changes, std::function<
     lock.unlock();
     return done();
   }
+  const bool is_group = changes.end.revision.version > since.version + 1;
   inbox_.own_writes.push_back({since, std::move(changes), std::move(done)});
   if (!ClaimStep()) return;
   lock.unlock();
-  Step();
+  // The replies to a group take as long as half a commit, so the next commit does not wait for
+  // them.
+  is_group ? PostStep() : Step();
 }
 
 std::stop_token Coordinator::NextChange() const {

@@ -23,10 +23,13 @@ class Model : public System {
   // Writers and readers against two servers, while one thing after another goes wrong.
   void Run(int database_port, const std::array<Strings, 2>& options) {
     Proxy proxy(database_port);
+    // Otherwise each thread's arena keeps its own highest mark, and those creep up for a long time.
+    const Launch launch{.environment = IsSoak() ? Strings{"MALLOC_ARENA_MAX=1"} : Strings()};
     for (const Strings& own : options) {
       pair.push_back(
           &Start(Postgres::UrlAt(proxy.port()),
-                 own + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(pair.size())}));
+                 own + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(pair.size())},
+                 launch));
     }
     {
       const std::list<Loop> loops = StartWork();
