@@ -14,8 +14,8 @@ set(CPACK_PACKAGE_CONTACT "The artifact-bloom project")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "A gRPC sidecar for artifact stores. It answers negatives from memory, and
-confirms every other answer in PostgreSQL.")
+    "A gRPC and HTTP sidecar for artifact stores. It answers from memory where it
+can, and from PostgreSQL where it must.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 # Only --data-dir needs these: the server programs, and a way for initdb to look up the unit's

@@ -30,7 +30,7 @@ StatusOr<std::map<std::string, Value>> ParseByCatalog(const std::vector<std::str
     const size_t equals = text.find('=');
     const bool is_named = equals < text.find_first_of(":/");
     const std::string catalog = is_named ? text.substr(0, equals) : std::string(kDefaultCatalog);
-    AB_RETURN_IF_ERROR(CheckCatalogName(catalog));
+    if (const Status valid = CheckCatalogName(catalog); !valid.ok()) return valid;
     AB_ASSIGN_OR_RETURN(Value value, parse(text.substr(is_named ? equals + 1 : 0)));
     if (!values.emplace(catalog, std::move(value)).second)
       return InvalidArgument("catalog ", catalog, " has two");

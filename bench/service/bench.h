@@ -23,13 +23,14 @@ struct BenchOptions {
 };
 
 // Each part prints its tables, as Markdown.
-// Fills the catalog "default" and the peer's table `plain`, which the next six need.
+// Fills the catalog "default" and the peer's table `plain`, which the next seven need.
 void BenchImport(const BenchOptions& options, const Postgres& db);
 void BenchLoad(const BenchOptions& options, const Postgres& db);
 void BenchReads(const BenchOptions& options, const Postgres& db);
 void BenchChurn(const BenchOptions& options, const Postgres& db);
 void BenchSkew(const BenchOptions& options, const Postgres& db);
 void BenchWrites(const BenchOptions& options, const Postgres& db);
+void BenchExport(const BenchOptions& options, const Postgres& db);
 void BenchHttp(const BenchOptions& options, const Postgres& db);
 // These make their own databases.
 void BenchFeeds(const BenchOptions& options, const Postgres& db);

@@ -46,13 +46,14 @@ int Main(int argc, char** argv) {
             << " cores, PostgreSQL " << db("SHOW server_version") << ", medians of "
             << options.rounds << " rounds\n";
   const auto needs_import = [](const std::string& part) {
-    return std::ranges::count(Strings{"load", "reads", "http", "skew", "churn", "writes"}, part) >
-           0;
+    return std::ranges::count(Strings{"load", "reads", "http", "export", "skew", "churn", "writes"},
+                              part) > 0;
   };
   if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
   for (const auto& [name, run] : {std::pair("load", &BenchLoad),
                                   {"reads", BenchReads},
                                   {"http", BenchHttp},
+                                  {"export", BenchExport},
                                   {"skew", BenchSkew},
                                   {"churn", BenchChurn},
                                   {"writes", BenchWrites},

@@ -47,8 +47,8 @@ std::optional<BlobHint> StoreFeed::Recognize(const StoreEvent& event) const {
   if (event.digest) return BlobHint{*event.digest};
   if (bucket_.empty() || event.bucket != bucket_) return std::nullopt;
   // Some stores encode the key as in a form, and others send it as it is.
-  std::optional<BlobHint> hint = RecognizeKey(FormDecode(event.key));
-  return hint ? hint : RecognizeKey(event.key);
+  if (std::optional<BlobHint> hint = RecognizeKey(FormDecode(event.key))) return hint;
+  return RecognizeKey(event.key);
 }
 
 std::optional<BlobHint> StoreFeed::RecognizeKey(std::string_view key) const {
@@ -95,7 +95,8 @@ StatusOr<bool> StoreFeed::LookFor(const BlobHint& blob, std::span<const std::str
       paths.push_back(path);
   };
   std::ranges::for_each(layouts, add_path);
-  if (paths.empty()) add_path(RegistryLayout(root_));
+  // A registry names no path, and the last sync may have come before its first blob.
+  if (blob.paths.empty()) add_path(RegistryLayout(root_));
   for (const std::string& path : paths) {
     AB_RETURN_IF_ERROR(caller.Check(Clock::Real().Now()));
     AB_ASSIGN_OR_RETURN(const bool is_there, Holds(path, blob.digest, caller.stop));

@@ -20,7 +20,7 @@ StatusOr<std::string> ReadSmallText(const std::filesystem::path& path) {
                         bytes.erase(0, size);
                         return size;
                       }));
-  AB_ASSIGN_OR_RETURN(std::string text, Peek(stream, kLargestText + 1));
+  AB_ASSIGN_OR_RETURN(const std::string text, Peek(stream, kLargestText + 1));
   if (text.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
@@ -70,7 +70,8 @@ StatusOr<S3Keys> ParseCredentials(const std::string& text, std::string_view prof
 StatusOr<S3Keys> ReadCredentialsFile(const std::filesystem::path& path, std::string_view profile) {
   const StatusOr<std::string> text = ReadSmallText(path);
   StatusOr<S3Keys> keys = text.ok() ? ParseCredentials(*text, profile) : text.status();
-  return keys.ok() ? keys : WithContext(keys.status(), "the credentials file ", path);
+  AB_RETURN_IF_ERROR(WithContext(keys.status(), "the credentials file ", path));
+  return keys;
 }
 
 S3Keys S3Credentials::Current(Duration most_age) {

@@ -38,8 +38,9 @@ class ListReader final : public nlohmann::json_sax<nlohmann::json> {
     if (depth_-- != kInList) return true;
     StatusOr<Subjects> list = has_keys() ? Subjects::FromKeys(std::exchange(keys_, {}))
                                          : Subjects::FromPacked(std::exchange(packed_, {}));
-    if (list.ok()) lists_[field_] = *std::move(list);
-    return Accept(list.status());
+    if (!list.ok()) return Accept(list.status());
+    lists_[field_] = *std::move(list);
+    return true;
   }
 
   bool string(std::string& text) override {

@@ -14,8 +14,9 @@ StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes) {
 }
 
 StatusOr<CommitId> CommitIdFromHex(std::string_view hex) {
-  StatusOr<CommitId> id = CommitIdFromBytes(FromHex(hex).value_or(""));
-  return id.ok() ? id : InvalidArgument("it must be 32 hex digits");
+  const std::string bytes = FromHex(hex).value_or("");
+  if (bytes.size() != sizeof(CommitId)) return InvalidArgument("it must be 32 hex digits");
+  return CommitIdFromBytes(bytes);
 }
 
 Status CheckCatalogName(std::string_view name) {

@@ -215,6 +215,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (admitted_ > 0) service_.queued_digests_ -= admitted_;
     if (catalog_queue_ != nullptr) *catalog_queue_ -= admitted_;
     admitted_ = 0;
+    catalog_queue_ = nullptr;
   }
 
   void Succeed() {

@@ -32,7 +32,7 @@ FeedService::FeedService(const FeedOptions& options, const ServiceOptions& servi
   context_ = std::make_unique<const FeedContext>(options, service_options.write_timeout, clock,
                                                  *ledger, writer, registry);
   for (const auto& [catalog, source] : sources)
-    feeds_[catalog].reset(new Feed{source, {*context_, catalog, *source, syncs_}});
+    feeds_.try_emplace(catalog, *context_, catalog, source, syncs_);
   keeper_ = std::jthread([this](const std::stop_token& stop) { KeepSyncing(stop); });
 }
 
@@ -48,7 +48,7 @@ void FeedService::Receive(const Caller& caller, EventsCommand command, const Cal
   const auto entry = feeds_.find(name);
   if (entry == feeds_.end())
     return done(NotFound("this server has no --sync for catalog ", Quoted(name)));
-  Feed& feed = *entry->second;
+  Feed& feed = entry->second;
   Status allowed = CheckBatchSize(command.events.size());
   if (allowed.ok()) allowed = caller.Charge(command.events.size());
   if (!allowed.ok()) return done(allowed);
@@ -78,7 +78,7 @@ void FeedService::Receive(const Caller& caller, EventsCommand command, const Cal
 std::optional<FeedReport> FeedService::Report(const std::string& catalog) const {
   const auto entry = feeds_.find(catalog);
   if (entry == feeds_.end()) return std::nullopt;
-  const Feed& feed = *entry->second;
+  const Feed& feed = entry->second;
   return FeedReport{feed.source->name(), context_->options.sync_interval,
                     feed.syncs.state(),  feed.events,
                     feed.ignored_events, feed.failed_events};
@@ -86,9 +86,9 @@ std::optional<FeedReport> FeedService::Report(const std::string& catalog) const 
 
 void FeedService::KeepSyncing(const std::stop_token& stop) {
   do {
-    for (const auto& [catalog, feed] : feeds_) feed->syncs.Tend(stop);
+    for (auto& [catalog, feed] : feeds_) feed.syncs.Tend(stop);
   } while (SleepFor(50ms, stop));
-  for (const auto& [catalog, feed] : feeds_) feed->syncs.Cancel();
+  for (auto& [catalog, feed] : feeds_) feed.syncs.Cancel();
 }
 
 }  // namespace artifact_bloom

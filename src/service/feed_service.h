@@ -54,6 +54,10 @@ class FeedService {
 
  private:
   struct Feed {
+    Feed(const FeedContext& context, const std::string& catalog, std::shared_ptr<FeedSource> from,
+         Executor& jobs)
+        : source(std::move(from)), syncs(context, catalog, *source, jobs) {}
+
     const std::shared_ptr<FeedSource> source;
     SyncKeeper syncs;
     std::atomic<uint64_t> events = 0;
@@ -66,7 +70,7 @@ class FeedService {
   void KeepSyncing(const std::stop_token& stop);
 
   std::unique_ptr<const FeedContext> context_;
-  std::map<std::string, std::unique_ptr<Feed>> feeds_;
+  std::map<std::string, Feed> feeds_;
   ThreadPool syncs_{2};
   std::jthread keeper_;
 };

@@ -76,7 +76,9 @@ BEGIN
     budget := artifact_bloom.prune_catalog(c, cutoff, budget);
     IF budget = 0 THEN RETURN true; END IF;
   END LOOP;
-  FOR dropped IN SELECT id FROM artifact_bloom.dropped_catalogs LOOP
+  -- A restore of some tables alone could bring a catalog back.
+  FOR dropped IN SELECT id FROM artifact_bloom.dropped_catalogs
+                 EXCEPT SELECT id FROM artifact_bloom.catalogs LOOP
     budget := artifact_bloom.free_dropped(dropped, budget);
     IF budget = 0 THEN RETURN true; END IF;
   END LOOP;
