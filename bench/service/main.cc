@@ -12,8 +12,8 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load",   "reads",  "http",   "skew",  "churn",
-                   "writes", "attach", "sizing", "feeds", "resync"};
+  Strings parts = {"load",   "reads",  "http",   "export", "skew",  "churn",
+                   "writes", "attach", "sizing", "feeds",  "resync"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");

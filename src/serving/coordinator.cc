@@ -66,10 +66,10 @@ void Coordinator::Include(const Revision& since, Changes changes, std::function<
   const bool is_group = changes.end.revision.version > since.version + 1;
   inbox_.own_writes.push_back({since, std::move(changes), std::move(done)});
   if (!ClaimStep()) return;
+  // The replies to a group take long, so the next commit does not wait for them.
+  if (is_group) return PostStep();
   lock.unlock();
-  // The replies to a group take as long as half a commit, so the next commit does not wait for
-  // them.
-  is_group ? PostStep() : Step();
+  Step();
 }
 
 std::stop_token Coordinator::NextChange() const {
