@@ -22,10 +22,16 @@ VersionTimes WriteAHundredASecond(const std::string& url, TimePoint end) {
   return commits;
 }
 
-// The versions that default reads named, about a millisecond apart.
-VersionTimes WatchVersions(const Server& server, TimePoint end) {
+// The versions that default reads named, about a millisecond apart, until the last commit shows.
+VersionTimes WatchVersions(const Server& server, TimePoint end,
+                           const std::shared_future<VersionTimes>& commits) {
   VersionTimes seen;
-  while (Clock::Real().Now() < end) {
+  const auto has_seen_all = [&] {
+    if (seen.empty() || commits.wait_for(0s) != std::future_status::ready) return false;
+    return commits.get().empty() || seen.back().first >= commits.get().back().first;
+  };
+  while (Clock::Real().Now() < end || !has_seen_all()) {
+    if (Clock::Real().Now() > end + 1min) throw std::runtime_error("a write never became visible");
     const uint64_t version = server->Ask(std::span<const Digest>()).value().revision.version;
     seen.emplace_back(version, Clock::Real().Now());
     std::this_thread::sleep_for(1ms);
@@ -38,8 +44,6 @@ std::vector<double> DelaysMs(const VersionTimes& commits, const VersionTimes& se
   for (const auto& [version, committed_at] : commits) {
     const auto first =
         std::ranges::lower_bound(seen, version, {}, &VersionTimes::value_type::first);
-    if (first == seen.end())
-      throw std::runtime_error("a write was not visible a second after the last one");
     delays.push_back(std::max(0.0, 1000 * ToSeconds(first->second - committed_at)));
   }
   return delays;
@@ -54,10 +58,11 @@ double EmptyServerShare(const BenchOptions& options, const Postgres& db, Workloa
   std::array<std::vector<double>, 2> rates;
   for (int turn = 0; turn < 2 * options.rounds; ++turn) {
     const TimePoint end = Clock::Real().Now() + options.duration();
-    const auto writing = std::async(std::launch::async, [&] {
+    auto writing = std::async(std::launch::async, [&] {
       if (turn % 2 == 1) WriteAHundredASecond(db.url(), end);
     });
     rates[turn % 2].push_back(workload.Run(*peer, 1000, 4, options.duration()).digests_per_s);
+    writing.get();
   }
   return Median(rates[1]) / Median(rates[0]);
 }
@@ -78,10 +83,11 @@ void BenchChurn(const BenchOptions& options, const Postgres& db) {
   for (int round = 0; round < options.rounds; ++round) {
     for (size_t row = 0; row < rows.size(); ++row) {
       const TimePoint end = Clock::Real().Now() + options.duration();
-      auto commits = std::async(std::launch::async, [&] {
+      const std::shared_future<VersionTimes> commits = std::async(std::launch::async, [&] {
         return row > 0 ? WriteAHundredASecond(db.url(), end) : VersionTimes();
       });
-      auto seen = std::async(std::launch::async, [&] { return WatchVersions(server, end + 1s); });
+      auto seen =
+          std::async(std::launch::async, [&] { return WatchVersions(server, end, commits); });
       auto rescanning = std::async(std::launch::async, [&] {
         while (row == 2 && Clock::Real().Now() < end) {
           if (const Status rebuilt = server->Rebuild(); !rebuilt.ok())

@@ -6,6 +6,7 @@
 #include "cli/support/client.h"
 #include "cli/support/options.h"
 #include "server/json_view.h"
+#include "src/catalog/revision.h"
 
 namespace artifact_bloom {
 namespace {

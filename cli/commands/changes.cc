@@ -4,6 +4,7 @@
 #include "cli/support/client.h"
 #include "cli/support/held_output.h"
 #include "cli/support/options.h"
+#include "src/catalog/revision.h"
 
 namespace artifact_bloom {
 namespace {

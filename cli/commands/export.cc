@@ -6,6 +6,7 @@
 #include "cli/support/input.h"
 #include "cli/support/options.h"
 #include "platform/distinct_digests.h"
+#include "src/catalog/revision.h"
 
 namespace artifact_bloom {
 namespace {
