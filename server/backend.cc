@@ -21,17 +21,24 @@ StatusOr<std::unique_ptr<Cluster>> MakeCluster(const ServerOptions& options) {
   return std::make_unique<Cluster>(primary, replicas, options.pool);
 }
 
+// Takes "CATALOG=" off the start of `text`, if it is there.
+StatusOr<std::string> TakeCatalogName(std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals >= text.find_first_of(":/")) return std::string(kDefaultCatalog);
+  std::string catalog = text.substr(0, equals);
+  text.erase(0, equals + 1);
+  AB_RETURN_IF_ERROR(CheckCatalogName(catalog));
+  return catalog;
+}
+
 // Reads the values of an option, each of which is [CATALOG=]TEXT.
 template <typename Value, typename Parse>
 StatusOr<std::map<std::string, Value>> ParseByCatalog(const std::vector<std::string>& texts,
                                                       const Parse& parse) {
   std::map<std::string, Value> values;
-  for (const std::string& text : texts) {
-    const size_t equals = text.find('=');
-    const bool is_named = equals < text.find_first_of(":/");
-    const std::string catalog = is_named ? text.substr(0, equals) : std::string(kDefaultCatalog);
-    if (const Status valid = CheckCatalogName(catalog); !valid.ok()) return valid;
-    AB_ASSIGN_OR_RETURN(Value value, parse(text.substr(is_named ? equals + 1 : 0)));
+  for (std::string text : texts) {
+    AB_ASSIGN_OR_RETURN(const std::string catalog, TakeCatalogName(text));
+    AB_ASSIGN_OR_RETURN(Value value, parse(text));
     if (!values.emplace(catalog, std::move(value)).second)
       return InvalidArgument("catalog ", catalog, " has two");
   }

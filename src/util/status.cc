@@ -10,7 +10,9 @@ constexpr const char* kCausePayload = "artifact_bloom/cause";
 }  // namespace
 
 Status Because(Cause cause, Status status) {
-  status.SetPayload(kCausePayload, absl::Cord(Cat(std::to_underlying(cause))));
+  // Not from a temporary: clang names that constructor otherwise than the GCC that built Abseil.
+  const std::string payload = Cat(std::to_underlying(cause));
+  status.SetPayload(kCausePayload, absl::Cord(payload));
   return status;
 }
 
