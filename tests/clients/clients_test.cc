@@ -29,7 +29,8 @@ class Clients : public System {
     const Server& server = Serve(secured);
     const Server& limited = Serve(secured + Strings{"--rate-limit", "1000"});
     // It hangs up in the end, since Node does not exit during a TLS handshake.
-    const TcpServer silent([](const File& /*client*/, const std::stop_token& stop) { SleepFor(3s, stop); });
+    const TcpServer silent(
+        [](const File& /*client*/, const std::stop_token& stop) { SleepFor(3s, stop); });
     // Node refuses to name an address in a TLS handshake.
     const auto at = [](int port) { return Cat("=localhost:", port); };
     EXPECT_TRUE(Prints(Execute(
