@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -86,7 +87,10 @@ std::string ToHex(std::span<const uint8_t> bytes) {
 
 std::optional<std::string> FromHex(std::string_view hex) {
   if (!IsHex(hex) || hex.size() % 2 != 0) return std::nullopt;
-  return absl::HexStringToBytes({hex.data(), hex.size()});
+  std::string bytes(hex.size() / 2, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    std::from_chars(&hex[2 * i], &hex[2 * i] + 2, reinterpret_cast<uint8_t&>(bytes[i]), 16);
+  return bytes;
 }
 
 bool IsHex(std::string_view text) {
