@@ -11,7 +11,7 @@ inline constexpr std::string_view kAnotherAlgorithm = "another algorithm";
 inline constexpr std::string_view kFolderName = "folder name";
 
 inline Status LacksField(std::string_view name) {
-  return InvalidArgument("the record has no ", Quoted(name));
+  return InvalidArgument("the record has no ", name.empty() ? "digest" : Quoted(name));
 }
 
 // Takes what the readers of one source find, and applies the rule for invalid entries.
@@ -20,6 +20,7 @@ class Collector {
   Collector(std::string name, const SourceOptions& options, const SourceSink& sink)
       : name_(std::move(name)), options_(options), sink_(sink) {}
 
+  const std::string& name() const { return name_; }
   const SourceOptions& options() const { return options_; }
   uint64_t found() const { return found_; }
 

@@ -16,11 +16,12 @@ Status ReadListingFile(const std::string& source, const SourceSink& sink, Collec
                       source == "-" ? File(dup(STDIN_FILENO)) : File::Open(source, O_RDONLY));
   const auto total = static_cast<double>(file.Size().value_or(0));
   double done = 0;
-  const auto read = [&](std::span<char> buffer) {
-    StatusOr<size_t> size = file.Read(buffer);
-    done += static_cast<double>(size.value_or(0));
+  const auto read = [&]() -> StatusOr<std::string> {
+    std::string piece(64 << 10, '\0');
+    AB_ASSIGN_OR_RETURN(const size_t size, file.Read(piece));
+    done += static_cast<double>(size);
     if (total > 0) sink.on_progress(done / total);
-    return size;
+    return piece.erase(size);
   };
   return ReadListing(read, collector);
 }

@@ -1,55 +1,55 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "loader/collector.h"
-#include "loader/listing/decoding.h"
+#include "loader/listing/ledger.h"
+#include "platform/decoding.h"
 
 namespace artifact_bloom {
 
-inline constexpr size_t kMaxLineBytes = 1 << 20;
+inline constexpr size_t kPreviewBytes = 256 << 10;
 
-// Cuts text into lines at LF, CRLF or CR, or at NUL alone if its start holds one. A byte-order mark
-// is dropped, and the lines that a clear signature adds are empty. It keeps the collector's line
-// number current, and its errors name the source.
+// The start of a listing, from which its form and its columns are recognised.
+struct Preview {
+  std::string text;
+  bool is_whole = false;
+  char terminator = '\n';
+  std::vector<std::string> lines;
+};
+
+// Cuts text into lines at LF, CRLF or CR, or at NUL alone. The lines that a clear signature adds
+// are empty. It keeps the collector's line number current, and ends at the ledger's first error.
 class LineReader {
  public:
-  using Visitor = std::function<Status(std::string_view line)>;
+  LineReader(ByteStream text, const Preview& preview, Ledger& out)
+      : text_(std::move(text)), preview_(preview), out_(out) {}
 
-  LineReader(ByteStream text, Collector& collector)
-      : text_(std::move(text)), collector_(collector) {}
+  const Preview& preview() const { return preview_; }
 
-  // Reads the first 256 KiB, from which a form is recognised. Call it first.
-  Status ReadSample();
-  // Both are valid until the reading goes on. The lines are whole ones, empty ones too.
-  std::string_view sample() const { return buffer_; }
-  const std::vector<std::string_view>& sample_lines() const { return sample_lines_; }
+  bool Next();
+  // Skips empty lines, and settles those that start with # as comments.
+  bool NextWithContent();
+  // The line as it stands, and cleaned.
+  std::string_view original() const { return original_; }
+  std::string_view line() const { return line_; }
 
-  // Whether the sample is the whole input.
-  bool is_short() const { return is_at_end_; }
-
-  Status ForEachLine(const Visitor& visit);
-  // For a form without lines: all the text, piece by piece, and then an empty piece.
-  StatusOr<std::string_view> NextPiece();
+  // For a form whose lines have no limit: the next line with its end, or a part. Empty at the end.
+  std::string_view NextPiece();
 
  private:
   enum class Armour : uint8_t { kOutside, kHeaders, kSigned, kSignature };
 
-  Status Fill();
-  std::string_view WithoutArmour(std::string_view line, Armour& state) const;
-  // Takes a whole line off the start of `rest`, if there is one.
-  std::optional<std::string_view> CutLine(std::string_view& rest) const;
+  bool Fill();
+  std::string_view WithoutArmour(std::string_view line);
 
   ByteStream text_;
-  Collector& collector_;
+  const Preview& preview_;
+  Ledger& out_;
   std::string buffer_;
-  std::vector<std::string_view> sample_lines_;
+  std::string_view rest_;
+  std::string_view original_;
+  std::string_view line_;
+  uint64_t lines_ended_ = 0;
+  Armour armour_ = Armour::kOutside;
   bool is_at_end_ = false;
-  bool ends_lines_with_nul_ = false;
-  bool has_given_piece_ = false;
 };
 
 }  // namespace artifact_bloom

@@ -1,73 +1,101 @@
 #include "loader/listing/listing.h"
 
-#include <algorithm>
-#include <array>
-
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "loader/listing/forms.h"
-#include "loader/listing/spelling.h"
 
 namespace artifact_bloom {
 namespace {
 
+// One key a line, with tabs between its parts. Nothing is trimmed, since spaces count in a key.
+void CutKeyList(LineReader& in, Ledger& out) {
+  while (in.Next()) {
+    if (in.original().empty()) continue;
+    const Key key = absl::StrSplit(std::string(in.original()), '\t');
+    out.Take(DigestOfKey(key, out.collector().options().normalization), in.original());
+  }
+}
+
 struct Form {
   std::string_view name;
-  bool (*matches)(const LineReader&);
-  Status (*cut)(LineReader&, Ledger&);
+  bool (*matches)(const Preview&);
+  void (*cut)(LineReader&, Ledger&);
+  bool has_columns = false;
 };
 
 // In the order in which they are tried.
-constexpr std::array<Form, 11> kForms = {{
-    {"cargo", IsTomlLock, CutTomlLock},
-    {"json", IsJson, CutJson},
-    {"pip", IsPipRequirements, CutPipRequirements},
-    {"lfs", IsLfsPointer, CutLfsPointers},
-    {"certutil", IsCertutil, CutCertutil},
-    {"powershell", IsFieldList, CutFieldList},
-    {"debian", IsDebianControl, CutDebianControl},
+constexpr auto kForms = std::to_array<Form>({
+    {"cargo", AnyLineHas<R"(^\[\[packages?\]\])">, CutTomlLock},
+    {"json", IsJson, CutJson, true},
+    {"pip", AnyLineHas<R"(^([^#]*?(--hash=|--hash sha)|(?>[^#]*? @ )[^#\s]*#sha256=))">,
+     CutPipRequirements},
+    {"lfs", AnyLineHas<"^(version https://git-lfs|oid sha256:)">, CutLfsPointers},
+    {"certutil",
+     AnyLineHas<R"(^certutil: |^(?=.*:$).*?(sha256|)", kOtherAlgorithm, R"(\w{0,3}) hash of )">,
+     CutCertutil},
+    {"powershell", IsFieldList, CutFieldList, true},
+    {"debian", AnyLineHas<R"(^package:(\s|$)|^((checksums-)?sha256|md5sum):$)">, CutDebianControl},
     {"paths", IsPathList, CutPathList},
-    {"table", IsTable, CutTable},
-    {"list", [](const LineReader&) { return true; }, CutDigestList},
-    {"keys", [](const LineReader&) { return false; }, ReadKeyList},
-}};
+    {"table", IsTable, CutTable, true},
+    {"list", [](const Preview&) { return true; }, CutDigestList},
+    {"keys", [](const Preview&) { return false; }, CutKeyList},
+});
 
-bool TakesColumn(const Form& form) { return form.name == "json" || form.name == "table"; }
-
-// A query's result without rows: a header alone, "(0 rows)" or [].
-bool IsEmptyResult(const LineReader& input) {
-  if (!input.is_short() || CountDigestLike(input.sample()) > 0) return false;
-  std::vector<std::string_view> lines;
-  for (const std::string_view original : input.sample_lines()) {
-    const std::string_view line = Clean(original);
-    if (line.starts_with("(0") && IsDecoration(line)) return true;
-    if (!IsDecoration(line)) lines.push_back(line);
-  }
-  if (lines.empty() || IsJson(input)) return IsEmptyJson(input);
-  // A sentence about digests, such as an error, is no header.
-  const std::string header = absl::StrReplaceAll(WithAsciiBorders(lines.back()), {{"  ", ","}});
-  const std::vector<std::string> cells = absl::StrSplit(header, absl::ByAnyChar(",;|\t"));
-  // A spreadsheet may have titles above its header.
-  if (lines.size() > 1 && (cells.size() == 1 || lines.size() > 3 || NamesDigest(lines[0])))
-    return false;
-  return std::ranges::any_of(cells, [](const std::string& cell) {
-    const std::string_view name = Clean(cell);
-    return NamesDigest(name) && std::ranges::count(name, ' ') <= 1 && !name.contains(':') &&
-           !name.contains('#');
+const Form* Recognise(const Preview& preview, const SourceOptions& options) {
+  // A file's name in the output of sha256sum can look like any other form.
+  const auto first =
+      std::ranges::find_if(preview.lines, [](auto& line) { return !Clean(line).empty(); });
+  const bool is_checksums = first != preview.lines.end() && IsChecksumLine(Clean(*first));
+  return std::ranges::find_if(kForms, [&](const Form& form) {
+    if (options.format != "auto") return form.name == options.format;
+    if (!options.column.empty()) return form.name == (IsJson(preview) ? "json" : "table");
+    return is_checksums ? form.name == "list" : form.matches(preview);
   });
 }
 
-const Form* Recognise(const LineReader& input, const SourceOptions& options) {
-  // A file's name in the output of sha256sum can look like any other form.
-  const auto& lines = input.sample_lines();
-  const auto first = std::ranges::find_if(lines, [](auto line) { return !Clean(line).empty(); });
-  const bool is_checksums = first != lines.end() && IsChecksumLine(Clean(*first));
-  return std::ranges::find_if(kForms, [&](const Form& form) {
-    if (options.format != "auto") return form.name == options.format;
-    if (!options.column.empty())
-      return form.name == "table" || (TakesColumn(form) && form.matches(input));
-    return is_checksums ? form.name == "list" : form.matches(input);
-  });
+// A query's result without rows: a header alone, "(0 rows)" or [].
+bool IsEmptyResult(const Preview& preview) {
+  if (!preview.is_whole || CountDigestLike(preview.text) > 0) return false;
+  if (IsJson(preview)) return IsEmptyJson(Clean(preview.text));
+  if (Clean(preview.text).empty() || AnyLineHas<R"(^\(0.{1,45}\)$)">(preview)) return true;
+  std::vector<std::string> lines = preview.lines;
+  std::erase_if(lines, [](std::string_view line) { return IsDecoration(Clean(line)); });
+  // A spreadsheet may have titles above its header, but a sentence, such as an error, is no header.
+  if (lines.empty() || lines.size() > 3 || (lines.size() > 1 && LabelsDigest(lines[0])))
+    return false;
+  for (std::string_view cell, rest = Clean(lines.back()); !rest.empty();) {
+    Consume<"^(.*?)(?:[,;\t]|  |$|", kBar, ")">(rest, cell);
+    const bool is_alone = lines.size() > 1 && cell == Clean(lines.back());
+    if (LabelsDigest(cell) && !is_alone && !Has<"[:#]| .* ">(Clean(cell))) return true;
+  }
+  return false;
+}
+
+// Runs `cut` over the preview alone, and takes nothing.
+Status Rehearse(const Preview& preview, const Collector& real, Columns& columns, const auto& cut) {
+  const SourceSink nowhere{[](const SourceEntry&) { return OkStatus(); }};
+  Collector collector(real.name(), real.options(), nowhere);
+  Ledger out(collector, columns);
+  const auto read = [&, rest = preview.text]() mutable -> StatusOr<std::string> {
+    if (rest.empty() && !preview.is_whole) return Cancelled("the preview ends");
+    return std::exchange(rest, {});
+  };
+  LineReader in(read, preview, out);
+  cut(in, out);
+  return absl::IsCancelled(out.status()) ? OkStatus() : out.status();
+}
+
+Preview PreviewOf(std::string_view start, const Collector& collector, Columns& columns) {
+  Preview preview{std::string(start.substr(0, kPreviewBytes)), start.size() <= kPreviewBytes};
+  // A NUL after a line end is padding or damage, and no separator.
+  if (Has<R"(^[^\0]++(?<!\n)\0)">(preview.text) &&
+      (!preview.is_whole || start.ends_with('\0') || !start.contains('\n'))) {
+    preview.terminator = '\0';
+  }
+  Rehearse(preview, collector, columns, [&](LineReader& in, Ledger&) {
+    while (in.Next()) preview.lines.emplace_back(in.original());
+  }).IgnoreError();
+  if (preview.lines.empty()) preview.lines.push_back(preview.text);
+  return preview;
 }
 
 }  // namespace
@@ -79,29 +107,29 @@ std::vector<std::string> ListingFormats() {
 }
 
 Status ReadListing(ByteStream bytes, Collector& collector) {
-  StatusOr<ByteStream> text = DecodeText(std::move(bytes));
-  if (!text.ok()) return collector.Refuse(text.status());
-  bool has_text = false;
-  LineReader input(
-      [&](std::span<char> buffer) {
-        StatusOr<size_t> size = (*text)(buffer);
-        has_text = has_text || !Clean({buffer.data(), size.value_or(0)}).empty();
-        return size;
-      },
-      collector);
-  AB_RETURN_IF_ERROR(input.ReadSample());
-
   const SourceOptions& options = collector.options();
-  const Form* form = Recognise(input, options);
+  StatusOr<ByteStream> text = DecodeText(std::move(bytes));
+  const StatusOr<std::string> start = text.ok() ? Peek(*text, kPreviewBytes + 1) : text.status();
+  if (!start.ok()) return collector.Refuse(start.status());
+  Columns columns;
+  const Preview preview = PreviewOf(*start, collector, columns);
+  collector.set_terminator(preview.terminator);
+
+  const Form* form = Recognise(preview, options);
   if (form == kForms.end()) return InvalidArgument("unknown format ", Quoted(options.format));
-  if (!options.column.empty() && !TakesColumn(*form)) {
+  if (!options.column.empty() && !form->has_columns) {
     return InvalidArgument("--column is for the formats table and json");
   }
-  if (form->name != "keys" && IsEmptyResult(input)) return OkStatus();
-  Ledger ledger(collector);
-  AB_RETURN_IF_ERROR(form->cut(input, ledger));
-  AB_RETURN_IF_ERROR(ledger.Finish());
-  if (!has_text || collector.found() > 0) return OkStatus();
+  if (form->name != "keys" && IsEmptyResult(preview)) return OkStatus();
+  if (form->has_columns) AB_RETURN_IF_ERROR(Rehearse(preview, collector, columns, form->cut));
+  if (form->has_columns) AB_RETURN_IF_ERROR(collector.Refuse(columns.Choose(options.column)));
+
+  Ledger out(collector, columns);
+  LineReader in(*std::move(text), preview, out);
+  form->cut(in, out);
+  out.Finish();
+  if (!out.status().ok() || Clean(preview.text).empty() || collector.found() > 0)
+    return out.status();
   const std::string passed_over = Describe(collector.passed_over());
   return collector.Refuse(InvalidArgument(
       "it holds text but no SHA-256 digest ",

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "loader/collector.h"
-#include "loader/listing/decoding.h"
+#include "platform/decoding.h"
 
 namespace artifact_bloom {
 

@@ -1,5 +1,4 @@
 #include "loader/listing/forms.h"
-#include "loader/listing/spelling.h"
 
 // Paths of a store, among whatever else find, ls, rclone or the AWS command line print on a line.
 
@@ -11,62 +10,52 @@ bool IsOwnerLine(std::string_view line) { return StartsWithIgnoringCase(line, "o
 
 Record CutPathLine(std::string_view line) {
   Record record;
+  auto& cells = record.cells;
   const bool has_tabs = line.contains('\t');
-  bool has_path = false;
-  bool is_link_target = false;
+  const Place other = IsOwnerLine(line) || !has_tabs ? Place::kOtherField : Place::kBeside;
   for (std::string_view rest = line; !rest.empty();) {
     const std::string_view word = TakeWord(rest);
-    const size_t index = record.cells.size();
+    const bool is_path = cells.empty() || word.contains('/') || word.contains('\\');
     // `aws s3 ls` prints the date, the time and the size.
-    if (word == "0" && (has_tabs || (index == 2 && record.cells[1].text.contains(':')))) {
-      record.is_empty_file = true;
+    const bool is_size = has_tabs || (cells.size() == 2 && cells[1].text.contains(':'));
+    cells.push_back(
+        {is_path ? Place::kStorePath : other, word, is_size && word == "0" ? "size" : ""});
+    if (word == "->" && std::ranges::any_of(cells, IsStorePath, &Cell::text)) {
+      cells.push_back({Place::kFileName, std::exchange(rest, {})});
     }
-    if (word == "->") {
-      for (const Cell& cell : record.cells) has_path = has_path || IsStorePath(cell.text);
-      is_link_target = has_path;
-    }
-    const bool is_path = index == 0 || word.find_first_of("/\\") != std::string_view::npos;
-    const Place other = IsOwnerLine(line) || !has_tabs ? Place::kOtherField : Place::kBeside;
-    const Place place = is_path ? Place::kStorePath : other;
-    record.cells.push_back({is_link_target ? Place::kFileName : place, word});
   }
   return record;
 }
 
 }  // namespace
 
-bool IsPathList(const LineReader& input) {
-  for (const std::string_view original : input.sample_lines()) {
+bool IsPathList(const Preview& preview) {
+  for (const std::string_view original : preview.lines) {
     const std::string_view line = Clean(original);
     if (line.starts_with('#') || IsOwnerLine(line)) continue;
-    if (IsListLine(line)) return false;
-    bool has_path = false;
-    for (const Cell& cell : CutPathLine(line).cells) {
-      const bool is_path = IsStorePath(cell.text);
-      // Either makes it a table.
-      if (cell.text == "|" || (is_path && cell.text.find_first_of(",;|\"") != std::string::npos) ||
-          (line.contains('\t') && !is_path && FindDigest(cell.text))) {
-        return false;
-      }
-      has_path = has_path || is_path;
+    const Record record = CutPathLine(line);
+    const auto makes_table = [&](std::string_view word) {
+      return IsStorePath(word) ? Has<"[,;|\"]">(word)
+                               : word == "|" || (line.contains('\t') && FindDigest(word));
+    };
+    if (IsListLine(line) || std::ranges::any_of(record.cells, makes_table, &Cell::text)) break;
+    if (std::ranges::any_of(record.cells, IsStorePath, &Cell::text)) {
+      return line.contains('\t') || !IsTable(preview);
     }
-    if (has_path) return !IsTable(input) || line.contains('\t');
   }
   return false;
 }
 
-Status CutPathList(LineReader& input, Ledger& ledger) {
-  return input.ForEachLine([&](std::string_view original) {
-    const std::string_view line = Clean(original);
-    if (line.starts_with('#')) return ledger.Settle(Place::kComment, line);
-    Record record = CutPathLine(line);
+void CutPathList(LineReader& in, Ledger& out) {
+  while (in.NextWithContent()) {
+    Record record = CutPathLine(in.line());
     // Of several paths on one line, `check --missing` prints only those that are missing.
     const bool has_several =
         std::ranges::count(record.cells, Place::kStorePath, &Cell::place) > 1 &&
-        line.contains('\t') && record.cells[0].text.contains('/');
-    record.original = has_several ? "" : original;
-    return ledger.Settle(record);
-  });
+        in.line().contains('\t') && record.cells[0].text.contains('/');
+    record.original = has_several ? "" : in.original();
+    out.Settle(record);
+  }
 }
 
 }  // namespace artifact_bloom

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
+#include "loader/listing/labels.h"
 #include "src/digest/digest.h"
 
 // The words that listings are made of.
@@ -31,21 +28,7 @@ size_t CountDigestLike(std::string_view text);
 bool LooksLikeDigest(std::string_view text);
 // \N, NULL and the like: the listing says that there is no digest.
 bool IsNullMarker(std::string_view text);
-// Box-drawing characters become | and -.
-std::string WithAsciiBorders(std::string_view line);
 // The borders and footers of a printed table, in any language.
 bool IsDecoration(std::string_view line);
-
-// A heading in lower case, with letters and digits alone: "SHA-256" becomes "sha256".
-std::string PlainName(std::string_view heading);
-// Whether the text is an algorithm's name and nothing else.
-bool IsSha256(std::string_view text);
-bool IsOtherAlgorithm(std::string_view text);
-// What a heading says of the cells under it.
-bool NamesDigest(std::string_view heading);
-bool NamesSha256(std::string_view heading);
-bool NamesOtherAlgorithm(std::string_view heading);
-bool LabelsAlgorithm(std::string_view heading);
-bool LabelsName(std::string_view heading);
 
 }  // namespace artifact_bloom

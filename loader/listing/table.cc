@@ -1,65 +1,133 @@
+#include <csv.h>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "loader/listing/forms.h"
-#include "loader/listing/spelling.h"
-#include "loader/listing/table_layout.h"
 
 // CSV with any separator, and the tables that psql, PowerShell and docker print.
 
 namespace artifact_bloom {
 namespace {
 
-Status SettleRow(const TableLayout& layout, const Cells& cells, std::string_view original,
-                 Ledger& ledger) {
-  const std::string_view line = Clean(original);
-  const size_t chosen = layout.chosen;
-  const std::string_view value = chosen < cells.size() ? std::string_view(cells[chosen]) : "";
-  if (line.starts_with('#') && !FindDigest(value)) return ledger.Settle(Place::kComment, line);
-  if (cells == layout.header || IsDecoration(line)) return OkStatus();
-  if (chosen >= cells.size()) {
-    return ledger.out().Take(InvalidArgument(Quoted(line), " has no column ", chosen + 1),
-                             original);
+using Cells = std::vector<std::string>;
+
+// A space as the separator stands for any run of white space. No cells while a quoted one is open,
+// and goes on in the next line.
+Cells SplitRow(std::string_view row, char separator) {
+  Cells cells;
+  const auto add_cell = [](void* text, size_t size, void* to) {
+    static_cast<Cells*>(to)->emplace_back(Clean({static_cast<char*>(text), size}));
+  };
+  if (separator == ' ') {
+    for (row = Clean(row); !row.empty();) cells.emplace_back(TakeWord(row));
+    return cells;
   }
-  Record record{original};
-  record.cells.reserve(cells.size());
-  for (size_t i = 0; i < cells.size(); ++i) {
-    const std::string_view label =
-        i < layout.header.size() ? std::string_view(layout.header[i]) : "";
-    // psql prints NULL as nothing.
-    if (i == chosen && layout.separator == '|' && value.empty()) continue;
-    const std::string_view text = cells[i];
-    record.cells.push_back(
-        {i < layout.places.size() ? layout.places[i] : Place::kBeside, text, label});
-    // S3 Inventory has no header, and the size follows the key.
-    if (text == "0" && (label.empty() ? i > chosen : PlainName(label) == "size")) {
-      record.is_empty_file = true;
+  if (row.starts_with(kByteOrderMark)) row.remove_prefix(kByteOrderMark.size());
+  if (separator != '|' && row.contains('"')) {
+    csv_parser parser{};
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_delim(&parser, separator);
+    csv_set_space_func(&parser, [](unsigned char c) { return c == ' ' ? 1 : 0; });
+    const size_t read = csv_parse(&parser, row.data(), row.size(), add_cell, nullptr, &cells);
+    const bool is_closed = csv_fini(&parser, add_cell, nullptr, &cells) == 0;
+    csv_free(&parser);
+    if (read == row.size() && is_closed) return cells;
+    cells.clear();
+    // In a line that is not CSV, as with 5" disk, a quote is text.
+    if (read == row.size() || row.contains('\n')) return cells;
+  }
+  std::string text(row);
+  if (separator == '|' && row.contains('\xe2'))
+    absl::StrReplaceAll({{"│", "|"}, {"║", "|"}}, &text);
+  for (const auto cell : absl::StrSplit(text, separator)) {
+    cells.emplace_back(Clean({cell.data(), cell.size()}));
+  }
+  return cells;
+}
+
+bool HoldsDigest(std::string_view cell) { return FindDigest(cell) || IsStorePath(cell); }
+
+bool IsBareHash(std::string_view cell) {
+  const bool is_word = !cell.contains(' ') && (!cell.contains('/') || cell.ends_with('='));
+  return !Has<"[,;|\t]">(cell) && (HoldsDigest(cell) || (is_word && LooksLikeDigest(cell)));
+}
+
+// The one under which the first rows have a cell with a digest.
+std::optional<char> FindSeparator(const Preview& preview) {
+  // The headers of docker images and Get-FileHash, whose columns are padded with spaces.
+  constexpr Literal kAligned = R"(^(?!.*[|\t])(repository (.* )?digest|algorithm (.* )?hash)( |$))";
+  for (const std::string_view original : preview.lines) {
+    const std::string_view line = Clean(original);
+    if (Has<kAligned>(line)) return ' ';
+    if (line.starts_with('#') || !LooksLikeDigest(line)) continue;
+    if (IsChecksumLine(line)) break;
+    for (const char separator : {'\t', ',', ';', '|'}) {
+      const Cells cells = SplitRow(original, separator);
+      const bool is_row = cells.size() > 1 || line.starts_with('"');
+      if (is_row && std::ranges::any_of(cells, IsBareHash)) return separator;
     }
+    if (IsListLine(line)) break;
   }
-  return ledger.Settle(record);
+  return std::nullopt;
+}
+
+// The last row before the data that names a digest column, or else the last with several names.
+// Also gives how many lines the titles and the header take.
+std::pair<Cells, size_t> FindHeader(const Preview& preview, char separator) {
+  Cells header;
+  size_t lines = 0;
+  bool is_named = false;
+  for (size_t i = 0; i < preview.lines.size() && !LooksLikeDigest(preview.lines[i]); ++i) {
+    const Cells cells = SplitRow(preview.lines[i], separator);
+    if (std::ranges::any_of(cells, HoldsDigest)) break;
+    const auto names = std::ssize(cells) - std::ranges::count_if(cells, IsDecoration);
+    const bool names_digest = names >= 2 && std::ranges::any_of(cells, LabelsDigest);
+    if (names == 0 || (is_named && !names_digest)) continue;
+    if (names >= 2 || cells.size() == 1) header = cells;
+    lines = i + 1;
+    is_named = names_digest;
+  }
+  return {header, lines};
+}
+
+void CutRow(std::string_view row, const Cells& cells, const Cells& header, bool is_psql,
+            Ledger& out) {
+  Record record{row};
+  std::string_view chosen;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    std::string_view label = i < header.size() ? std::string_view(header[i]) : "";
+    // S3 Inventory has no header, and the size follows the key.
+    if (label.empty() && !chosen.empty() && cells[i] == "0") label = "size";
+    const Place place = out.columns().PlaceOf(i, label, cells[i]);
+    if (IsForContent(place)) chosen = cells[i];
+    // psql prints NULL as nothing.
+    record.cells.push_back(
+        {place, is_psql && cells[i].empty() ? "null" : std::string_view(cells[i]), label});
+  }
+  if (Clean(row).starts_with('#') && !FindDigest(chosen)) return out.Settle(Place::kComment, row);
+  if (cells != header && !IsDecoration(Clean(row))) out.SettleRow(record);
 }
 
 }  // namespace
 
-bool IsTable(const LineReader& input) { return FindSeparator(input).has_value(); }
+bool IsTable(const Preview& preview) { return FindSeparator(preview).has_value(); }
 
-Status CutTable(LineReader& input, Ledger& ledger) {
+void CutTable(LineReader& in, Ledger& out) {
   constexpr size_t kLongestRow = 64 << 10;
-  if (IsFieldList(input)) return CutFieldList(input, ledger);
-  const StatusOr<TableLayout> layout = FindLayout(input, ledger);
-  if (!layout.ok()) return ledger.out().Refuse(layout.status());
-  const auto never_closed = [&] {
-    return ledger.out().Refuse(InvalidArgument("a quote is never closed"));
-  };
-  size_t number = 0;
+  if (IsFieldList(in.preview())) return CutFieldList(in, out);
+  const char separator = FindSeparator(in.preview()).value_or(' ');
+  const auto [header, header_lines] = FindHeader(in.preview(), separator);
+  for (size_t i = 0; i < header.size(); ++i) out.columns().PlaceOf(i, header[i], "");
   std::string row;
-  AB_RETURN_IF_ERROR(input.ForEachLine([&](std::string_view line) {
-    if (++number <= layout->lines_before_data) return OkStatus();
-    const bool stays_open = !row.empty() && !line.contains('"');
-    row += line;
-    const std::optional<Cells> cells = stays_open ? std::nullopt : SplitRow(row, layout->separator);
-    if (cells) return SettleRow(*layout, *cells, std::exchange(row, {}), ledger);
-    row += '\n';
-    return row.size() <= kLongestRow ? OkStatus() : never_closed();
-  }));
-  return row.empty() ? OkStatus() : never_closed();
+  while (row.size() <= kLongestRow && in.Next()) {
+    if (out.collector().line() <= header_lines || (row.empty() && in.line().empty())) continue;
+    const bool stays_open = !row.empty() && !in.line().contains('"');
+    row += in.original();
+    const Cells cells = stays_open ? Cells() : SplitRow(row, separator);
+    if (!cells.empty()) CutRow(row, cells, header, separator == '|', out);
+    cells.empty() ? row.push_back('\n') : row.clear();
+  }
+  if (!row.empty()) out.Refuse(InvalidArgument("a quote is never closed"));
 }
 
 }  // namespace artifact_bloom

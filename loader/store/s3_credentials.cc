@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "loader/listing/decoding.h"
+#include "platform/decoding.h"
 #include "platform/file.h"
 #include "src/util/log.h"
 
@@ -15,11 +15,7 @@ namespace {
 StatusOr<std::string> ReadSmallText(const std::filesystem::path& path) {
   constexpr size_t kLargestText = 1 << 20;
   AB_ASSIGN_OR_RETURN(std::string bytes, ReadSmallFile(path));
-  AB_ASSIGN_OR_RETURN(ByteStream stream, DecodeText([&bytes](std::span<char> buffer) {
-                        const size_t size = bytes.copy(buffer.data(), buffer.size());
-                        bytes.erase(0, size);
-                        return size;
-                      }));
+  AB_ASSIGN_OR_RETURN(ByteStream stream, DecodeText([&bytes] { return std::exchange(bytes, {}); }));
   AB_ASSIGN_OR_RETURN(const std::string text, Peek(stream, kLargestText + 1));
   if (text.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;

@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
   libcurl4-openssl-dev libgnutls28-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
-  libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
+  libpcre2-dev libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
 )
 RUN_PACKAGES=(postgresql)

@@ -46,18 +46,6 @@ std::string WhyNotDigest(std::string_view hex) {
   return Cat(Quoted({bad, 1}), " is not a hex digit");
 }
 
-// Every digest of a listing and of an HTTP request is decoded through this, without a copy.
-constexpr uint8_t kNoHexDigit = 0xff;
-constexpr auto kHexValues = [] {
-  std::array<uint8_t, 256> values{};
-  values.fill(kNoHexDigit);
-  for (uint8_t i = 0; i < 16; ++i) {
-    for (const char* digits : {"0123456789abcdef", "0123456789ABCDEF"})
-      values[static_cast<uint8_t>(digits[i])] = i;
-  }
-  return values;
-}();
-
 uint64_t LeadingWord(const Digest& digest) {
   uint64_t word = 0;
   std::memcpy(&word, digest.bytes.data(), sizeof word);
@@ -72,15 +60,20 @@ void MustSucceed(int openssl_result) {
 
 std::optional<Digest> DigestFromHex(std::string_view hex) {
   if (hex.size() != 2 * Digest::kSize) return std::nullopt;
-  Digest digest{};
-  uint8_t seen = 0;
-  for (size_t i = 0; i < Digest::kSize; ++i) {
-    const uint8_t high = kHexValues[static_cast<uint8_t>(hex[2 * i])];
-    const uint8_t low = kHexValues[static_cast<uint8_t>(hex[(2 * i) + 1])];
-    digest.bytes[i] = (high << 4) | low;
-    seen |= high | low;
+  // Without a table or a branch, so that the compiler makes vector code of it.
+  std::array<uint8_t, 2 * Digest::kSize> values{};
+  uint8_t largest = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint8_t digit = hex[i] - '0';
+    const uint8_t letter = (hex[i] | ('a' - 'A')) - 'a';
+    values[i] = digit <= 9 ? digit : std::min<uint8_t>(letter, 6) + 10;
+    largest = std::max(largest, values[i]);
   }
-  return seen == kNoHexDigit ? std::nullopt : std::optional(digest);
+  if (largest > 15) return std::nullopt;
+  Digest digest{};
+  for (size_t i = 0; i < Digest::kSize; ++i)
+    digest.bytes[i] = (values[2 * i] << 4) | values[(2 * i) + 1];
+  return digest;
 }
 
 void SortUnique(std::vector<Digest>& digests) {

@@ -11,12 +11,12 @@ endforeach()
 
 if(ARTIFACT_BLOOM_FUZZ)
   find_package(ZLIB REQUIRED)
-  pkg_check_modules(text REQUIRED IMPORTED_TARGET libarchive icu-uc icu-i18n)
+  pkg_check_modules(text REQUIRED IMPORTED_TARGET libarchive icu-uc icu-i18n libpcre2-8)
   find_package(nlohmann_json CONFIG REQUIRED)
   set(loader ${PROJECT_SOURCE_DIR}/loader)
   find_sources(readers ${loader}/listing)
   target_sources(listing_fuzzer PRIVATE ${readers} ${loader}/collector.cc
                                         ${loader}/store/store_path.cc
-                                        ${PROJECT_SOURCE_DIR}/platform/decompress.cc)
+                                        ${PROJECT_SOURCE_DIR}/platform/decoding.cc)
   target_link_libraries(listing_fuzzer PRIVATE ZLIB::ZLIB PkgConfig::text csv nlohmann_json::nlohmann_json)
 endif()

@@ -14,10 +14,10 @@ StatusOr<std::vector<Digest>> ReadInPieces(std::string_view text, const SourceOp
                         },
                         RequireReadable};
   Collector collector("input", options, sink);
-  const auto read = [&](std::span<char> buffer) -> StatusOr<size_t> {
-    const size_t size = text.copy(buffer.data(), std::min(buffer.size(), piece));
-    text.remove_prefix(size);
-    return size;
+  const auto read = [&] {
+    std::string next(text.substr(0, piece));
+    text.remove_prefix(next.size());
+    return next;
   };
   AB_RETURN_IF_ERROR(ReadListing(read, collector));
   return digests;

@@ -52,10 +52,10 @@ inline StatusOr<Gathered> GatherText(std::string_view text, const SourceOptions&
   Gathered gathered;
   const SourceSink sink = gathered.Sink();
   Collector collector("input", options, sink);
-  const auto read = [&](std::span<char> buffer) -> StatusOr<size_t> {
-    const size_t size = text.copy(buffer.data(), std::min<size_t>(buffer.size(), 4093));
-    text.remove_prefix(size);
-    return size;
+  const auto read = [&] {
+    std::string piece(text.substr(0, 4093));
+    text.remove_prefix(piece.size());
+    return piece;
   };
   AB_RETURN_IF_ERROR(ReadListing(read, collector));
   gathered.passed_over = collector.passed_over();

@@ -1,0 +1,132 @@
+#include "loader/listing/ledger.h"
+
+#include "loader/listing/spelling.h"
+
+namespace artifact_bloom {
+namespace {
+
+constexpr size_t kMostSubjects = 100'000;
+
+std::string_view ReasonFor(Place place) {
+  if (place == Place::kOtherAlgorithm) return kAnotherAlgorithm;
+  if (place == Place::kFileName) return "file name";
+  return place == Place::kComment ? "comment" : "column not chosen";
+}
+
+}  // namespace
+
+const Cell* FindAlgorithm(const Record& record) {
+  const Cell* stated = nullptr;
+  for (const Cell& cell : record.cells) {
+    if (cell.place == Place::kAlgorithm && !cell.text.empty() && !IsNullMarker(cell.text)) {
+      if (!IsSha256(cell.text)) return &cell;
+      stated = &cell;
+    }
+    // Under any label, but a package may be called blake3.
+    if (cell.place == Place::kBeside && IsOtherAlgorithm(cell.text) && !LabelsName(cell.label)) {
+      return &cell;
+    }
+  }
+  return stated;
+}
+
+void Ledger::Settle(const Record& record) {
+  const uint64_t line = out_.line();
+  const Cell* algorithm = FindAlgorithm(record);
+  const bool is_empty_file = std::ranges::any_of(
+      record.cells, [](auto& cell) { return cell.text == "0" && Has<"^size$">(cell.label); });
+  // Digests first, since the other cells may repeat them.
+  for (const bool is_for_digests : {true, false}) {
+    for (const Cell& cell : record.cells) {
+      if ((cell.place == Place::kDigest) != is_for_digests || !status_.ok()) continue;
+      out_.set_line(cell.line == 0 ? line : cell.line);
+      status_.Update(is_for_digests ? SettleDigest(record, cell, algorithm)
+                                    : SettleOther(record, cell, is_empty_file));
+    }
+  }
+  out_.set_line(line);
+  if (unmatched_.size() > kMostSubjects) RejectTheUnmatched();
+}
+
+void Ledger::SettleRow(const Record& record) {
+  const bool has_column = std::ranges::any_of(record.cells, IsForContent, &Cell::place);
+  has_column || record.cells.empty() ? Settle(record) : RejectWithoutColumn();
+}
+
+void Ledger::Reject(const Status& cause, uint64_t line) {
+  const uint64_t current = out_.line();
+  out_.set_line(line == 0 ? current : line);
+  Take(cause, "");
+  out_.set_line(current);
+}
+
+void Ledger::RejectWithoutColumn(uint64_t line) {
+  if (const Column* column = columns_.chosen()) Reject(LacksField(column->name), line);
+}
+
+Status Ledger::SettleDigest(const Record& record, const Cell& cell, const Cell* algorithm) {
+  constexpr size_t kLongestAlone = 80;
+  if (IsNullMarker(cell.text)) return OkStatus();
+  // A label such as "sha256" outweighs a mere word in another column.
+  const bool is_stated =
+      algorithm != nullptr && (algorithm->place == Place::kAlgorithm || !NamesSha256(cell.label));
+  const bool is_other = is_stated && !IsSha256(algorithm->text);
+  const StatusOr<Digest> digest =
+      is_other ? WrongAlgorithm(algorithm->text)
+               : ReadDigest(cell.text, is_stated ? algorithm->text : cell.label);
+  if (digest.ok()) recent_[out_.found() % recent_.size()] = *digest;
+  // A URL or a path may hold more than the one that it names.
+  if (digest.ok() && cell.text.size() > kLongestAlone) {
+    out_.PassOver(kFolderName, std::max<size_t>(CountDigestLike(cell.text), 1) - 1);
+  }
+  const size_t subject = std::hash<std::string_view>()(record.subject);
+  if (!record.subject.empty() && digest.ok()) {
+    matched_.resize(std::min(matched_.size() + 1, kMostSubjects));
+    matched_.back() = subject;
+    out_.PassOver(kAnotherAlgorithm, unmatched_.erase(subject));
+  } else if (!record.subject.empty() && (is_other || SpellsOtherAlgorithm(cell.text))) {
+    const bool is_matched = !matched_.empty() && matched_.back() == subject;
+    if (!is_matched) unmatched_.insert({subject, {out_.line(), digest.status()}});
+    out_.PassOver(kAnotherAlgorithm, is_matched ? 1 : 0);
+    return OkStatus();
+  }
+  return out_.Take(digest, record.original.empty() ? cell.text : record.original);
+}
+
+Status Ledger::SettleOther(const Record& record, const Cell& cell, bool is_empty_file) {
+  const size_t tokens = CountDigestLike(cell.text);
+  const bool is_path = cell.place == Place::kStorePath;
+  if (is_path && cell.text.find_first_of("/\\%") != std::string_view::npos) {
+    return store_.Read(cell.text, is_empty_file ? EmptyFile() : OkStatus(),
+                       record.original.empty() ? cell.text : record.original, tokens);
+  }
+  if (tokens == 0) return OkStatus();
+  if (is_path) {
+    return out_.Take(
+        InvalidArgument(Quoted(cell.text), " is not a store's path, as the others are"), "");
+  }
+  const bool may_compete = cell.place == Place::kBeside && !columns_.is_certain();
+  const std::optional<Digest> digest = may_compete ? FindDigest(cell.text) : std::nullopt;
+  if (digest && std::ranges::find(recent_, *digest) == recent_.end()) {
+    return out_.Refuse(InvalidArgument(
+        cell.label.empty() ? "another place" : Quoted(cell.label),
+        " holds a digest too; put one on each line, or choose a place with --column"));
+  }
+  out_.PassOver(ReasonFor(cell.place), tokens);
+  return OkStatus();
+}
+
+void Ledger::RejectTheUnmatched() {
+  for (const size_t subject : matched_) out_.PassOver(kAnotherAlgorithm, unmatched_.erase(subject));
+  std::multimap<uint64_t, Status> by_line;
+  for (const auto& [subject, entry] : std::exchange(unmatched_, {})) by_line.insert(entry);
+  for (const auto& [line, cause] : by_line) Reject(cause, line);
+}
+
+void Ledger::Finish() {
+  RejectTheUnmatched();
+  out_.set_line(0);
+  if (status_.ok()) status_ = store_.Finish();
+}
+
+}  // namespace artifact_bloom
