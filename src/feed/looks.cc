@@ -25,7 +25,10 @@ class Looker {
     return blobs;
   }
 
-  const WriteResult& total() const { return total_; }
+  StatusOr<WriteResult> Total() const {
+    if (!may_have_missed_) return total_;
+    return Unavailable("no sync has shown yet where the blobs are; send the event again");
+  }
 
  private:
   StatusOr<Looks> Look(std::span<const BlobHint> blobs) {
@@ -38,8 +41,11 @@ class Looker {
     AB_ASSIGN_OR_RETURN(const std::vector<uint8_t> found,
                         source_.Look(blobs, feed->last_sync.layouts, request_.limits));
     Looks looks{.before = std::move(state.head), .may_commit = request_.may_commit};
-    for (size_t i = 0; i < blobs.size(); ++i)
+    for (size_t i = 0; i < blobs.size(); ++i) {
       (found[i] != 0 ? looks.present : looks.absent).push_back(blobs[i].digest);
+      // It is recorded as absent even so, since the listing may have seen it before it went.
+      if (found[i] == 0 && blobs[i].paths.empty() && feed->sync_count == 0) may_have_missed_ = true;
+    }
     return looks;
   }
 
@@ -60,6 +66,7 @@ class Looker {
   FeedSource& source_;
   const LookRequest& request_;
   WriteResult total_;
+  bool may_have_missed_ = false;
 };
 
 }  // namespace
@@ -80,7 +87,7 @@ StatusOr<WriteResult> LookAndRecord(const FeedContext& context, FeedSource& sour
       AB_ASSIGN_OR_RETURN(open, looker.Round(std::move(open)));
     }
   }
-  return looker.total();
+  return looker.Total();
 }
 
 }  // namespace artifact_bloom

@@ -118,6 +118,20 @@ TEST_F(Events, NeedAWriteTokenAndAreNotAcknowledgedWithoutACommit) {
   EXPECT_TRUE(Replies(post("Basic Y2VwaDp3"), 200, R"("removed":1)"));  // ceph:w
 }
 
+TEST_F(Events, WithoutAPathAreToBeSentAgainUntilASyncHasShownWhereBlobsAre) {
+  for (const Digest& digest : Pick("012")) bucket.Put("root/" + RegistryKey(digest));
+  HoldNext("list-type");
+  const Feeder feeder = Feed();
+  ASSERT_TRUE(IsHeld());
+  bucket.Delete("root/" + RegistryKey(Sample("a", 1)));
+  for (const Digest& digest : Pick("01"))
+    EXPECT_TRUE(Replies(feeder.Post("registry", RegistryEvent(digest)), 503, "again"));
+  Release();
+  ASSERT_TRUE(feeder.Syncs(1));
+  EXPECT_TRUE(Replies(feeder.Post("registry", RegistryEvent(Sample("a"))), 200));
+  EXPECT_EQ(feeder.Live(), "02");
+}
+
 // The later look finds what the catalog says already, and so changes nothing.
 TEST_F(Events, OfTwoLooksOnTwoServersTheLaterWinsWhicheverEndsFirst) {
   Store("19");
