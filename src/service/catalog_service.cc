@@ -102,6 +102,8 @@ void CatalogService::BeginImport(const Caller& caller, const ImportHeader& heade
           BeginImport(caller, header, limits, done);
         });
       }
+      if (header.mode != ImportMode::kReplace && IsAboutToBeFed(*head))
+        return done(AwaitsFirstSync(head->name));
       const ImportPlan plan{
           catalog->name(), SecretRandom() >> 1, header.mode, header.base.value_or(BaseAt(*head)),
           header.dry_run,  header.force,        head->id};
@@ -164,6 +166,8 @@ Status CatalogService::CheckMayManage(const Caller& caller, const std::string& c
 Status CatalogService::Prepare(const Caller& caller, const Coordinator& catalog,
                                UpdateCommand& command) const {
   AB_RETURN_IF_ERROR(CheckWritable());
+  if (feeds_.Report(catalog.name()) && IsAboutToBeFed(catalog.Report().head))
+    return AwaitsFirstSync(catalog.name());
   const size_t size = command.add.size() + command.remove.size();
   AB_RETURN_IF_ERROR(CheckBatchSize(size));
   AB_RETURN_IF_ERROR(WithContext(command.add.HashKeys(catalog.normalization()), "add"));
@@ -182,6 +186,11 @@ StatusOr<CatalogHead> CatalogService::ReadWritableHead(const std::string& catalo
                               " is attached to a table; write to that table instead");
   }
   return state.head;
+}
+
+// A version made before the feed is registered would pass for a first sync.
+bool CatalogService::IsAboutToBeFed(const CatalogHead& head) const {
+  return head.revision.version == 0 && !head.awaits_sync.has_value() && feeds_.Report(head.name);
 }
 
 CatalogReport CatalogService::ReportOf(const Found& catalog) const {

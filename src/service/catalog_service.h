@@ -101,6 +101,7 @@ class CatalogService {
   Status CheckMayManage(const Caller& caller, const std::string& catalog) const;
   Status Prepare(const Caller& caller, const Coordinator& catalog, UpdateCommand& command) const;
   StatusOr<CatalogHead> ReadWritableHead(const std::string& catalog);
+  bool IsAboutToBeFed(const CatalogHead& head) const;
   CatalogReport ReportOf(const Found& catalog) const;
 
   const ServiceOptions options_;

@@ -25,6 +25,22 @@ TEST_F(Syncs, ANewCatalogIsUnavailableOnEveryServerUntilItsFirstSync) {
   EXPECT_TRUE(Refuses(feeder.server.Cli({"catalog", "drop", "default", "--force"}), "--sync"));
 }
 
+TEST_F(Syncs, AWriteBeforeTheFeedIsRegisteredDoesNotPassForAFirstSync) {
+  Store("012");
+  db("CREATE ROLE w LOGIN");
+  ASSERT_TRUE(Prints(Admin({"init", "--writer", "w"})));
+  db.Stop();
+  const Server& server = Start(db.url("w"), {"--sync", "default=s3://store", "--wait-for-database"},
+                               bucket.AsEndpoint());
+  db.Start();
+  ASSERT_TRUE(Eventually([&] { return server.Cli({"status"}).out.contains("default"); }));
+  EXPECT_TRUE(Refuses(server.Cli({"add", Sample("a", 9).Hex()}), "first sync"));
+  EXPECT_TRUE(Refuses(server.Cli({"add", "--from", "-"}, HexLines(Pick("9"))), "first sync"));
+  ASSERT_TRUE(Prints(Admin({"init", "--maintainer", "w"})));
+  ASSERT_TRUE(Reaches(server, "sync_count_total", 1));
+  EXPECT_EQ(server->CountPresent(Samples("a", 10), Latest()), 3);
+}
+
 TEST_F(Syncs, RepairDriftAndMakeNoVersionWithoutAny) {
   Store("0123");
   bucket.Put(RegistryKey(Sample("a", 9)), /*is_empty=*/true);
