@@ -8,6 +8,7 @@
 namespace artifact_bloom {
 
 inline constexpr std::string_view kAnotherAlgorithm = "another algorithm";
+inline constexpr std::string_view kNotChosen = "column not chosen";
 inline constexpr std::string_view kFolderName = "folder name";
 
 inline Status LacksField(std::string_view name) {

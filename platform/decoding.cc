@@ -27,10 +27,13 @@ struct Unpacker {
     return code == ARCHIVE_OK || is_empty ? packed.status() : Why();
   }
   StatusOr<std::string> Read() const {
-    std::string piece(kPieceBytes, '\0');
-    const auto size = is_empty ? 0 : archive_read_data(reader.get(), piece.data(), piece.size());
-    if (size < 0 || !packed.ok()) return Why();
-    return piece.erase(size);
+    const void* bytes = "";
+    size_t size = 0;
+    la_int64_t offset = 0;
+    if ((!is_empty && archive_read_data_block(reader.get(), &bytes, &size, &offset) < 0) ||
+        !packed.ok())
+      return Why();
+    return std::string(std::string_view(static_cast<const char*>(bytes), size));
   }
   static la_ssize_t Pull(archive* /*reader*/, void* data, const void** bytes) {
     auto& self = *static_cast<Unpacker*>(data);

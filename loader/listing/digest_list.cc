@@ -14,18 +14,16 @@ Record CutListLine(std::string_view line, std::string_view heading) {
   if (line.starts_with('\\')) Consume<R"(^\\(?![\\x]))">(line);
   std::string_view tag;
   if (std::string_view name; line.contains('(') && Consume<kTagged>(line, tag, name)) {
-    return {
-        .cells = {{Place::kAlgorithm, Trim(tag)}, {Place::kFileName, name}, {Place::kDigest, line}},
-        .subject = name};
+    return {{{Place::kAlgorithm, Trim(tag)}, {Place::kFileName, name}, {Place::kDigest, line}},
+            "",
+            name};
   }
   std::string_view rest = line;
   const std::string_view first = TakeWord(rest);
-  if (first.size() == 2 && IsHex(first)) return {.cells = {{Place::kDigest, line}}};
-  if (first.ends_with(':') && Has<"^(sha.*):">(first, tag)) {
-    return {.cells = {{Place::kAlgorithm, tag}, {Place::kDigest, rest}}};
-  }
-  Record record{.cells = {{Place::kDigest, first, heading}}};
-  record.subject = rest.substr(rest.starts_with('*') ? 1 : 0);
+  if (first.size() == 2 && IsHex(first)) return {{Place::kDigest, line}};
+  if (first.ends_with(':') && Has<"^(sha.*):">(first, tag))
+    return {{Place::kAlgorithm, tag}, {Place::kDigest, rest}};
+  Record record({{Place::kDigest, first, heading}}, "", rest.substr(rest.starts_with('*') ? 1 : 0));
   const std::string_view gap = line.substr(first.size(), 2);
   const bool is_name = gap == "  " || gap == " *" || rest.starts_with('#');
   if (is_name) record.cells.push_back({Place::kFileName, rest});

@@ -7,16 +7,17 @@ namespace {
 
 constexpr Literal kRecordStart = R"(^.{0,11}\[ record )";
 
-// A line without a label goes on with the field before.
-Cell SplitField(std::string_view line, bool is_psql) {
+// The label and the value. A line without a label goes on with the field before.
+std::pair<std::string_view, std::string_view> SplitField(std::string_view line, bool is_psql) {
   std::string_view label;
-  if (!is_psql) {
-    Consume<"^(.*?) :">(line, label);
-  } else if (!Has<kRecordStart>(line)) {
+  if (const size_t colon = line.find(" :"); !is_psql && colon != std::string_view::npos) {
+    label = line.substr(0, colon);
+    line.remove_prefix(colon + 2);
+  } else if (is_psql && !Has<kRecordStart>(line)) {
     Has<"^", kBar, "(.*)", kBar, "$">(line, line);
     if (Consume<"^(.*?)", kBar>(line, label) && Clean(line).empty()) line = "null";
   }
-  return {Place::kBeside, Clean(line), Clean(label)};
+  return {Clean(label), Clean(line)};
 }
 
 }  // namespace
@@ -30,39 +31,41 @@ void CutFieldList(LineReader& in, Ledger& out) {
   const bool is_psql = AnyLineHas<kRecordStart>(in.preview());
   Record record;
   auto& cells = record.cells;
-  while (in.Next()) {
-    if (IsDecoration(in.line())) continue;
+  // The record points into this, so it has room for the longest and two copies of one more line.
+  std::string kept;
+  kept.reserve(3 * kMaxLineBytes);
+  const auto keep = [&](std::string_view text) {
+    kept += text;
+    return std::string_view(kept).substr(kept.size() - text.size());
+  };
+  while (kept.size() <= kMaxLineBytes && cells.size() <= kMostFields) {
+    if (!in.Next()) return out.SettleRow(record);
+    auto [label, value] = SplitField(in.original(), is_psql);
+    if ((is_psql || label.empty()) && IsDecoration(in.line())) continue;
     // Fields come in any order, so the first to come again starts the next record.
-    const std::string_view label = SplitField(in.original(), is_psql).label;
-    if (label.empty() ? Has<kRecordStart>(in.line())
+    if (label.empty() ? Has<kRecordStart>(value)
                       : std::ranges::count(cells, label, &Cell::label) > 0) {
-      out.SettleRow(std::exchange(record, {}));
+      out.SettleRow(record);
+      cells.clear();
+      kept.clear();
     }
-    if (record.kept_bytes > kMaxLineBytes || cells.size() > kMostFields) {
-      return out.Refuse(InvalidArgument("the record is too long"));
+    if (!label.empty()) {
+      const bool is_path = !is_psql && IsIgnoringCase(label, "path");
+      const Place place = is_path ? Place::kFileName : out.columns().PlaceOf(ToLower(label), value);
+      if (IsForContent(place)) record.original = keep(in.original());
+      out.PassOver(Place::kOtherField, label);
+      label = keep(label);
+      cells.push_back({place, keep(value), label, out.collector().line()});
+    } else if (cells.empty()) {
+      out.Settle({{Place::kBeside, value}});
+    } else if (Cell& last = cells.back();
+               last.place == Place::kDigest && last.text.size() < 2 * Digest::kSize) {
+      last.text = {last.text.begin(), keep(value).end()};  // A narrow window wraps it.
+    } else {
+      cells.push_back({Place::kBeside, keep(value), "", out.collector().line()});
     }
-    if (label.empty() && cells.empty()) {
-      out.Settle(Place::kBeside, in.line());
-      continue;
-    }
-    const std::string_view line = record.Keep(in.original());
-    Cell field = SplitField(line, is_psql);
-    if (label.empty() && cells.back().place == Place::kDigest &&
-        cells.back().text.size() < 2 * Digest::kSize) {
-      cells.back().text =
-          record.Keep(Cat(cells.back().text, field.text));  // A narrow window wraps it.
-      continue;
-    }
-    const std::string name = ToLower(label);
-    if (!name.empty())
-      field.place =
-          name == "path" && !is_psql ? Place::kFileName : out.columns().PlaceOf(name, field.text);
-    if (IsForContent(field.place)) record.original = line;
-    field.line = out.collector().line();
-    cells.push_back(field);
-    out.collector().PassOver("column not chosen", CountDigestLike(label));
   }
-  out.SettleRow(record);
+  out.Refuse(InvalidArgument("the record is too long"));
 }
 
 }  // namespace artifact_bloom

@@ -1,3 +1,4 @@
+#include <forward_list>
 #include <istream>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +12,8 @@ namespace {
 // So that Latin-1 in a name does no harm.
 std::string AsAscii(std::string_view text) {
   std::string ascii(text);
-  for (char& c : ascii) c = (c & 0x80) == 0 ? c : '?';
+  const auto is_wide = [](char c) { return !absl::ascii_isascii(c); };
+  std::ranges::replace_if(ascii, is_wide, '?');
   return ascii;
 }
 
@@ -60,8 +62,8 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
   bool number_float(number_float_t, const string_t& text) override { return Scalar(text); }
   bool string(string_t& text) override { return Scalar(Clean(text)); }
   bool binary(binary_t&) override { return true; }
-  bool start_array(size_t) override { return ++open_.back().arrays, GoOn(1); }
-  bool end_array() override { return --open_.back().arrays, GoOn(-1); }
+  bool start_array(size_t) override { return GoOn(1); }
+  bool end_array() override { return GoOn(-1); }
   bool key(string_t& name) override {
     constexpr size_t kLongestKey = 256;
     Object& object = open_.back();
@@ -69,17 +71,17 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     if (!requested_.empty() && Cat(object.path, ".", object.key).ends_with("." + requested_)) {
       object.key = requested_;
     }
-    out_.collector().PassOver("file name", CountDigestLike(name));
+    out_.PassOver(Place::kFileName, name);
     return GoOn(0);
   }
   bool start_object(size_t) override {
     Object& parent = open_.back();
     // Digests keep their order, but a path waits for its size, which may follow an owner.
-    const bool goes_first =
-        std::ranges::count(parent.record.cells, Place::kDigest, &Cell::place) > 0;
-    goes_first ? Flush(parent) : NoteAlgorithm(parent);
+    NoteAlgorithm(parent);
+    if (std::ranges::count(parent.record.cells, Place::kDigest, &Cell::place) > 0) Flush(parent);
     open_.push_back({.path = Cat(parent.path, ".", parent.key),
                      .algorithm = parent.algorithm,
+                     .depth = depth_ + 1,
                      .number = ++objects_,
                      .line = out_.collector().line(),
                      .found_before = out_.collector().found()});
@@ -88,13 +90,14 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
   bool end_object() override {
     Object& object = open_.back();
     Object& parent = open_[open_.size() - 2];
+    const bool is_in_array = object.depth > parent.depth + 1;
     // As in SPDX: "checksums": [{"algorithm": ..., "checksumValue": ...}, ...]
-    if (parent.arrays > 0 && object.scalars == 2 && LabelsDigest(parent.key)) {
-      object.record.subject = object.record.Keep(Cat(parent.number));
+    if (is_in_array && object.scalars == 2 && LabelsDigest(parent.key)) {
+      object.record.subject = object.Keep(Cat(parent.number));
     }
     Flush(object);
     parent.has_column = parent.has_column || object.has_column;
-    if (parent.arrays > 0 || depth_ == 1) CompareWithSiblings(object);
+    if (is_in_array || depth_ == 1) CompareWithSiblings(object);
     open_.pop_back();
     return GoOn(-1);
   }
@@ -105,17 +108,24 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
 
  private:
   struct Object {
+    std::string_view Keep(std::string_view text) {
+      kept_bytes += text.size() + sizeof(Cell);
+      return kept.emplace_front(text);
+    }
+
     // The keys that lead to it, each after a dot.
     std::string path;
     // Another algorithm that it or an object around it has named.
     std::string algorithm;
+    int depth = 0;  // In arrays and objects, itself included.
     uint64_t number = 0;
     uint64_t line = 0;
     uint64_t found_before = 0;
+    // What is not settled yet, and the text that it points to.
     Record record;
-    // The key being read, and the arrays that are open under it.
-    std::string key;
-    size_t arrays = 0;
+    std::forward_list<std::string> kept;
+    size_t kept_bytes = 0;
+    std::string key;  // The one being read.
     size_t scalars = 0;
     bool has_column = false;  // At any depth.
   };
@@ -134,16 +144,15 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
   bool Scalar(std::string_view text) {
     constexpr size_t kMostBytesWaiting = 256 << 10;
     Object& object = open_.back();
-    Record& record = object.record;
     const Place place = out_.columns().PlaceOf(object.key, text);
     object.has_column = object.has_column || IsForContent(place);
     ++object.scalars;
     if (place != Place::kBeside || text == "0" || IsOtherAlgorithm(text) ||
         CountDigestLike(text) > 0) {
-      record.cells.push_back(
-          {place, record.Keep(text), record.Keep(object.key), out_.collector().line()});
+      object.record.cells.push_back(
+          {place, object.Keep(text), object.Keep(object.key), out_.collector().line()});
     }
-    if (record.kept_bytes > kMostBytesWaiting) Flush(object);
+    if (object.kept_bytes > kMostBytesWaiting) Flush(object);
     return GoOn(0);
   }
 
@@ -160,10 +169,14 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
 
   void Flush(Object& object) {
     NoteAlgorithm(object);
-    Record record = std::exchange(object.record, {});
+    Record& record = object.record;
     if (!object.algorithm.empty()) record.cells.push_back({Place::kBeside, object.algorithm});
     record.original = original_;
     out_.Settle(record);
+    record.cells.clear();
+    record.subject = {};
+    object.kept.clear();
+    object.kept_bytes = 0;
   }
 
   // If any object in the arrays at one path has the chosen key, all must. So must each JSON line.
@@ -195,8 +208,9 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
 bool IsJson(const Preview& preview) { return Has<R"(^[[{]\s*(["{}[\]n]|$))">(Clean(preview.text)); }
 
 bool IsEmptyJson(std::string_view text) {
-  return Has<R"(^([][{},\s]|null|"prefix"\s*:\s*"[^"]*"|"[^"]*"\s*:)++$)">(text) &&
-         nlohmann::json::accept(AsAscii(text));
+  constexpr Literal kNoValues = R"(^([][{},\s]|null|"prefix"\s*:\s*"[^"]*"|"[^"]*"\s*:)++$)";
+  text = Clean(text);
+  return text.empty() || (Has<kNoValues>(text) && nlohmann::json::accept(AsAscii(text)));
 }
 
 void CutJson(LineReader& in, Ledger& out) {

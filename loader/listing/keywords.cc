@@ -5,11 +5,10 @@
 namespace artifact_bloom {
 namespace {
 
-// Takes the comment off `line`, into a new record.
-Record WithComment(std::string_view original, std::string_view& line) {
-  const std::string_view comment = line.substr(std::min(line.find(" #"), line.size()));
-  line.remove_suffix(comment.size());
-  return {original, {{Place::kComment, comment}}};
+std::string_view WithoutComment(std::string_view line, Ledger& out) {
+  const size_t comment = line.contains('#') ? line.find(" #") : std::string_view::npos;
+  if (comment != std::string_view::npos) out.PassOver(Place::kComment, line.substr(comment));
+  return line.substr(0, comment);
 }
 
 }  // namespace
@@ -20,9 +19,11 @@ void CutTomlLock(LineReader& in, Ledger& out) {
   // The first version of Cargo's format has: "checksum NAME VERSION (SOURCE)" = "hex"
   constexpr Literal kDigestKey = R"(^((checksum|hash|sha256)\s*$|"checksum ))";
   while (in.NextWithContent()) {
-    std::string_view line = in.line();
-    if (!Has<"checksum|hash|sha256">(line) && CountDigestLike(line) == 0) continue;
-    Record record = WithComment(in.original(), line);
+    std::string_view line = WithoutComment(in.line(), out);
+    const bool has_key =
+        line.contains("checksum") || line.contains("hash") || line.contains("sha256");
+    if (!has_key && CountDigestLike(line) == 0) continue;
+    Record record({}, in.original());
     for (std::string_view key, value; !line.empty() && Consume<kPair>(line, key, value);) {
       // Poetry's content-hash is of the project's own settings.
       const Place other = Has<"^content-hash">(key) ? Place::kOtherField : Place::kBeside;
@@ -39,16 +40,16 @@ void CutTomlLock(LineReader& in, Ledger& out) {
 void CutPipRequirements(LineReader& in, Ledger& out) {
   std::string requirement;
   while (in.NextWithContent()) {
-    std::string_view line = in.line();
-    if (!line.starts_with('-')) requirement = Cat(out.collector().line());
-    Record record = WithComment(in.original(), line);
-    record.subject = requirement;
+    std::string_view line = WithoutComment(in.line(), out);
+    if (!line.starts_with('-')) requirement = std::to_string(out.collector().line());
+    Record record({}, in.original(), requirement);
+    if (line.ends_with('\\')) line.remove_suffix(1);
     while (!line.empty()) {
       std::string_view word = TakeWord(line);
       const bool is_option = StartsWithIgnoringCase(word, "--hash");
       if (is_option) word = word.size() > 6 ? word.substr(std::strlen("--hash=")) : TakeWord(line);
       if (word.ends_with('\\') || word.ends_with(';')) word.remove_suffix(1);
-      const bool is_digest = is_option || (word.contains('=') && Has<"sha256=">(word));
+      const bool is_digest = is_option || (word.contains('#') && Has<"sha256=">(word));
       record.cells.push_back(
           {is_digest ? Place::kDigest : Place::kBeside, word, "requirement name"});
     }
@@ -60,11 +61,15 @@ void CutLfsPointers(LineReader& in, Ledger& out) {
   bool awaits_oid = false;
   while (in.Next()) {
     std::string_view value = in.line();
-    const std::string name = ToLower(TakeWord(value));
-    if (name == "version" && awaits_oid) out.Reject(LacksField("oid"));
-    if (name == "version" || name == "oid") awaits_oid = name == "version";
-    const Cell other{Place::kOtherField, in.line()};
-    out.Settle({in.original(), {name == "oid" ? Cell{Place::kDigest, value} : other}});
+    const std::string_view name = TakeWord(value);
+    if (IsIgnoringCase(name, "version") && std::exchange(awaits_oid, true))
+      out.Reject(LacksField("oid"));
+    if (IsIgnoringCase(name, "oid")) {
+      awaits_oid = false;
+      out.Settle({{{Place::kDigest, value}}, in.original()});
+    } else {
+      out.PassOver(Place::kOtherField, in.line());
+    }
   }
   if (awaits_oid) out.Reject(LacksField("oid"));
 }
@@ -75,18 +80,18 @@ void CutCertutil(LineReader& in, Ledger& out) {
   while (in.NextWithContent()) {
     const std::string_view line = in.line();
     if (std::string_view name; !algorithm.empty()) {
-      out.Settle({in.original(),
-                  {{Place::kAlgorithm, std::exchange(algorithm, "")}, {Place::kDigest, line}}});
+      out.Settle({{{Place::kAlgorithm, algorithm}, {Place::kDigest, line}}, in.original()});
+      algorithm.clear();
     } else if (line.ends_with(':') &&
                Has<R"(\b(sha256|)", kOtherAlgorithm, R"(\w*)\b)">(line, name)) {
       algorithm = ToLower(name);
-      out.Settle(Place::kFileName, line);
+      out.PassOver(Place::kFileName, line);
     } else if (Has<"^certutil: .*0x">(line)) {
       out.Reject(InvalidArgument("certutil failed to hash a file"));
     } else if (!Has<"^certutil: ">(line) && FindDigest(line)) {
       out.Reject(InvalidArgument("no line before this one names its algorithm"));
     } else {
-      out.Settle(Place::kFileName, line);
+      out.PassOver(Place::kFileName, line);
     }
   }
   if (!algorithm.empty()) out.Reject(InvalidArgument("the digest is missing"));
@@ -95,6 +100,7 @@ void CutCertutil(LineReader& in, Ledger& out) {
 // Packages, Sources, Release, InRelease, .dsc and .changes files.
 void CutDebianControl(LineReader& in, Ledger& out) {
   std::string field;
+  const auto is_in = [&](std::string_view name) { return IsIgnoringCase(field, name); };
   bool has_file = false;
   bool has_digest = false;
   const auto end_package = [&] {
@@ -105,20 +111,21 @@ void CutDebianControl(LineReader& in, Ledger& out) {
   while (in.NextWithContent()) {
     const std::string_view line = in.line();
     const bool goes_on = in.original()[0] == ' ' || in.original()[0] == '\t';
-    std::string_view name;
     std::string_view value = line;
-    if (!goes_on && Consume<R"(^([^\s:]++):(?!\S))">(value, name)) field = ToLower(name);
-    if (!name.empty() && field == "package") end_package();
-    has_file = has_file || field == "filename";
-    if (field == "sha256" || field == "checksums-sha256") {
+    const bool starts_field = !goes_on && TakeWord(value).ends_with(':');
+    if (!starts_field) value = line;
+    if (starts_field) field = line.substr(0, line.find(':'));
+    if (starts_field && is_in("package")) end_package();
+    has_file = has_file || is_in("filename");
+    if (is_in("sha256") || is_in("checksums-sha256")) {
       has_digest = true;
       if (value.empty()) continue;
-      out.Settle({in.original(), {{Place::kDigest, TakeWord(value)}, {Place::kFileName, value}}});
-    } else if (name.empty() && !goes_on && LooksLikeDigest(line)) {
+      out.Settle({{{Place::kDigest, TakeWord(value)}, {Place::kFileName, value}}, in.original()});
+    } else if (!starts_field && !goes_on && LooksLikeDigest(line)) {
       out.Reject(InvalidArgument(Quoted(line), " is not a field"));
-    } else if (CountDigestLike(line) > 0) {
-      const bool is_other = field == "files" || NamesOtherAlgorithm(field);
-      out.Settle(is_other ? Place::kOtherAlgorithm : Place::kOtherField, line);
+    } else if (const size_t tokens = CountDigestLike(line); tokens > 0) {
+      const bool is_other = is_in("files") || NamesOtherAlgorithm(field);
+      out.collector().PassOver(is_other ? kAnotherAlgorithm : kNotChosen, tokens);
     }
   }
   end_package();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "absl/strings/ascii.h"
 #include "loader/listing/pattern.h"
 
 // The names of algorithms, and what a label, such as a heading, says of its cells.
@@ -10,11 +11,14 @@ inline constexpr Literal kSha256 = R"(sha[-_ ]?(?:2[-_ ]?)?256)";
 inline constexpr Literal kOtherAlgorithm =
     R"((?:md[-_ ]?5|sha[-_ ]?(?:1|3|224|512)|blake|keccak|b[23]sum|sm3|ripemd))";
 
-inline bool IsSha256(std::string_view text) { return Has<R"(^\W*)", kSha256, R"(\W*$)">(text); }
+inline bool IsSha256(std::string_view text) {
+  return IsIgnoringCase(text, "sha256") || Has<R"(^\W*)", kSha256, R"(\W*$)">(text);
+}
 // Perhaps with a variant and a size, as in blake2b-256.
 inline bool IsOtherAlgorithm(std::string_view text) {
   constexpr size_t kLongestName = 12;
-  return text.size() <= kLongestName && Has<"^", kOtherAlgorithm, R"([\W_\dbs]*$)">(text);
+  return !text.empty() && text.size() <= kLongestName && absl::ascii_isalpha(text[0]) &&
+         Has<"^", kOtherAlgorithm, R"([\W_\dbs]*$)">(text);
 }
 
 inline bool NamesSha256(std::string_view label) { return Has<kSha256>(label); }

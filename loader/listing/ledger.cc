@@ -10,7 +10,7 @@ constexpr size_t kMostSubjects = 100'000;
 std::string_view ReasonFor(Place place) {
   if (place == Place::kOtherAlgorithm) return kAnotherAlgorithm;
   if (place == Place::kFileName) return "file name";
-  return place == Place::kComment ? "comment" : "column not chosen";
+  return place == Place::kComment ? "comment" : kNotChosen;
 }
 
 }  // namespace
@@ -49,8 +49,12 @@ void Ledger::Settle(const Record& record) {
 }
 
 void Ledger::SettleRow(const Record& record) {
-  const bool has_column = std::ranges::any_of(record.cells, IsForContent, &Cell::place);
-  has_column || record.cells.empty() ? Settle(record) : RejectWithoutColumn();
+  if (std::ranges::any_of(record.cells, IsForContent, &Cell::place)) return Settle(record);
+  if (!record.cells.empty()) RejectWithoutColumn();
+}
+
+void Ledger::PassOver(Place place, std::string_view text) {
+  out_.PassOver(ReasonFor(place), CountDigestLike(text));
 }
 
 void Ledger::Reject(const Status& cause, uint64_t line) {
@@ -79,12 +83,12 @@ Status Ledger::SettleDigest(const Record& record, const Cell& cell, const Cell* 
   if (digest.ok() && cell.text.size() > kLongestAlone) {
     out_.PassOver(kFolderName, std::max<size_t>(CountDigestLike(cell.text), 1) - 1);
   }
-  const size_t subject = std::hash<std::string_view>()(record.subject);
-  if (!record.subject.empty() && digest.ok()) {
+  const size_t subject = record.subject.empty() ? 0 : absl::HashOf(record.subject);
+  if (subject != 0 && digest.ok()) {
     matched_.resize(std::min(matched_.size() + 1, kMostSubjects));
     matched_.back() = subject;
-    out_.PassOver(kAnotherAlgorithm, unmatched_.erase(subject));
-  } else if (!record.subject.empty() && (is_other || SpellsOtherAlgorithm(cell.text))) {
+    if (!unmatched_.empty()) out_.PassOver(kAnotherAlgorithm, unmatched_.erase(subject));
+  } else if (subject != 0 && (is_other || SpellsOtherAlgorithm(cell.text))) {
     const bool is_matched = !matched_.empty() && matched_.back() == subject;
     if (!is_matched) unmatched_.insert({subject, {out_.line(), digest.status()}});
     out_.PassOver(kAnotherAlgorithm, is_matched ? 1 : 0);

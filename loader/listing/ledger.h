@@ -21,8 +21,8 @@ class Ledger {
   const Status& status() const { return status_; }
 
   void Settle(const Record& record);
-  // A record of one cell.
-  void Settle(Place place, std::string_view text) { Settle({text, {{place, text}}}); }
+  // Text that is outside any record, and so is not taken.
+  void PassOver(Place place, std::string_view text);
   // A record that must have the chosen column.
   void SettleRow(const Record& record);
   void Take(const StatusOr<Digest>& digest, std::string_view original) {

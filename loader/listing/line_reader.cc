@@ -58,7 +58,7 @@ bool LineReader::Next() {
 bool LineReader::NextWithContent() {
   while (Next()) {
     if (!line_.empty() && !line_.starts_with('#')) return true;
-    out_.collector().PassOver("comment", CountDigestLike(line_));
+    if (!line_.empty()) out_.PassOver(Place::kComment, line_);
   }
   return false;
 }

@@ -9,9 +9,10 @@ namespace {
 // One key a line, with tabs between its parts. Nothing is trimmed, since spaces count in a key.
 void CutKeyList(LineReader& in, Ledger& out) {
   while (in.Next()) {
-    if (in.original().empty()) continue;
-    const Key key = absl::StrSplit(std::string(in.original()), '\t');
-    out.Take(DigestOfKey(key, out.collector().options().normalization), in.original());
+    const std::string_view line = in.original();
+    if (line.empty()) continue;
+    const Key key = absl::StrSplit(absl::string_view{line.data(), line.size()}, '\t');
+    out.Take(DigestOfKey(key, out.collector().options().normalization), line);
   }
 }
 
@@ -55,7 +56,8 @@ const Form* Recognise(const Preview& preview, const SourceOptions& options) {
 // A query's result without rows: a header alone, "(0 rows)" or [].
 bool IsEmptyResult(const Preview& preview) {
   if (!preview.is_whole || CountDigestLike(preview.text) > 0) return false;
-  if (IsJson(preview)) return IsEmptyJson(Clean(preview.text));
+  if (IsJson(preview))
+    return IsEmptyJson(preview.text) || std::ranges::all_of(preview.lines, IsEmptyJson);
   if (Clean(preview.text).empty() || AnyLineHas<R"(^\(0.{1,45}\)$)">(preview)) return true;
   std::vector<std::string> lines = preview.lines;
   std::erase_if(lines, [](std::string_view line) { return IsDecoration(Clean(line)); });

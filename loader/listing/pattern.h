@@ -24,8 +24,9 @@ inline const pcre2_code* CompilePattern(const std::string& pattern) {
   pcre2_code* code = pcre2_compile(AsBytes(pattern).data(), pattern.size(),
                                    PCRE2_CASELESS | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY, &error,
                                    &error_at, nullptr);
+  if (code == nullptr) throw std::logic_error(Cat("invalid pattern: ", pattern));
   pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-  return code == nullptr ? throw std::logic_error(pattern) : code;
+  return code;
 }
 
 // Finds the regular expression that the parts make up, in any case, and drops the text up to the

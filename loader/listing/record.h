@@ -1,7 +1,7 @@
 #pragma once
 
-#include <forward_list>
-#include <string>
+#include <cstdint>
+#include <string_view>
 
 #include "absl/container/inlined_vector.h"
 
@@ -33,19 +33,15 @@ struct Cell {
 
 // A form puts all of its input that could be a digest into some cell.
 struct Record {
-  // A copy that lives as long as the record.
-  std::string_view Keep(std::string_view text) {
-    kept_bytes += text.size() + sizeof(Cell);
-    return copies.emplace_front(text);
-  }
+  Record(std::initializer_list<Cell> cells = {}, std::string_view original = {},
+         std::string_view subject = {})
+      : cells(cells), original(original), subject(subject) {}
 
+  absl::InlinedVector<Cell, 4> cells;
   // What `check --missing` prints. Empty: the digest's own cell.
   std::string_view original;
-  absl::InlinedVector<Cell, 4> cells;
   // Records with the same subject describe one file, perhaps in several algorithms.
   std::string_view subject;
-  std::forward_list<std::string> copies;
-  size_t kept_bytes = 0;
 };
 
 }  // namespace artifact_bloom

@@ -33,14 +33,41 @@ StatusOr<Digest> FromHexOrPairs(std::string_view text) {
   return ParseDigestText(hex);
 }
 
+// The first run of at least `size` characters that are `is_part`. It leaps over most other text.
+std::string_view FindRun(std::string_view text, size_t size, const auto& is_part) {
+  for (size_t start = 0; start + size <= text.size();) {
+    size_t next = start + size;
+    while (next > start && is_part(text[next - 1])) --next;
+    if (next == start)
+      return {&text[start], std::find_if_not(text.begin() + start + size, text.end(), is_part)};
+    start = next;
+  }
+  return {};
+}
+
+// The spellings that are not one word: twelve or more pairs of hex digits, and base 64.
+size_t CountPunctuated(std::string_view text) {
+  constexpr Literal kPairs = R"((?:[\da-f]{2}[-: ]){12}(?:[\da-f]{2}[-: ])*+)";
+  constexpr Literal kBase64 = R"((?<![+/])[\da-z+/]{43,}+=)";
+  // A pattern takes far longer to rule them out.
+  const auto is_of_pairs = [](char c) {
+    return absl::ascii_isxdigit(c) || c == '-' || c == ':' || c == ' ';
+  };
+  const auto is_of_base64 = [](char c) { return absl::ascii_isalnum(c) || c == '+' || c == '/'; };
+  const bool may_have_base64 = text.contains('=') && !FindRun(text, 43, is_of_base64).empty();
+  if (!may_have_base64 && FindRun(text, 36, is_of_pairs).empty()) return 0;
+  size_t count = 0;
+  while (Consume<R"((?<![\da-z])(?:)", kPairs, "|", kBase64, ")">(text)) ++count;
+  return count;
+}
+
 }  // namespace
 
 std::string_view Clean(std::string_view text) {
-  const auto is_odd = [](char c) { return !absl::ascii_isgraph(c); };
-  for (size_t before = 0;
-       before != text.size() && !text.empty() && (is_odd(text.front()) || is_odd(text.back()));) {
-    before = text.size();
-    text = Trim(text);
+  text = Trim(text);
+  if (text.empty() || (absl::ascii_isgraph(text.front()) && absl::ascii_isgraph(text.back())))
+    return text;
+  for (size_t before = 0; std::exchange(before, text.size()) != text.size(); text = Trim(text)) {
     for (const std::string_view mark : {"\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b", "\x1a"}) {
       if (text.starts_with(mark)) text.remove_prefix(mark.size());
       if (text.ends_with(mark)) text.remove_suffix(mark.size());
@@ -51,8 +78,10 @@ std::string_view Clean(std::string_view text) {
 
 std::string_view TakeWord(std::string_view& text) {
   text = Trim(text);
-  const std::string_view word(
-      text.begin(), std::ranges::find_if(text, [](char c) { return c == ' ' || c == '\t'; }));
+  // `find` is far quicker than `find_first_of`, but must not run to the end of a long line.
+  const std::string_view near = text.substr(0, 256);
+  const size_t skipped = std::min({near.find(' '), near.find('\t'), near.size()});
+  const std::string_view word = text.substr(0, text.find_first_of(" \t", skipped));
   text = Trim(text.substr(word.size()));
   return word;
 }
@@ -63,7 +92,11 @@ StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label) {
   constexpr Literal kInAddress = R"(^(?!sha256-)(?=[^ ]*+$).*[@/#&?](sha.{0,5}[:=][^&?]*))";
   // The commonest spellings come first.
   if (const auto digest = DigestFromHex(text)) return *digest;
-  if (text.size() == kPrefixedSize && text.starts_with("sha256:")) return ParseDigestText(text);
+  const size_t tail = text.size() - std::min(text.size(), kPrefixedSize);
+  const bool ends_reference = tail == 0 || (text[tail - 1] == '@' && !text.contains(' '));
+  if (ends_reference && text.substr(tail).starts_with("sha256:")) {
+    if (auto digest = ParseDigestText(text.substr(tail)); digest.ok()) return digest;
+  }
   if (Consume<kEscapedHex>(text)) return ParseDigestText(text);
   if (const auto digest = text.ends_with('=') ? FromBase64(text) : std::nullopt) {
     if (NamesSha256(label)) return *digest;
@@ -97,16 +130,19 @@ Status WrongAlgorithm(std::string_view name) {
 }
 
 size_t CountDigestLike(std::string_view text) {
-  constexpr size_t kShortest = 20;
-  constexpr Literal kHexOrBase32 = R"((?:[\da-z]{0,19}[\da-f]{20}|[\da-z]{40})[\da-z]*+)";
-  constexpr Literal kPairs = R"((?:[\da-f]{2}[-: ]){12}(?:[\da-f]{2}[-: ])*+)";
-  constexpr Literal kBase64 = R"((?<![+/])[\da-z+/]{43,}+=)";
+  constexpr size_t kFewestHexDigits = 20;
+  constexpr size_t kLongestOrdinaryWord = 39;
+  const auto is_of_word = [](char c) { return absl::ascii_isalnum(c); };
+  if (text.size() < kFewestHexDigits) return 0;
   size_t count = 0;
-  while (text.size() >= kShortest &&
-         Consume<R"((?<![\da-z])(?:)", kHexOrBase32, "|", kPairs, "|", kBase64, ")">(text)) {
-    ++count;
+  for (std::string_view word, rest = text;
+       !(word = FindRun(rest, kFewestHexDigits, is_of_word)).empty();) {
+    rest = {word.end(), text.end()};
+    if (word.size() > kLongestOrdinaryWord ||
+        !FindRun(word, kFewestHexDigits, absl::ascii_isxdigit).empty())
+      count += 1 + CountPunctuated({std::exchange(text, rest).begin(), word.begin()});
   }
-  return count;
+  return count + CountPunctuated(text);
 }
 
 bool LooksLikeDigest(std::string_view text) {
@@ -116,15 +152,19 @@ bool LooksLikeDigest(std::string_view text) {
 }
 
 bool IsNullMarker(std::string_view text) {
-  return text.size() <= std::strlen("<none>") && Has<R"(^(\\n|null|<none>|\(null\))$)">(text);
+  return IsIgnoringCase(text, "\\n") || IsIgnoringCase(text, "null") ||
+         IsIgnoringCase(text, "<none>") || IsIgnoringCase(text, "(null)");
 }
 
 bool IsDecoration(std::string_view line) {
   // ASCII or box-drawing characters, the end of a COPY, or Markdown's fence.
-  constexpr Literal kBorder = R"(([-+=|: \t,;"]|\xe2[\x94\x95].)*+|\\\.|```.*)";
+  constexpr Literal kBorder = R"(^(([-+=|: \t,;"]|\xe2[\x94\x95].)*+|\\\.|```.*)$)";
   // "(3 rows)", and "Time: 0.5 ms" or "Time: 1200.5 ms (00:01.201)".
-  constexpr Literal kFooter = R"((?!.{49})(\(\d.+\)|[^:]*+:[^(]* (ms|мс)( \(.*)?))";
-  return Has<"^(", kBorder, "|", kFooter, ")$">(line) && CountDigestLike(line) == 0;
+  constexpr Literal kFooter = R"(^(\(\d.+\)|[^:]*+:[^(]* (ms|мс)( \(.*)?)$)";
+  constexpr size_t kLongestFooter = 48;
+  const bool is_border = line.empty() || (!absl::ascii_isalnum(line[0]) && Has<kBorder>(line));
+  return (is_border || (line.size() <= kLongestFooter && Has<kFooter>(line))) &&
+         CountDigestLike(line) == 0;
 }
 
 }  // namespace artifact_bloom

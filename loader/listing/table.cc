@@ -92,7 +92,7 @@ std::pair<Cells, size_t> FindHeader(const Preview& preview, char separator) {
 
 void CutRow(std::string_view row, const Cells& cells, const Cells& header, bool is_psql,
             Ledger& out) {
-  Record record{row};
+  Record record({}, row);
   std::string_view chosen;
   for (size_t i = 0; i < cells.size(); ++i) {
     std::string_view label = i < header.size() ? std::string_view(header[i]) : "";
@@ -104,7 +104,7 @@ void CutRow(std::string_view row, const Cells& cells, const Cells& header, bool 
     record.cells.push_back(
         {place, is_psql && cells[i].empty() ? "null" : std::string_view(cells[i]), label});
   }
-  if (Clean(row).starts_with('#') && !FindDigest(chosen)) return out.Settle(Place::kComment, row);
+  if (Clean(row).starts_with('#') && !FindDigest(chosen)) return out.PassOver(Place::kComment, row);
   if (cells != header && !IsDecoration(Clean(row))) out.SettleRow(record);
 }
 
@@ -124,8 +124,11 @@ void CutTable(LineReader& in, Ledger& out) {
     const bool stays_open = !row.empty() && !in.line().contains('"');
     row += in.original();
     const Cells cells = stays_open ? Cells() : SplitRow(row, separator);
-    if (!cells.empty()) CutRow(row, cells, header, separator == '|', out);
-    cells.empty() ? row.push_back('\n') : row.clear();
+    if (cells.empty()) {
+      row += '\n';
+    } else {
+      CutRow(std::exchange(row, {}), cells, header, separator == '|', out);
+    }
   }
   if (!row.empty()) out.Refuse(InvalidArgument("a quote is never closed"));
 }

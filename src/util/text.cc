@@ -64,12 +64,6 @@ std::string ToValidUtf8(std::string_view text) { return Escape(text, false); }
 
 std::string Printable(std::string_view text) { return Escape(text, true); }
 
-std::string_view Trim(std::string_view text) {
-  while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
-  while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::string ToLower(std::string_view text) {
   std::string out(text);
   absl::AsciiStrToLower(&out);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "absl/strings/ascii.h"
+
 namespace artifact_bloom {
 namespace internal {
 
@@ -55,9 +57,16 @@ std::string ToValidUtf8(std::string_view text);
 // Escapes control characters too, so that a terminal shows the text and does not obey it.
 std::string Printable(std::string_view text);
 
-std::string_view Trim(std::string_view text);
+inline std::string_view Trim(std::string_view text) {
+  while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
+  while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
+  return text;
+}
 std::string ToLower(std::string_view text);
 bool StartsWithIgnoringCase(std::string_view text, std::string_view lower_case_prefix);
+inline bool IsIgnoringCase(std::string_view text, std::string_view lower_case) {
+  return text.size() == lower_case.size() && StartsWithIgnoringCase(text, lower_case);
+}
 
 std::string ToHex(std::span<const uint8_t> bytes);
 // The bytes that an even number of hex digits, in either case, spell.

@@ -75,7 +75,7 @@ TEST(ListingForms, AnAlgorithmAfterItsValueSkipsThatRecord) {
 
 TEST(ListingForms, AnEmptyResultIsNoError) {
   for (const char* text :
-       {"[]", "{\"Contents\": []}\n", "sha256\n", " id | hash\n--+--\n(0 Zeilen)\n",
+       {"[]", "[]\n\n[]\n", "{\"Contents\": []}\n", "sha256\n", " id | hash\n--+--\n(0 Zeilen)\n",
         "(0 rows)\n\nTime: 1 ms\n", "REPOSITORY   TAG   DIGEST   IMAGE ID\n"}) {
     const auto gathered = GatherText(text);
     ASSERT_TRUE(IsOk(gathered)) << text;
@@ -91,6 +91,39 @@ TEST(ListingForms, EachReasonIsCounted) {
               ElementsAre(Pair("action key", 1), Pair("other file", 1)));
   EXPECT_THAT(GatherText(Spell("a,b\n$A,$X\n"), {.column = "a"})->passed_over,
               ElementsAre(Pair("column not chosen", 1)));
+}
+
+TEST(ListingForms, ADigestIsCountedOnceInEverySpelling) {
+  const std::string hex = Sample("x").Hex();
+  std::string pairs = hex.substr(0, 2);
+  for (size_t i = 2; i < hex.size(); i += 2) pairs += ":" + hex.substr(i, 2);
+  for (const std::string& spelling :
+       {hex, hex.substr(0, 20), "app@sha256:" + hex, pairs, std::string(kMd5),
+        std::string("jtP2rWhblZ6tcCJRjhr3bNgW+OjsfM3aHtQBjo8iI/g=")}) {
+    EXPECT_THAT(GatherText(Spell(Cat("# was ", spelling, " once\n$A\n")))->passed_over,
+                ElementsAre(testing::Pair("comment", 1)))
+        << spelling;
+  }
+  EXPECT_TRUE(
+      GatherText(Spell("# 2026-12-25 10:00:00, internationalisations\n$A\n"))->passed_over.empty());
+}
+
+TEST(ListingForms, AFieldThatAWindowWrapsIsJoinedAndMayBeChosen) {
+  const std::string hex = Sha256::Of("beta").Hex();
+  const std::string text =
+      Spell(Cat("Hash : $A\nParent : $X\n\nHash : ", hex.substr(0, 50), "\n       ", hex.substr(50),
+                "\nParent : $X\n\nHash : $C\nParent : $X\n"));
+  EXPECT_THAT(Cat(GatherText(text).status()), HasSubstr("--column"));
+  EXPECT_TRUE(HoldsAlphaBetaGamma(GatherText(text, {.column = "hash"})));
+}
+
+TEST(ListingForms, ALongLineLosesNothing) {
+  const std::vector<Digest> digests = Samples("long", 12'000);
+  std::string keys;
+  for (const Digest& digest : digests) keys += Cat("blobs/sha256/", digest.Hex(), "\t");
+  EXPECT_EQ(GatherText(keys).value().digests, digests);
+  EXPECT_THAT(GatherText(Spell(Cat("$A  ", std::string(900'000, '('), "\n"))).value().digests,
+              ElementsAre(Sha256::Of("alpha")));
 }
 
 TEST(ListingForms, TheOtherPathsTellAnLfsObjectFromAnActionKey) {
