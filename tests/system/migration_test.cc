@@ -3,8 +3,10 @@
 namespace artifact_bloom {
 namespace {
 
+// As if it had just been made, since a server prunes versions that are older than its retention.
 std::string ReleasedDump() {
-  return MustExecute({"gzip", "-dc", DataPath("release-0.1/database.sql.gz")});
+  return MustExecute({"gzip", "-dc", DataPath("release-0.1/database.sql.gz")}) +
+         "UPDATE artifact_bloom.versions SET created_at = now();\n";
 }
 
 // Starts from what release 0.1 stored; the dump's README says what that is.
