@@ -61,7 +61,7 @@ void CutDigestList(LineReader& in, Ledger& out) {
         CountDigestLike(name) > 0) {
       out.Reject(InvalidArgument(Quoted(line),
                                  " does not start with a digest; choose its place with --column"));
-    } else if (name.contains(' ') && !line.contains('\n') && Has<kHexAndName>(name)) {
+    } else if (name.contains(' ') && in.preview().terminator == '\n' && Has<kHexAndName>(name)) {
       // Two files were joined. With `sha256sum -z`, though, a name may hold whole lines.
       out.Reject(InvalidArgument("it has several digests; put one on each line"));
     } else {

@@ -8,19 +8,27 @@ namespace {
 // `aws s3api --output text` gives a line to each object's owner, whose id has 64 hex digits.
 bool IsOwnerLine(std::string_view line) { return StartsWithIgnoringCase(line, "owner\t"); }
 
+// Whether a 0 before `rest` is the file's size. In `ls -ln` an owner has a number after it, and in
+// `find -ls` a count of blocks has permissions. tar gives a link no size.
+bool IsSize(std::string_view line, std::string_view rest) {
+  return !Has<R"(^(\d+([.,]\d)?[kmgt]? |.[-r][-w]))">(rest) && !Has<"^[lh][-r][-w]">(line);
+}
+
 Record CutPathLine(std::string_view line) {
   Record record;
   auto& cells = record.cells;
-  const bool has_tabs = line.contains('\t');
-  const Place other = IsOwnerLine(line) || !has_tabs ? Place::kOtherField : Place::kBeside;
+  const Place other =
+      IsOwnerLine(line) || !line.contains('\t') ? Place::kOtherField : Place::kBeside;
+  size_t before_arrow = 0;
   for (std::string_view rest = line; !rest.empty();) {
     const std::string_view word = TakeWord(rest);
     const bool is_path = cells.empty() || word.contains('/') || word.contains('\\');
-    // `aws s3 ls` prints the date, the time and the size.
-    const bool is_size = has_tabs || (cells.size() == 2 && cells[1].text.contains(':'));
-    cells.push_back(
-        {is_path ? Place::kStorePath : other, word, is_size && word == "0" ? "size" : ""});
-    if (word == "->" && std::ranges::any_of(cells, IsStorePath, &Cell::text)) {
+    const bool is_empty = word == "0B" || (word == "0" && IsSize(line, rest));
+    cells.push_back(is_empty ? Cell{other, "0", "size"}
+                             : Cell{is_path ? Place::kStorePath : other, word});
+    if (word != "->") continue;
+    const auto link = std::span(cells).subspan(std::exchange(before_arrow, cells.size()));
+    if (std::ranges::any_of(link, IsStorePath, &Cell::text)) {
       cells.push_back({Place::kFileName, std::exchange(rest, {})});
     }
   }

@@ -1,3 +1,4 @@
+#include "absl/strings/str_replace.h"
 #include "tests/harness/process.h"
 #include "tests/loader/listings.h"
 
@@ -26,6 +27,7 @@ TEST(ListingForms, WhatToolsPrintIsRead) {
           Cat(kMd5, "  a\n", kMd5, "  b\n$A  a\n$B *b\n$C  c\n$X$X  a\n"),
           "https://host/v2/app/blobs/sha256:$A\nhttps://host/b.whl#sha256=$B\nhttps://host/cas/"
           "$C?x=1\n",
+          absl::StrReplaceAll("$A  a $X  b;$B  b;$C  c;", {{";", std::string(1, '\0')}}),
           "name,sha256\nblake3,$A\n5\" disk,$B\nmd5,$C\n",
           "blobs%2Fsha256%2F$A,5\nblobs%2Fsha256%2F$B,5\nblobs%2Fsha256%2F$C,5\n",
           "[[package]]\nfiles = [\n {file = \"a\", hash = \"sha256:$A\"},\n {file = \"b\", hash = "
@@ -53,15 +55,37 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
            {"cas/8e/$A\ncas/f4/f44e6", "5 hex digits"},
            {"blobs/sha256/8e/$A/data\nblobs/sha256/f4/$B/da", "cut short"},
            {"./sha256/8e/$A\n./sha256/f4/$B\n./sha256/f4/$B/data\n", "above its folder blobs"},
-           {"2026-01-05 10:00:00 0 cas/8e/$A\n", "empty"},
-           {"\"bucket\",\"cas/8e/$A\",\"0\"\n", "empty"},
-           {R"([{"Key": "cas/8e/$A", "Owner": {}, "Size": 0}])", "empty"},
            {"-----BEGIN PGP SIGNED MESSAGE-----\n\n$A  a\n", "signature"},
            {Cat("SHA256 (a) = $A\nMD5 (b) = ", kMd5, "\n"), "line 2"},
            {"ERROR: column digest does not exist\n", "no SHA-256 digest"},
            {"ac/$A\nac/$B\n", "passed over 2 (action key)"}}) {
     EXPECT_THAT(Cat(GatherText(Spell(text)).status()), HasSubstr(cause)) << text.substr(0, 200);
   }
+}
+
+TEST(ListingForms, AnEmptyFileIsRefusedWhereverItsSizeStands) {
+  const auto gather = [](const char* line, const char* size) {
+    return GatherText(Spell(absl::StrReplaceAll(line, {{"SIZE", size}})));
+  };
+  for (const char* line : {
+           "2026-01-05 10:00:00 SIZE cas/8e/$A",                        // aws s3 ls
+           "CONTENTS\tcas/8e/$A\t2026-01-05T10:00:00\tSIZE\tSTANDARD",  // aws s3api
+           "        SIZE cas/8e/$A",                                    // rclone ls
+           "        SIZE 2026-01-05 10:00:00.000000000 cas/8e/$A",      // rclone lsl
+           "[2026-01-05 10:00:00 UTC]     SIZEB STANDARD cas/8e/$A",    // mc ls
+           "-rw-r--r-- 1 0 0 SIZE Jan  5 10:00 cas/8e/$A",              // ls -ln
+           "-rw-r--r-- 1 0 0 SIZE  5. Jan 10:00 cas/8e/$A",
+           "-rw-r--r-- 0/0 SIZE 2026-01-05 10:00 cas/8e/$A",               // tar -tv
+           "  77  0 -rw-r--r--  1 root root SIZE Jan  5 10:00 cas/8e/$A",  // find -ls
+           "cas/8e/$A SIZE",
+           R"("bucket","cas/8e/$A","SIZE")",
+           R"([{"Key": "cas/8e/$A", "Owner": {}, "Size": SIZE}])",
+       }) {
+    EXPECT_THAT(Cat(gather(line, "0").status()), HasSubstr("the file is empty")) << line;
+    EXPECT_THAT(gather(line, "5").value().digests, ElementsAre(Sha256::Of("alpha"))) << line;
+  }
+  EXPECT_THAT(gather("lrwxrwxrwx 0/0 SIZE 2026-01-05 10:00 cas/8e/$A -> x", "0").value().digests,
+              ElementsAre(Sha256::Of("alpha")));
 }
 
 TEST(ListingForms, AnAlgorithmAfterItsValueSkipsThatRecord) {
@@ -124,6 +148,10 @@ TEST(ListingForms, ALongLineLosesNothing) {
   EXPECT_EQ(GatherText(keys).value().digests, digests);
   EXPECT_THAT(GatherText(Spell(Cat("$A  ", std::string(900'000, '('), "\n"))).value().digests,
               ElementsAre(Sha256::Of("alpha")));
+  std::string arrows = "cas/8e/$A\n";
+  for (int i = 0; i < 200'000; ++i) arrows += "-> ";
+  EXPECT_THAT(GatherText(Spell(arrows + "cas/f4/$B -> cas/be/$C\n")).value().digests,
+              ElementsAre(Sha256::Of("alpha"), Sha256::Of("beta")));
 }
 
 TEST(ListingForms, TheOtherPathsTellAnLfsObjectFromAnActionKey) {
