@@ -53,6 +53,18 @@ const Form* Recognise(const Preview& preview, const SourceOptions& options) {
   });
 }
 
+// A sentence, such as an error, is no header, and nor is a row that was cut short.
+bool IsHeader(std::string_view line, bool needs_several_names) {
+  line = Clean(line);
+  if (Has<R"([\da-f]{7})">(line)) return false;
+  for (std::string_view cell, rest = line; !rest.empty();) {
+    Consume<"^(.*?)(?:[,;\t]|  |$|", kBar, ")">(rest, cell);
+    if (needs_several_names && cell == line) break;
+    if (LabelsDigest(cell) && !Has<"[:#/%]| .* ">(Clean(cell))) return true;
+  }
+  return false;
+}
+
 // A query's result without rows: a header alone, "(0 rows)" or [].
 bool IsEmptyResult(const Preview& preview) {
   if (!preview.is_whole || CountDigestLike(preview.text) > 0) return false;
@@ -61,15 +73,10 @@ bool IsEmptyResult(const Preview& preview) {
   if (Clean(preview.text).empty() || AnyLineHas<R"(^\(0.{1,45}\)$)">(preview)) return true;
   std::vector<std::string> lines = preview.lines;
   std::erase_if(lines, [](std::string_view line) { return IsDecoration(Clean(line)); });
-  // A spreadsheet may have titles above its header, but a sentence, such as an error, is no header.
-  if (lines.empty() || lines.size() > 3 || (lines.size() > 1 && LabelsDigest(lines[0])))
-    return false;
-  for (std::string_view cell, rest = Clean(lines.back()); !rest.empty();) {
-    Consume<"^(.*?)(?:[,;\t]|  |$|", kBar, ")">(rest, cell);
-    const bool is_alone = lines.size() > 1 && cell == Clean(lines.back());
-    if (LabelsDigest(cell) && !is_alone && !Has<"[:#]| .* ">(Clean(cell))) return true;
-  }
-  return false;
+  // A spreadsheet may have two titles above its header.
+  const auto header =
+      std::ranges::find_if(lines, [&](auto& line) { return IsHeader(line, lines.size() > 1); });
+  return lines.size() <= 3 && lines.end() - header == 1 && !IsFieldList(preview);
 }
 
 // Runs `cut` over the preview alone, and takes nothing.

@@ -103,6 +103,19 @@ TEST(Conservation, EveryFormGivesItsDigestsAndCountsItsDecoys) {
   }
 }
 
+// Two digits or fewer may be the name of a store's folder.
+TEST(Conservation, ACutInsideADigestIsNeitherAnEmptyResultNorAShorterOne) {
+  for (const Shape& shape : Shapes()) {
+    const Planted planted = Plant(shape);
+    for (const Digest& digest : std::span(planted.content).first(2)) {
+      for (size_t digits = 3; digits < 64; ++digits) {
+        const std::string cut = planted.text.substr(0, planted.text.find(digest.Hex()) + digits);
+        ASSERT_FALSE(GatherText(cut).ok()) << cut;
+      }
+    }
+  }
+}
+
 TEST(Conservation, NoDigestVanishesFromAMutatedOrCutListing) {
   std::mt19937 random(1);
   int accepted = 0;
