@@ -50,10 +50,11 @@ void CutPipRequirements(LineReader& in, Ledger& out) {
       if (is_option) word = word.size() > 6 ? word.substr(std::strlen("--hash=")) : TakeWord(line);
       if (word.ends_with('\\') || word.ends_with(';')) word.remove_suffix(1);
       const bool is_digest = is_option || (word.contains('#') && Has<"sha256=">(word));
+      if (!is_digest && CountDigestLike(word) == 0) continue;
       record.cells.push_back(
           {is_digest ? Place::kDigest : Place::kBeside, word, "requirement name"});
     }
-    out.Settle(record);
+    if (!record.cells.empty()) out.Settle(record);
   }
 }
 
