@@ -21,6 +21,7 @@ std::string AsAscii(std::string_view text) {
 struct JsonText final : std::streambuf {
   explicit JsonText(std::function<std::string_view()> next) : next_piece(std::move(next)) {}
   bool is_too_long() const { return bytes_since_token > 2 * kMaxLineBytes; }
+  void DropPiece() { setg(eback(), egptr(), egptr()); }
   int_type underflow() override {
     bytes_since_token += piece.size();
     piece = AsAscii(is_too_long() ? "" : next_piece());
@@ -46,10 +47,11 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     open_.clear();
     open_.emplace_back();
     depth_ = 0;
+    text_.bytes_since_token = 0;
     stream_.clear();
     while (!(stream_ >> std::ws).eof() && nlohmann::json::sax_parse(stream_, this, {}, false)) {
     }
-    stream_.ignore(static_cast<std::streamsize>(text_.in_avail()));
+    text_.DropPiece();
     if (text_.is_too_long()) return OutOfRange("a JSON value is longer than 1 MiB");
     if (syntax_.ok()) Flush(open_.back());
     return std::exchange(syntax_, {});
@@ -205,7 +207,10 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
 
 }  // namespace
 
-bool IsJson(const Preview& preview) { return Has<R"(^[[{]\s*(["{}[\]n]|$))">(Clean(preview.text)); }
+// Also after a comment or Markdown's fence, so that the parser names what is wrong.
+bool IsJson(const Preview& preview) {
+  return Has<R"(^((//|```)[^\n]*\s*)?+[[{]\s*(["{}[\]n]|$))">(Clean(preview.text));
+}
 
 bool IsEmptyJson(std::string_view text) {
   constexpr Literal kNoValues = R"(^([][{},\s]|null|"prefix"\s*:\s*"[^"]*"|"[^"]*"\s*:)++$)";

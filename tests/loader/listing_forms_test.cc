@@ -51,6 +51,9 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
            {R"([{"digest": "$A", "url": "https://host/blobs/sha256:$B"}])", "url"},
            {R"([{"hash": "$A", "type": "blake3"}])", "blake3"},
            {R"({"files": [{"hash": "$A"}], "algorithm": "blake3"})", "blake3"},
+           {"// exported\n[{\"digest\": \"$A\"}]", "line 1: the JSON is malformed"},
+           {"```json\n{\"digest\": \"$A\"}\n```\n", "line 1: the JSON is malformed"},
+           {"[\n{\"digest\": \"$A\", \"size\": NaN}\n]\n", "line 2: the JSON is malformed"},
            {"a,$A,sha3-256\n", "sha3-256"},
            {"cas/8e/$A\ncas/f4/f44e6", "5 hex digits"},
            {"blobs/sha256/8e/$A/data\nblobs/sha256/f4/$B/da", "cut short"},
@@ -86,6 +89,15 @@ TEST(ListingForms, AnEmptyFileIsRefusedWhereverItsSizeStands) {
   }
   EXPECT_THAT(gather("lrwxrwxrwx 0/0 SIZE 2026-01-05 10:00 cas/8e/$A -> x", "0").value().digests,
               ElementsAre(Sha256::Of("alpha")));
+}
+
+TEST(ListingForms, JsonLinesGoOnAfterAnyAmountOfOtherText) {
+  std::string text = "{\"digest\": \"$A\"}\n";
+  for (int i = 0; i < 30; ++i) text += Cat("log: ", std::string(100'000, '.'), "\n");
+  const auto gathered = GatherText(Spell(text + "{\"digest\": \"$B\"}\n{\"digest\": \"$C\"}\n"),
+                                   {.skip_invalid = true});
+  ASSERT_TRUE(HoldsAlphaBetaGamma(gathered));
+  EXPECT_EQ(gathered->skipped.size(), 30);
 }
 
 TEST(ListingForms, AnAlgorithmAfterItsValueSkipsThatRecord) {
