@@ -21,7 +21,7 @@ Record CutListLine(std::string_view line, std::string_view heading) {
   std::string_view rest = line;
   const std::string_view first = TakeWord(rest);
   if (first.size() == 2 && IsHex(first)) return {{Place::kDigest, line}};
-  if (first.ends_with(':') && Has<"^(sha.*):">(first, tag))
+  if (first.ends_with(':') && Has<R"(^(sha.*\d):)">(first, tag))
     return {{Place::kAlgorithm, tag}, {Place::kDigest, rest}};
   Record record({{Place::kDigest, first, heading}}, "", rest.substr(rest.starts_with('*') ? 1 : 0));
   const std::string_view gap = line.substr(first.size(), 2);

@@ -97,6 +97,7 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     if (is_in_array && object.scalars == 2 && LabelsDigest(parent.key)) {
       object.record.subject = object.Keep(Cat(parent.number));
     }
+    if (parent.key == "deletemarkers") object.record.cells.push_back(kDeletedOrReplaced);
     Flush(object);
     parent.has_column = parent.has_column || object.has_column;
     if (is_in_array || depth_ == 1) CompareWithSiblings(object);
@@ -147,10 +148,12 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     constexpr size_t kMostBytesWaiting = 256 << 10;
     Object& object = open_.back();
     const Place place = out_.columns().PlaceOf(object.key, text);
-    object.has_column = object.has_column || IsForContent(place);
+    // rclone lists folders among the files, and they have no digest.
+    const bool is_folder = text == "true" && object.key == "isdir";
+    object.has_column = object.has_column || IsForContent(place) || is_folder;
     ++object.scalars;
-    if (place != Place::kBeside || text == "0" || IsOtherAlgorithm(text) ||
-        CountDigestLike(text) > 0) {
+    if (place != Place::kBeside || text == "0" || object.key.starts_with("is") ||
+        IsOtherAlgorithm(text) || CountDigestLike(text) > 0) {
       object.record.cells.push_back(
           {place, object.Keep(text), object.Keep(object.key), out_.collector().line()});
     }

@@ -13,6 +13,20 @@ std::string_view ReasonFor(Place place) {
   return place == Place::kComment ? "comment" : kNotChosen;
 }
 
+// What a record says against the file at its path.
+Status FlawOfFile(const Record& record) {
+  for (const auto& [place, text, label, line] : record.cells) {
+    const bool is_true = IsIgnoringCase(text, "true");
+    if (text == "0" && Has<"^size$">(label)) return EmptyFile();
+    if (is_true && Has<"^isdir$">(label)) return InvalidArgument("it is a folder");
+    if (is_true ? Has<"^is_?delete_?marker$">(label)
+                : IsIgnoringCase(text, "false") && Has<"^is_?latest$">(label)) {
+      return InvalidArgument("it is a delete marker, or an old version of the object");
+    }
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 const Cell* FindAlgorithm(const Record& record) {
@@ -33,15 +47,15 @@ const Cell* FindAlgorithm(const Record& record) {
 void Ledger::Settle(const Record& record) {
   const uint64_t line = out_.line();
   const Cell* algorithm = FindAlgorithm(record);
-  const bool is_empty_file = std::ranges::any_of(
-      record.cells, [](auto& cell) { return cell.text == "0" && Has<"^size$">(cell.label); });
+  const bool has_path = std::ranges::count(record.cells, Place::kStorePath, &Cell::place) > 0;
+  const Status flaw = has_path ? FlawOfFile(record) : OkStatus();
   // Digests first, since the other cells may repeat them.
   for (const bool is_for_digests : {true, false}) {
     for (const Cell& cell : record.cells) {
       if ((cell.place == Place::kDigest) != is_for_digests || !status_.ok()) continue;
       out_.set_line(cell.line == 0 ? line : cell.line);
       status_.Update(is_for_digests ? SettleDigest(record, cell, algorithm)
-                                    : SettleOther(record, cell, is_empty_file));
+                                    : SettleOther(record, cell, flaw));
     }
   }
   out_.set_line(line);
@@ -97,12 +111,12 @@ Status Ledger::SettleDigest(const Record& record, const Cell& cell, const Cell* 
   return out_.Take(digest, record.original.empty() ? cell.text : record.original);
 }
 
-Status Ledger::SettleOther(const Record& record, const Cell& cell, bool is_empty_file) {
+Status Ledger::SettleOther(const Record& record, const Cell& cell, const Status& flaw) {
   const size_t tokens = CountDigestLike(cell.text);
   const bool is_path = cell.place == Place::kStorePath;
   if (is_path && cell.text.find_first_of("/\\%") != std::string_view::npos) {
-    return store_.Read(cell.text, is_empty_file ? EmptyFile() : OkStatus(),
-                       record.original.empty() ? cell.text : record.original, tokens);
+    return store_.Read(cell.text, flaw, record.original.empty() ? cell.text : record.original,
+                       tokens);
   }
   if (tokens == 0) return OkStatus();
   if (is_path) {

@@ -37,7 +37,7 @@ class Ledger {
 
  private:
   Status SettleDigest(const Record& record, const Cell& cell, const Cell* algorithm);
-  Status SettleOther(const Record& record, const Cell& cell, bool is_empty_file);
+  Status SettleOther(const Record& record, const Cell& cell, const Status& flaw);
   void RejectTheUnmatched();
 
   Collector& out_;

@@ -59,18 +59,19 @@ bool IsHeader(std::string_view line, bool needs_several_names) {
   if (Has<R"([\da-f]{7})">(line)) return false;
   for (std::string_view cell, rest = line; !rest.empty();) {
     Consume<"^(.*?)(?:[,;\t]|  |$|", kBar, ")">(rest, cell);
-    if (needs_several_names && cell == line) break;
+    if (cell == line && (needs_several_names || cell.contains(' '))) break;
     if (LabelsDigest(cell) && !Has<"[:#/%]| .* ">(Clean(cell))) return true;
   }
   return false;
 }
 
-// A query's result without rows: a header alone, "(0 rows)" or [].
+// A query's result without rows: a header alone, "(0 rows)", [], or the AWS command line's None.
 bool IsEmptyResult(const Preview& preview) {
   if (!preview.is_whole || CountDigestLike(preview.text) > 0) return false;
   if (IsJson(preview))
     return IsEmptyJson(preview.text) || std::ranges::all_of(preview.lines, IsEmptyJson);
-  if (Clean(preview.text).empty() || AnyLineHas<R"(^\(0.{1,45}\)$)">(preview)) return true;
+  if (Has<"^(|none|null)$">(Clean(preview.text)) || AnyLineHas<R"(^\(0.{1,45}\)$)">(preview))
+    return true;
   std::vector<std::string> lines = preview.lines;
   std::erase_if(lines, [](std::string_view line) { return IsDecoration(Clean(line)); });
   // A spreadsheet may have two titles above its header.

@@ -23,9 +23,12 @@ Record CutPathLine(std::string_view line) {
   for (std::string_view rest = line; !rest.empty();) {
     const std::string_view word = TakeWord(rest);
     const bool is_path = cells.empty() || word.contains('/') || word.contains('\\');
-    const bool is_empty = word == "0B" || (word == "0" && IsSize(line, rest));
-    cells.push_back(is_empty ? Cell{other, "0", "size"}
-                             : Cell{is_path ? Place::kStorePath : other, word});
+    cells.push_back({is_path ? Place::kStorePath : other, word});
+    if (word == "0B" || (word == "0" && IsSize(line, rest))) cells.push_back(kEmptyFile);
+    // From `aws s3api list-object-versions`.
+    if (word == "DELETEMARKERS" || (word == "False" && line.starts_with("VERSIONS\t"))) {
+      cells.push_back(kDeletedOrReplaced);
+    }
     if (word != "->") continue;
     const auto link = std::span(cells).subspan(std::exchange(before_arrow, cells.size()));
     if (std::ranges::any_of(link, IsStorePath, &Cell::text)) {

@@ -31,6 +31,10 @@ struct Cell {
   uint64_t line = 0;  // Zero: the line being read.
 };
 
+// For a form that shows these facts about a file without labels.
+inline constexpr Cell kEmptyFile{Place::kOtherField, "0", "size"};
+inline constexpr Cell kDeletedOrReplaced{Place::kOtherField, "false", "IsLatest"};
+
 // A form puts all of its input that could be a digest into some cell.
 struct Record {
   Record(std::initializer_list<Cell> cells = {}, std::string_view original = {},

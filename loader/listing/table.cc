@@ -95,14 +95,19 @@ void CutRow(std::string_view row, const Cells& cells, const Cells& header, bool 
   Record record({}, row);
   std::string_view chosen;
   for (size_t i = 0; i < cells.size(); ++i) {
-    std::string_view label = i < header.size() ? std::string_view(header[i]) : "";
+    const std::string_view label = i < header.size() ? std::string_view(header[i]) : "";
     // S3 Inventory has no header, and the size follows the key.
-    if (label.empty() && !chosen.empty() && cells[i] == "0") label = "size";
+    if (label.empty() && !chosen.empty() && cells[i] == "0") record.cells.push_back(kEmptyFile);
     const Place place = out.columns().PlaceOf(i, label, cells[i]);
     if (IsForContent(place)) chosen = cells[i];
     // psql prints NULL as nothing.
     record.cells.push_back(
         {place, is_psql && cells[i].empty() ? "null" : std::string_view(cells[i]), label});
+  }
+  // In an inventory of all versions, these are IsLatest and IsDeleteMarker.
+  if (header.empty() && cells.size() > 4 &&
+      Has<"^(false(true|false)|truetrue)$">(cells[3] + cells[4])) {
+    record.cells.push_back(kDeletedOrReplaced);
   }
   if (Clean(row).starts_with('#') && !FindDigest(chosen)) return out.PassOver(Place::kComment, row);
   if (cells != header && !IsDecoration(Clean(row))) out.SettleRow(record);

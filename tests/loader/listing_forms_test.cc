@@ -28,6 +28,9 @@ TEST(ListingForms, WhatToolsPrintIsRead) {
           "https://host/v2/app/blobs/sha256:$A\nhttps://host/b.whl#sha256=$B\nhttps://host/cas/"
           "$C?x=1\n",
           absl::StrReplaceAll("$A  a $X  b;$B  b;$C  c;", {{";", std::string(1, '\0')}}),
+          R"([{"Path": "d", "IsDir": true}, {"Path": "d/a", "IsDir": false, "Hashes": {"sha256": "$A"}},
+              {"Hashes": {"sha256": "$B"}}, {"Hashes": {"sha256": "$C"}}])",
+          "digest,is_latest\n$A,false\n$B,true\n$C,true\n",
           "name,sha256\nblake3,$A\n5\" disk,$B\nmd5,$C\n",
           "blobs%2Fsha256%2F$A,5\nblobs%2Fsha256%2F$B,5\nblobs%2Fsha256%2F$C,5\n",
           "[[package]]\nfiles = [\n {file = \"a\", hash = \"sha256:$A\"},\n {file = \"b\", hash = "
@@ -60,6 +63,9 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
            {"./sha256/8e/$A\n./sha256/f4/$B\n./sha256/f4/$B/data\n", "above its folder blobs"},
            {"-----BEGIN PGP SIGNED MESSAGE-----\n\n$A  a\n", "signature"},
            {Cat("SHA256 (a) = $A\nMD5 (b) = ", kMd5, "\n"), "line 2"},
+           {"checksum mismatch\n", "no SHA-256 digest"},
+           {"$A  a\nsha256sum: b: Is a directory\n", "line 2: invalid digest 'sha256sum:'"},
+           {R"([{"Path": "sha256/8e/$A", "IsDir": true}])", "it is a folder"},
            {"ERROR: column digest does not exist\n", "no SHA-256 digest"},
            {"ac/$A\nac/$B\n", "passed over 2 (action key)"}}) {
     EXPECT_THAT(Cat(GatherText(Spell(text)).status()), HasSubstr(cause)) << text.substr(0, 200);
@@ -91,6 +97,24 @@ TEST(ListingForms, AnEmptyFileIsRefusedWhereverItsSizeStands) {
               ElementsAre(Sha256::Of("alpha")));
 }
 
+TEST(ListingForms, ADeletedObjectOfAVersionedBucketIsNotTaken) {
+  for (
+      const char* text : {
+          "b,cas/$A,v1,true,false,5\nb,cas/$B,v3,true,true,\nb,cas/$B,v2,false,false,4\n",
+          "key,is_latest,is_delete_marker\ncas/$A,true,false\ncas/$B,true,true\ncas/"
+          "$B,false,false\n",
+          "DELETEMARKERS\tTrue\tcas/$B\tv3\nVERSIONS\te\tTrue\tcas/$A\t5\nVERSIONS\te\tFalse\tcas/"
+          "$B\t4\n",
+          R"({"Versions": [{"Key": "cas/$A", "IsLatest": true}, {"Key": "cas/$B", "IsLatest": false}],
+               "DeleteMarkers": [{"Key": "cas/$B", "IsLatest": true}]})",
+      }) {
+    EXPECT_THAT(Cat(GatherText(Spell(text)).status()), HasSubstr("delete marker")) << text;
+    EXPECT_THAT(GatherText(Spell(text), {.skip_invalid = true}).value().digests,
+                ElementsAre(Sha256::Of("alpha")))
+        << text;
+  }
+}
+
 TEST(ListingForms, JsonLinesGoOnAfterAnyAmountOfOtherText) {
   std::string text = "{\"digest\": \"$A\"}\n";
   for (int i = 0; i < 30; ++i) text += Cat("log: ", std::string(100'000, '.'), "\n");
@@ -112,7 +136,7 @@ TEST(ListingForms, AnAlgorithmAfterItsValueSkipsThatRecord) {
 TEST(ListingForms, AnEmptyResultIsNoError) {
   for (const char* text :
        {"[]", "[]\n\n[]\n", "{\"Contents\": []}\n", "sha256\n", " id | hash\n--+--\n(0 Zeilen)\n",
-        "(0 rows)\n\nTime: 1 ms\n", "REPOSITORY   TAG   DIGEST   IMAGE ID\n"}) {
+        "(0 rows)\n\nTime: 1 ms\n", "None\n", "null\n", "REPOSITORY   TAG   DIGEST   IMAGE ID\n"}) {
     const auto gathered = GatherText(text);
     ASSERT_TRUE(IsOk(gathered)) << text;
     EXPECT_TRUE(gathered->digests.empty()) << text;
