@@ -11,6 +11,25 @@ std::string_view WithoutComment(std::string_view line, Ledger& out) {
   return line.substr(0, comment);
 }
 
+void CutRequirement(std::string_view line, Record& record) {
+  if (line.ends_with('\\')) line.remove_suffix(1);
+  while (!line.empty()) {
+    std::string_view word = TakeWord(line);
+    const bool is_option = StartsWithIgnoringCase(word, "--hash");
+    if (is_option) word = word.size() > 6 ? word.substr(std::strlen("--hash=")) : TakeWord(line);
+    if (word.ends_with('\\') || word.ends_with(';')) word.remove_suffix(1);
+    const bool is_digest = is_option || (word.contains('#') && Has<"sha256=">(word));
+    if (!is_digest && CountDigestLike(word) == 0) continue;
+    record.cells.push_back({is_digest ? Place::kDigest : Place::kBeside, word, "requirement name"});
+  }
+}
+
+// Files has the MD5 sums.
+std::string_view ReasonForDebianField(std::string_view field) {
+  const bool is_other = IsIgnoringCase(field, "files") || NamesOtherAlgorithm(field);
+  return is_other ? kAnotherAlgorithm : kNotChosen;
+}
+
 }  // namespace
 
 void CutTomlLock(LineReader& in, Ledger& out) {
@@ -40,20 +59,10 @@ void CutTomlLock(LineReader& in, Ledger& out) {
 void CutPipRequirements(LineReader& in, Ledger& out) {
   std::string requirement;
   while (in.NextWithContent()) {
-    std::string_view line = WithoutComment(in.line(), out);
+    const std::string_view line = WithoutComment(in.line(), out);
     if (!line.starts_with('-')) requirement = std::to_string(out.collector().line());
     Record record({}, in.original(), requirement);
-    if (line.ends_with('\\')) line.remove_suffix(1);
-    while (!line.empty()) {
-      std::string_view word = TakeWord(line);
-      const bool is_option = StartsWithIgnoringCase(word, "--hash");
-      if (is_option) word = word.size() > 6 ? word.substr(std::strlen("--hash=")) : TakeWord(line);
-      if (word.ends_with('\\') || word.ends_with(';')) word.remove_suffix(1);
-      const bool is_digest = is_option || (word.contains('#') && Has<"sha256=">(word));
-      if (!is_digest && CountDigestLike(word) == 0) continue;
-      record.cells.push_back(
-          {is_digest ? Place::kDigest : Place::kBeside, word, "requirement name"});
-    }
+    CutRequirement(line, record);
     if (!record.cells.empty()) out.Settle(record);
   }
 }
@@ -112,9 +121,9 @@ void CutDebianControl(LineReader& in, Ledger& out) {
   while (in.NextWithContent()) {
     const std::string_view line = in.line();
     const bool goes_on = in.original()[0] == ' ' || in.original()[0] == '\t';
-    std::string_view value = line;
-    const bool starts_field = !goes_on && TakeWord(value).ends_with(':');
-    if (!starts_field) value = line;
+    std::string_view rest = line;
+    const bool starts_field = !goes_on && TakeWord(rest).ends_with(':');
+    std::string_view value = starts_field ? rest : line;
     if (starts_field) field = line.substr(0, line.find(':'));
     if (starts_field && is_in("package")) end_package();
     has_file = has_file || is_in("filename");
@@ -125,8 +134,7 @@ void CutDebianControl(LineReader& in, Ledger& out) {
     } else if (!starts_field && !goes_on && LooksLikeDigest(line)) {
       out.Reject(InvalidArgument(Quoted(line), " is not a field"));
     } else if (const size_t tokens = CountDigestLike(line); tokens > 0) {
-      const bool is_other = is_in("files") || NamesOtherAlgorithm(field);
-      out.collector().PassOver(is_other ? kAnotherAlgorithm : kNotChosen, tokens);
+      out.collector().PassOver(ReasonForDebianField(field), tokens);
     }
   }
   end_package();

@@ -81,7 +81,8 @@ bool IsEmptyResult(const Preview& preview) {
 }
 
 // Runs `cut` over the preview alone, and takes nothing.
-Status Rehearse(const Preview& preview, const Collector& real, Columns& columns, const auto& cut) {
+Status Rehearse(const Preview& preview, const Collector& real, Columns& columns,
+                const std::function<void(LineReader&, Ledger&)>& cut) {
   const SourceSink nowhere{[](const SourceEntry&) { return OkStatus(); }};
   Collector collector(real.name(), real.options(), nowhere);
   Ledger out(collector, columns);
