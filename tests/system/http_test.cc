@@ -112,7 +112,7 @@ TEST_F(Http, LimitsAre413And429) {
 
   HttpConnection chunked(port);
   chunked.Send(
-      "POST /v1/catalogs/default/check HTTP/1.1\r\nAuthorization: Bearer t\r\n"
+      "POST /v1/catalogs/default/check HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer t\r\n"
       "Content-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n");
   for (int i = 0; i < 17; ++i) chunked.Send(Cat("100000\r\n", std::string(1 << 20, ' '), "\r\n"));
   chunked.Send("0\r\n\r\n");
