@@ -57,12 +57,16 @@ void CutDigestList(LineReader& in, Ledger& out) {
     Record record = CutListLine(line, title);
     record.original = in.original();
     const std::string_view name = record.subject;
-    if (record.cells.back().place == Place::kBeside && !LooksLikeDigest(record.cells[0].text) &&
+    // Two files were joined. With `sha256sum -z`, though, a name may hold whole lines.
+    const bool is_joined =
+        name.contains(' ') && in.preview().terminator == '\n' && Has<kHexAndName>(name);
+    const Cell& first = record.cells[0];
+    if ((is_joined || record.cells.back().place == Place::kBeside) &&
+        first.place == Place::kDigest && !LooksLikeDigest(first.text) &&
         CountDigestLike(name) > 0) {
       out.Reject(InvalidArgument(Quoted(line),
                                  " does not start with a digest; choose its place with --column"));
-    } else if (name.contains(' ') && in.preview().terminator == '\n' && Has<kHexAndName>(name)) {
-      // Two files were joined. With `sha256sum -z`, though, a name may hold whole lines.
+    } else if (is_joined) {
       out.Reject(InvalidArgument("it has several digests; put one on each line"));
     } else {
       out.Settle(record);

@@ -46,6 +46,7 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
   for (int i = 0; i < 5000; ++i) long_json += R"({"digest": "$A"},)";
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"$A  a.tar$B  b.tar\n", "several digests"},
+           {"Algorithmus  Wert  Pfad\nSHA256  $A  a.tar\n", "does not start with a digest"},
            {"$A $B $C\n", "holds a digest too"},
            {"jtP2rWhblZ6tcCJRjhr3bNgW+OjsfM3aHtQBjo8iI/g=\n$B\n", "base 64"},
            {"jtP2rWhblZ6tcCJRjhr3bNgW-OjsfM3aHtQBjo8iI_g\n$B\n", "line 1"},
