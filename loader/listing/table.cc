@@ -14,7 +14,9 @@ using Cells = std::vector<std::string>;
 // A space as the separator stands for any run of white space. No cells while a quoted one is open,
 // and goes on in the next line.
 Cells SplitRow(std::string_view row, char separator) {
+  constexpr size_t kUsualCells = 8;
   Cells cells;
+  cells.reserve(kUsualCells);
   const auto add_cell = [](void* text, size_t size, void* to) {
     static_cast<Cells*>(to)->emplace_back(Clean({static_cast<char*>(text), size}));
   };
