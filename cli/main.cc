@@ -26,8 +26,10 @@ std::string DescribeExtras(const CLI::App& app) {
         " " + argument.substr(0, argument.starts_with("--") ? argument.find_first_of("= ") : 2);
   }
   if (!names.empty()) return "there is no option" + names;
-  return app.get_subcommands().empty() ? "there is no such command"
-                                       : "an argument belongs to no option";
+  if (!app.get_subcommands().empty()) return "an argument belongs to no option";
+  for (const CLI::App* command : app.get_subcommands(nullptr))
+    names += Cat(names.empty() ? "" : ", ", command->get_name());
+  return "there is no such command; the commands are " + names;
 }
 
 int Fail(std::string_view message) {
@@ -54,9 +56,9 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   Action action;
-  for (const auto add :
-       {AddServe, AddCheck, AddWrites, AddExports, AddChanges, AddCatalog, AddStatus, AddRebuild,
-        AddInit, AddMigrate, AddAttach, AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
+  for (const auto add : {AddServe, AddCheck, AddWrites, AddExports, AddChanges, AddLog, AddSync,
+                         AddCollect, AddLease, AddCatalog, AddStatus, AddRebuild, AddInit,
+                         AddMigrate, AddAttach, AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
     add(app, action);
   }
   try {

@@ -1,4 +1,3 @@
 find_sources(sources .)
 add_library(loader STATIC ${sources})
-target_link_libraries(loader PUBLIC postgres PkgConfig::pugixml nlohmann_json::nlohmann_json
-                                    PkgConfig::pcre ${csv_library})
+target_link_libraries(loader PUBLIC postgres)

@@ -10,12 +10,14 @@
 
 namespace artifact_bloom {
 
+// How to start one of PostgreSQL's programs.
 struct ChildSpec {
   // The first is the program's path.
   std::vector<std::string> arguments;
   // The user and group to become. Requires root.
   std::optional<std::pair<uid_t, gid_t>> account;
-  // Descriptors: for both outputs, and for a folder that the child keeps open.
+  // The descriptor for its standard output and standard error, and that of a folder which it keeps
+  // open.
   int output = -1;
   int folder = -1;
 };

@@ -6,6 +6,8 @@
 #include <unicode/unistr.h>
 #include <zlib.h>
 
+#include "platform/file.h"
+
 namespace artifact_bloom {
 namespace {
 
@@ -132,6 +134,15 @@ StatusOr<ByteStream> DecodeText(ByteStream compressed) {
     }
     return text;
   };
+}
+
+StatusOr<std::string> ReadSmallText(const std::filesystem::path& path) {
+  constexpr size_t kLargestText = 1 << 20;
+  AB_ASSIGN_OR_RETURN(std::string bytes, ReadSmallFile(path));
+  AB_ASSIGN_OR_RETURN(ByteStream stream, DecodeText([&bytes] { return std::exchange(bytes, {}); }));
+  AB_ASSIGN_OR_RETURN(const std::string text, Peek(stream, kLargestText + 1));
+  if (text.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 
 }  // namespace artifact_bloom

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 
@@ -16,5 +17,8 @@ StatusOr<std::string> Peek(ByteStream& stream, size_t size);
 // Undoes gzip, bzip2, xz or zstd, and turns UTF-16 and UTF-32 into UTF-8. Other bytes pass as they
 // are, since digests read the same in UTF-8 and Latin-1, and a key in the latter must be refused.
 StatusOr<ByteStream> DecodeText(ByteStream compressed);
+
+// A file of settings, of up to 1 MiB: decoded as above, and without a byte order mark.
+StatusOr<std::string> ReadSmallText(const std::filesystem::path& path);
 
 }  // namespace artifact_bloom

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <span>
@@ -10,7 +11,7 @@
 
 namespace artifact_bloom {
 
-// Sorts more digests than fit in memory, and removes repeats, through sorted runs in an unnamed
+// Sorts more digests than fit in memory, and removes duplicates, through sorted runs in an unnamed
 // temporary file. Not thread-safe.
 class DistinctDigests {
  public:
@@ -31,25 +32,31 @@ class DistinctDigests {
     };
 
     explicit Cursor(const File& file) : file_(file) {}
-    static bool ComesLater(const Run& a, const Run& b) { return a.loaded.back() > b.loaded.back(); }
-    // Puts a run into the heap, unless it is used up.
-    Status Push(Run run);
+    // Requires that the run has none loaded, and is not used up.
+    Status Load(Run& run) const;
+    // Appends digests to `batch` until it has `size`, or there are no more.
+    Status Fill(std::vector<Digest>& batch, size_t size);
 
     const File& file_;
-    std::vector<Run> heap_;
+    std::deque<Run> runs_;
+    // The runs that are not used up, with the one that has the lowest digest in front.
+    std::vector<Run*> heap_;
     std::optional<Digest> previous_;
   };
 
-  explicit DistinctDigests(size_t run_digests = 1 << 19) : run_digests_(run_digests) {}
+  // The temporary file is in `folder`, or else in TMPDIR.
+  explicit DistinctDigests(size_t run_digests = 1 << 19, std::filesystem::path folder = {})
+      : run_digests_(run_digests), folder_(std::move(folder)) {}
 
   Status Add(const Digest& digest);
 
-  // These two may be called again.
+  // The digests can be read, or counted, any number of times.
   StatusOr<Cursor> Read();
   Status ForEach(const std::function<Status(std::span<const Digest>)>& visit);
 
  private:
   const size_t run_digests_;
+  const std::filesystem::path folder_;
   std::vector<Digest> buffer_;
   File file_;
   // Run i is from bound i to bound i + 1.

@@ -11,14 +11,10 @@
 namespace artifact_bloom {
 namespace {
 
-void RemoveAbandoned(const std::filesystem::path& folder, const std::string& prefix) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (!entry->path().filename().native().starts_with(prefix)) continue;
-    const StatusOr<File> file = File::Open(entry->path(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (file.ok() && file->TryLock()) unlink(entry->path().c_str());
-  }
+constexpr std::string_view kPendingMark = ".partial-";
+
+std::filesystem::path FolderOf(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
 }
 
 // Until it is locked, another writer may take a new file for an abandoned one.
@@ -44,12 +40,14 @@ StatusOr<File> File::Open(const std::filesystem::path& path, int flags, int mode
   return file;
 }
 
-StatusOr<File> File::Temporary() {
+StatusOr<File> File::Temporary(std::filesystem::path folder) {
+  const std::string advice = folder.empty() ? "; set TMPDIR" : Cat(" in ", folder);
   std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "artifact-bloom-XXXXXX";
-  if (error) return FailedPrecondition("there is no folder for temporary files; set TMPDIR");
+  if (folder.empty()) folder = std::filesystem::temp_directory_path(error);
+  if (error) return FailedPrecondition("there is no folder for temporary files", advice);
+  std::string path = folder / Cat(".artifact-bloom", kPendingMark, "XXXXXX");
   File file(mkostemp(path.data(), O_CLOEXEC | O_APPEND));
-  if (!file.is_open()) return SystemError("cannot create a temporary file; set TMPDIR");
+  if (!file.is_open()) return SystemError("cannot create a temporary file", advice);
   unlink(path.c_str());
   return file;
 }
@@ -88,6 +86,12 @@ StatusOr<uint64_t> File::Size() const {
 
 bool File::TryLock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
 
+StatusOr<Pipe> Pipe::Make() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("cannot make a pipe");
+  return Pipe{File(ends[0]), File(ends[1])};
+}
+
 StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path) {
   AB_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   std::string content;
@@ -101,33 +105,53 @@ StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path) {
   return InvalidArgument(path, " is larger than 16 MiB");
 }
 
-Status ReplaceFile(const std::filesystem::path& path,
-                   std::initializer_list<std::string_view> parts) {
+StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const std::filesystem::path& path) {
   struct stat existing{};
   if (stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
     return FailedPrecondition(path, " is not a regular file");
   }
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  const std::string prefix = Cat(".", path.filename(), ".partial-");
-  RemoveAbandoned(folder, prefix);
-  std::string temporary;
-  const File file = CreateLocked(folder / prefix, temporary);
-  if (!file.is_open()) return SystemError("cannot create a file in ", folder);
+  std::unique_ptr<PendingFile> pending(new PendingFile(path));
+  pending->file_ =
+      CreateLocked(FolderOf(path) / Cat(".", path.filename(), kPendingMark), pending->hidden_path_);
+  if (!pending->file_.is_open()) return SystemError("cannot create a file in ", FolderOf(path));
+  return pending;
+}
 
-  Status outcome;
-  for (const std::string_view part : parts) {
-    if (outcome.ok()) outcome = file.Write(part);
+PendingFile::~PendingFile() {
+  if (file_.is_open() && !hidden_path_.empty()) unlink(hidden_path_.c_str());
+}
+
+void PendingFile::RemoveAbandoned(const std::filesystem::path& folder, const std::string& name) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string found = entry->path().filename();
+    const bool is_pending = name.empty() ? found.starts_with('.') && found.contains(kPendingMark)
+                                         : found.starts_with(Cat(".", name, kPendingMark));
+    if (!is_pending) continue;
+    const StatusOr<File> file = File::Open(entry->path(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (file.ok() && file->TryLock()) unlink(entry->path().c_str());
   }
-  if (outcome.ok() &&
-      (fsync(file.descriptor()) != 0 || rename(temporary.c_str(), path.c_str()) != 0)) {
-    outcome = SystemError("cannot write");
+}
+
+Status PendingFile::Commit(bool is_durable) {
+  if ((is_durable && fsync(file_.descriptor()) != 0) ||
+      rename(hidden_path_.c_str(), path_.c_str()) != 0) {
+    return WithContext(SystemError("cannot write"), path_);
   }
-  if (!outcome.ok()) {
-    unlink(temporary.c_str());
-    return WithContext(outcome, path);
-  }
-  AB_ASSIGN_OR_RETURN(const File directory, File::Open(folder, O_RDONLY | O_DIRECTORY));
-  return fsync(directory.descriptor()) == 0 ? OkStatus() : SystemError("cannot sync ", folder);
+  hidden_path_.clear();
+  if (!is_durable) return OkStatus();
+  AB_ASSIGN_OR_RETURN(const File folder, File::Open(FolderOf(path_), O_RDONLY | O_DIRECTORY));
+  return fsync(folder.descriptor()) == 0 ? OkStatus()
+                                         : SystemError("cannot sync ", FolderOf(path_));
+}
+
+Status ReplaceFile(const std::filesystem::path& path,
+                   std::initializer_list<std::string_view> parts) {
+  PendingFile::RemoveAbandoned(FolderOf(path), path.filename());
+  AB_ASSIGN_OR_RETURN(const std::unique_ptr<PendingFile> pending, PendingFile::Create(path));
+  for (const std::string_view part : parts) AB_RETURN_IF_ERROR(pending->Write(part));
+  return pending->Commit(/*is_durable=*/true);
 }
 
 }  // namespace artifact_bloom

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -26,8 +27,8 @@ class File {
   // `flags` are those of open(2). The error names the path.
   static StatusOr<File> Open(const std::filesystem::path& path, int flags, int mode = 0600);
 
-  // One without a name, in TMPDIR, to which writes append.
-  static StatusOr<File> Temporary();
+  // A file without a name, to which writes append. It is in `folder`, or else in TMPDIR.
+  static StatusOr<File> Temporary(std::filesystem::path folder = {});
 
   int descriptor() const { return descriptor_; }
   bool is_open() const { return descriptor_ >= 0; }
@@ -45,11 +46,46 @@ class File {
   int descriptor_ = -1;
 };
 
+// The two ends of a pipe.
+struct Pipe {
+  // Neither end is passed on to a program that is started.
+  static StatusOr<Pipe> Make();
+
+  File reading;
+  File writing;
+};
+
 // For configuration: refuses a file of more than 16 MiB.
 StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path);
 
-// Writes a private temporary file, syncs it and renames it to `path`, which is thus always whole.
-// Also removes the temporary files of writers that were killed.
+// A file that is written under a hidden name, and then renamed to its path. So the path always has
+// a whole file. Only its owner may read it. It is deleted unless it is committed.
+class PendingFile {
+ public:
+  static StatusOr<std::unique_ptr<PendingFile>> Create(const std::filesystem::path& path);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  // Deletes what killed writers left in a folder: for the file with this name, or else for any.
+  static void RemoveAbandoned(const std::filesystem::path& folder, const std::string& name = "");
+
+  const File& file() const { return file_; }
+  // Errors name the path.
+  Status Write(std::string_view bytes) const { return WithContext(file_.Write(bytes), path_); }
+  // With `is_durable`, it waits until the file and its name would survive a power cut.
+  Status Commit(bool is_durable);
+
+ private:
+  explicit PendingFile(std::filesystem::path path) : path_(std::move(path)) {}
+
+  const std::filesystem::path path_;
+  // Empty once the file is committed.
+  std::string hidden_path_;
+  File file_;
+};
+
+// Writes a PendingFile durably, and first removes any that a killed writer of this path left.
 Status ReplaceFile(const std::filesystem::path& path,
                    std::initializer_list<std::string_view> parts);
 

@@ -40,6 +40,14 @@ HeaderList Sign(CURL* curl, const S3Signing& s3) {
   return headers;
 }
 
+HeaderList Authorize(CURL* curl, const std::string& authorization) {
+  HeaderList headers(nullptr, curl_slist_free_all);
+  if (authorization.empty()) return headers;
+  headers.reset(curl_slist_append(nullptr, ("Authorization: " + authorization).c_str()));
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  return headers;
+}
+
 CURL* NewHandle() {
   static std::once_flag once;
   std::call_once(once, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
@@ -63,6 +71,16 @@ std::string FormDecode(std::string text) {
   return {decoded.get(), static_cast<size_t>(size)};
 }
 
+std::string HostOfUrl(const std::string& url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
+  char* host = nullptr;
+  if (curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(parts.get(), CURLUPART_HOST, &host, 0) != CURLUE_OK) {
+    return "";
+  }
+  return ToLower(std::unique_ptr<char, decltype(&curl_free)>(host, curl_free).get());
+}
+
 HttpClient::HttpClient() : handle_(NewHandle(), curl_easy_cleanup) {}
 
 // NOLINTBEGIN(google-runtime-int): libcurl's options are longs.
@@ -73,7 +91,8 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_NOBODY, request.method == HttpRequest::Method::kHead ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request.s3 == nullptr ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION,
+                   request.s3 == nullptr && !request.asks_for_credentials ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "artifact-bloom");
@@ -85,7 +104,12 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, AbortIfStopped);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
   const HeaderList headers =
-      request.s3 == nullptr ? HeaderList(nullptr, curl_slist_free_all) : Sign(curl, *request.s3);
+      request.s3 == nullptr ? Authorize(curl, request.authorization) : Sign(curl, *request.s3);
+  if (!request.form.empty()) {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.form.c_str());
+  } else if (request.asks_for_credentials) {
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  }
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
     return Unavailable(curl_easy_strerror(code));
   }

@@ -17,6 +17,7 @@ struct S3Signing {
   std::string ca_bundle;
 };
 
+// One request to a store, or to a service that gives credentials.
 struct HttpRequest {
   enum class Method : uint8_t { kGet, kHead };
 
@@ -25,8 +26,14 @@ struct HttpRequest {
   // If set, the request is signed, and a redirect is not followed.
   const S3Signing* s3 = nullptr;
   Duration timeout = method == Method::kHead ? 10s : 60s;
+  // For a service that gives credentials. No redirect is followed, since it would get the secret.
+  // With a form, the request is a POST. Without one, it goes through no proxy.
+  bool asks_for_credentials = false;
+  std::string form;
+  std::string authorization;
 };
 
+// The parts of a response that callers need.
 struct HttpResponse {
   // Whether the server is busy or in trouble, so that asking again may help.
   bool may_pass() const { return status >= 500 || status == 429; }
@@ -41,12 +48,16 @@ struct HttpResponse {
   int64_t content_length = -1;
 };
 
-// As SigV4 wants it: upper-case hex for everything but unreserved characters.
+// Encodes all but the unreserved characters, in upper-case hex, as AWS's signatures require.
 std::string PercentEncode(std::string_view text);
 // Undoes that, and takes a plus for a space.
 std::string FormDecode(std::string text);
 
-// Keeps its connections open between requests. Not thread-safe.
+// As libcurl reads it, so with brackets around an IPv6 address. Empty if it is no valid URL.
+std::string HostOfUrl(const std::string& url);
+
+// Sends HTTP requests with libcurl, and keeps its connections open between them. Not thread-safe,
+// so each thread has its own.
 class HttpClient {
  public:
   HttpClient();

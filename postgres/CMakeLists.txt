@@ -24,4 +24,4 @@ inline constexpr const char* kMigrationBlock = R\"embedded(@migration@)embedded\
 find_sources(sources .)
 add_library(postgres STATIC ${sources})
 target_include_directories(postgres SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(postgres PUBLIC platform PkgConfig::postgres)
+target_link_libraries(postgres PUBLIC platform PkgConfig::postgres nlohmann_json::nlohmann_json)

@@ -1,5 +1,7 @@
 #include "postgres/admin.h"
 
+#include "postgres/schema/version.h"
+
 namespace artifact_bloom {
 
 StatusOr<bool> PostgresAdmin::Create(const std::string& catalog,
@@ -14,12 +16,34 @@ StatusOr<bool> PostgresAdmin::Create(const std::string& catalog,
 }
 
 StatusOr<uint64_t> PostgresAdmin::Drop(const std::string& catalog, bool force, Duration lock_wait,
-                                       const CallLimits& caller) {
+                                       const CallLimits& caller, const std::string& origin) {
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Run({.lock_timeout = lock_wait, .caller = caller},
+      pool_.Run({.lock_timeout = lock_wait, .caller = caller, .origin = origin},
                 "SELECT artifact_bloom.drop_catalog($1, $2) AS held", {catalog, force}));
   return rows[0].Number("held");
+}
+
+StatusOr<bool> PostgresAdmin::EndFeed(const std::string& catalog, const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
+                                "SELECT artifact_bloom.end_feed($1) AS was_fed", {catalog}));
+  return rows[0].Flag("was_fed");
+}
+
+StatusOr<std::map<std::string, FeedSummary>> PostgresAdmin::ReadFeedSummaries(
+    const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Read(Lane::kRead, "SELECT * FROM artifact_bloom.feed_summaries()", {},
+                                 {pool_.timeout(), caller}));
+  std::map<std::string, FeedSummary> all;
+  for (int i = 0; i < rows.size(); ++i) {
+    const Row row = rows[i];
+    all[std::string(row.Bytes("name"))] = {ToSeconds(row.Milliseconds("synced_at")),
+                                           std::string(row.Bytes("problem")),
+                                           row.Flag("is_abandoned")};
+  }
+  return all;
 }
 
 Status PostgresAdmin::Prune(Duration retention, const std::stop_token& stop) {
@@ -27,11 +51,10 @@ Status PostgresAdmin::Prune(Duration retention, const std::stop_token& stop) {
       const Rows rights,
       pool_.Read(Lane::kRead, "SELECT has_function_privilege($1::text, 'EXECUTE') AS may_prune",
                  {"artifact_bloom.prune(interval)"}, {pool_.timeout(), {.stop = stop}}));
-  const std::string interval = Cat(retention / 1ms, " milliseconds");
   for (bool has_more = rights[0].Flag("may_prune"); has_more;) {
     AB_ASSIGN_OR_RETURN(const Rows rows,
                         pool_.Run({.lock_timeout = pool_.timeout(), .caller = {.stop = stop}},
-                                  "SELECT artifact_bloom.prune($1) AS has_more", {interval}));
+                                  "SELECT artifact_bloom.prune($1) AS has_more", {retention}));
     has_more = rows[0].Flag("has_more");
   }
   return OkStatus();
@@ -49,6 +72,32 @@ StatusOr<std::vector<LockHolder>> PostgresAdmin::ReadLockHolders(const std::stop
                        std::string(rows[i].Bytes("holder"))});
   }
   return holders;
+}
+
+StatusOr<std::map<std::string, CollectionCounts>> PostgresAdmin::ReadCollectionCounts(
+    const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Read(Lane::kRead,
+                                 "SELECT states.* FROM artifact_bloom.check_schema($1), "
+                                 "artifact_bloom.collection_states() states",
+                                 {kSchemaVersion}, {pool_.timeout(), caller}));
+  std::map<std::string, CollectionCounts> all;
+  for (int i = 0; i < rows.size(); ++i) {
+    const Row row = rows[i];
+    CollectionCounts& counts = all[std::string(row.Bytes("name"))];
+    counts = {row.Number("open_leases"), row.Milliseconds("oldest_lease_ms"), row.Number("retired"),
+              row.Number("claimed")};
+    if (!row.IsNull("collector")) counts.collector = row.Bytes("collector");
+  }
+  return all;
+}
+
+StatusOr<uint64_t> PostgresAdmin::ReadSizeBytes(const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Read(Lane::kRead, "SELECT artifact_bloom.schema_size() AS size", {},
+                                 {pool_.timeout(), caller}));
+  if (rows[0].IsNull("size")) return Unavailable("a table is locked");
+  return rows[0].Number("size");
 }
 
 }  // namespace artifact_bloom

@@ -5,6 +5,8 @@
 
 namespace artifact_bloom {
 
+// Calls the functions of schema/functions/catalogs.sql and prune.sql, and those that report on the
+// database. Thread-safe.
 class PostgresAdmin final : public CatalogAdmin {
  public:
   explicit PostgresAdmin(Pool& primary) : pool_(primary) {}
@@ -12,9 +14,14 @@ class PostgresAdmin final : public CatalogAdmin {
   StatusOr<bool> Create(const std::string& catalog, std::optional<KeyNormalization> normalization,
                         const CallLimits& caller) override;
   StatusOr<uint64_t> Drop(const std::string& catalog, bool force, Duration lock_wait,
-                          const CallLimits& caller) override;
+                          const CallLimits& caller, const std::string& origin) override;
+  StatusOr<bool> EndFeed(const std::string& catalog, const CallLimits& caller) override;
+  StatusOr<std::map<std::string, FeedSummary>> ReadFeedSummaries(const CallLimits& caller) override;
   Status Prune(Duration retention, const std::stop_token& stop) override;
   StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) override;
+  StatusOr<std::map<std::string, CollectionCounts>> ReadCollectionCounts(
+      const CallLimits& caller) override;
+  StatusOr<uint64_t> ReadSizeBytes(const CallLimits& caller) override;
 
  private:
   Pool& pool_;

@@ -11,7 +11,7 @@ Attachment AttachmentFromRow(const Row& row) {
                         .where_sql = std::string(row.Bytes("where_sql")),
                         .state = AttachmentState::kDirty,
                         .journal_pending = row.Flag("journal_pending"),
-                        .seal_count = row.Number("seal_count"),
+                        .flush_count = row.Number("seal_count"),
                         .skipped_rows = row.Number("skipped_rows"),
                         .dirty_reason = std::string(row.Bytes("dirty_reason")),
                         .blocker = std::string(row.Bytes("blocker")),
@@ -24,7 +24,7 @@ Attachment AttachmentFromRow(const Row& row) {
 
 CatalogState StateFromRow(const Row& row) {
   return {{.name = std::string(row.Bytes("name")),
-           .id = row.Number("catalog_id"),
+           .identity = row.Id("identity"),
            .normalization = KeyNormalizationNamed(row.Bytes("key_normalization")),
            .revision = row.ToRevision(),
            .live_count = row.Number("live_count"),

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "postgres/client/pool.h"
-#include "src/catalog/mirror.h"
+#include "src/catalog/attachment_store.h"
 
 namespace artifact_bloom {
 

@@ -18,12 +18,13 @@ StatusOr<Answers> LookUpIn(Pool& pool, const LookupPin& pin, std::span<const Dig
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
       pool.Read(Lane::kRead,
-                "SELECT found.* FROM artifact_bloom.check_schema($8), artifact_bloom.lookup($1, "
-                "$2, $3, $4, $5, $6, $7) found",
+                "SELECT found.* FROM artifact_bloom.check_schema($8), "
+                "artifact_bloom.check_identity($1, $9), "
+                "artifact_bloom.lookup($1, $2, $3, $4, $5, $6, $7) found",
                 {pin.catalog, pin.anchor ? Param(pin.anchor->version) : std::nullopt,
                  pin.anchor ? Param(pin.anchor->commit_id) : std::nullopt, pin.read_version,
                  pin.named_version, pin.named_commit_id, std::span<const Digest>(distinct),
-                 kSchemaVersion},
+                 kSchemaVersion, pin.catalog_identity},
                 {timeout, limits}));
   const Row row = rows[0];
   if (row.IsNull("version"))

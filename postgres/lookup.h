@@ -5,6 +5,8 @@
 
 namespace artifact_bloom {
 
+// Calls the SQL function `lookup`, on a replica if that is safe and otherwise on the primary.
+// Thread-safe.
 class PostgresLookup final : public ExactLookup {
  public:
   explicit PostgresLookup(Cluster& cluster) : cluster_(cluster) {}

@@ -5,13 +5,15 @@
 
 namespace artifact_bloom {
 
+// Calls the functions of schema/functions/writes.sql, write_ids.sql, imports.sql and
+// import_parts.sql. Thread-safe.
 class PostgresWriter final : public CatalogWriter {
  public:
   explicit PostgresWriter(Pool& primary) : pool_(primary) {}
 
   StatusOr<CatalogState> ReadState(const std::string& catalog) override;
-  StatusOr<std::vector<Totals>> Apply(const std::string& catalog, const UpdateGroup& group,
-                                      Pace pace, const CallLimits& caller) override;
+  StatusOr<GroupResult> Apply(const std::string& catalog, const UpdateGroup& group,
+                              Timeouts timeouts, const CallLimits& caller) override;
   Status Stage(const ImportPlan& plan, std::span<const Digest> digests,
                const CallLimits& caller) override;
   StatusOr<WriteResult> Commit(const ImportPlan& plan, const ImportCommit& commit,
@@ -19,6 +21,10 @@ class PostgresWriter final : public CatalogWriter {
   void Discard(const ImportPlan& plan) override;
 
  private:
+  // `planned` is the result of commit_import.
+  StatusOr<WriteResult> CommitParts(const ImportPlan& plan, const ImportCommit& commit,
+                                    const CallLimits& caller, const Row& planned);
+
   Pool& pool_;
 };
 

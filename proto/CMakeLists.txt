@@ -3,8 +3,8 @@ target_link_libraries(proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 target_include_directories(proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(proto PRIVATE -w)
 
-foreach(name artifact_bloom/v1/existence artifact_bloom/v1/catalog grpc/health/v1/health
-             grpc/reflection/v1alpha/reflection)
+foreach(name artifact_bloom/v1/existence artifact_bloom/v1/catalog artifact_bloom/v1/lease
+             artifact_bloom/v1/collection grpc/health/v1/health grpc/reflection/v1alpha/reflection)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_custom_command(
     OUTPUT ${generated}.pb.cc ${generated}.pb.h ${generated}.grpc.pb.cc ${generated}.grpc.pb.h

@@ -28,6 +28,20 @@ void SetFilter(const ServingReport& report, v1::FilterStatus& filter) {
   filter.set_age_seconds(ToSeconds(report.snapshot_age));
 }
 
+void SetCache(const ServingReport& report, v1::CacheStatus& cache) {
+  const Snapshot& snapshot = *report.snapshot;
+  cache.set_digest_count(snapshot.known_count());
+  cache.set_size_bytes(report.known_set_bytes);
+  cache.set_complete(snapshot.needs_no_lookups());
+  if (snapshot.disk == nullptr) return;
+  v1::DigestFileStatus& file = *cache.mutable_file();
+  file.set_catalog_version(snapshot.disk->file()->label().revision.version);
+  file.set_size_bytes(snapshot.disk->file()->file_bytes());
+  file.set_unmerged_changes(snapshot.disk->change_count());
+  file.set_memory_bytes(snapshot.disk->memory_bytes());
+  file.set_answers_reads(!snapshot.knows_all());
+}
+
 void SetCounts(const CatalogCounters& counters, v1::AnswerCounts& counts) {
   const auto ratio = [](uint64_t part, uint64_t rest) {
     return part == 0 ? 0 : static_cast<double>(part) / static_cast<double>(part + rest);
@@ -41,12 +55,12 @@ void SetCounts(const CatalogCounters& counters, v1::AnswerCounts& counts) {
   counts.set_lookups_saved_ratio(ratio(counts.negatives(), counts.maybes() + counts.unfiltered()));
 }
 
-void SetAttachment(const MirrorReport& mirror, v1::AttachmentStatus& status) {
-  const Attachment& attachment = mirror.attachment;
+void SetAttachment(const AttachmentReport& report, v1::AttachmentStatus& status) {
+  const Attachment& attachment = report.attachment;
   status.set_table(ToValidUtf8(attachment.table));
   status.set_state(std::string(NameOf(attachment.state)));
   status.set_skipped_rows(attachment.skipped_rows);
-  status.set_journal_lag_seconds(ToSeconds(Clock::Real().Now() - mirror.covered_at));
+  status.set_journal_lag_seconds(ToSeconds(Clock::Real().Now() - report.current_as_of));
   status.set_digest_sql(ToValidUtf8(attachment.digest_sql));
   status.set_where_sql(ToValidUtf8(attachment.where_sql));
   if (attachment.state == AttachmentState::kDirty)
@@ -65,14 +79,18 @@ void SetFeed(const FeedReport& feed, v1::FeedStatus& status) {
   status.set_drift_added(state.drift_added);
   status.set_drift_removed(state.drift_removed);
   status.set_last_event_time(state.event_at_unix_s);
+  status.set_last_sync_unmatched(state.last_sync.unmatched);
+  status.set_unmatched_advice(ToValidUtf8(state.last_sync.unmatched_advice));
+  status.set_refused_events(feed.refused_events);
 }
 
-std::string ProblemOf(const CatalogReport& report) {
-  if (report.mirror && !report.mirror->problem.empty()) return report.mirror->problem;
-  if (report.feed && !report.feed->state.problem.empty()) return report.feed->state.problem;
-  const CatalogHead& head = report.serving.head;
-  return Cat(!report.feed && head.awaits_sync.value_or(false) ? AwaitsFirstSync(head.name)
-                                                              : report.serving.problem);
+void SetCollection(const CollectionCounts& counts, v1::CollectionStatus& status) {
+  status.set_open_leases(counts.open_leases);
+  status.set_oldest_lease_age_seconds(ToSeconds(counts.oldest_lease_age));
+  status.set_retired_digests(counts.retired);
+  status.set_claimed_digests(counts.claimed);
+  status.set_collecting(counts.collector.has_value());
+  status.set_collector(ToValidUtf8(counts.collector.value_or("")));
 }
 
 }  // namespace
@@ -85,17 +103,16 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
   status.set_digest_count(serving.head.live_count);
   status.set_key_normalization(std::string(NameOf(serving.head.normalization)));
   status.set_state(StateOf(serving));
-  status.set_problem(ToValidUtf8(ProblemOf(report)));
+  status.set_problem(ToValidUtf8(report.Problem()));
   status.set_scanning(serving.is_loading);
   if (serving.snapshot != nullptr) SetFilter(serving, *status.mutable_filter());
-  if (serving.snapshot != nullptr && serving.snapshot->known != nullptr) {
-    v1::CacheStatus& cache = *status.mutable_cache();
-    cache.set_digest_count(serving.snapshot->known->size());
-    cache.set_size_bytes(serving.known_set_bytes);
-    cache.set_complete(serving.snapshot->knows_all());
-  }
-  if (report.mirror) SetAttachment(*report.mirror, *status.mutable_attachment());
+  if (serving.snapshot != nullptr && serving.snapshot->known != nullptr)
+    SetCache(serving, *status.mutable_cache());
+  if (report.attachment) SetAttachment(*report.attachment, *status.mutable_attachment());
   if (report.feed) SetFeed(*report.feed, *status.mutable_feed());
+  if (report.feed_summary) status.set_last_sync_time(report.feed_summary->synced_at_unix_s);
+  status.set_identity(std::string(AsText(serving.head.identity)));
+  SetCollection(report.collection, *status.mutable_collection());
   SetCounts(*report.counters, *status.mutable_answers());
   status.set_waiting_writes(report.counters->writes_waiting);
   if (report.lock) {
@@ -109,6 +126,7 @@ v1::GetStatusResponse StatusOf(const ServerReport& report) {
   v1::GetStatusResponse status;
   status.set_server_version(kProgramVersion);
   status.set_database_up(report.is_database_up);
+  status.set_database_size_bytes(report.database_size_bytes);
   for (const CatalogReport& catalog : report.catalogs) *status.add_catalogs() = StatusOf(catalog);
   return status;
 }

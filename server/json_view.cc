@@ -1,6 +1,7 @@
 #include "server/json_view.h"
 
-#include "src/util/text.h"
+#include "artifact_bloom/v1/existence.pb.h"
+#include "src/digest/digest.h"
 
 namespace artifact_bloom {
 namespace {
@@ -15,6 +16,12 @@ nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
     for (int i = 0; i < values.FieldSize(message, field); ++i) {
       list.push_back(ToJson(values.GetRepeatedMessage(message, field, i)));
     }
+    return list;
+  }
+  if (field->message_type() == v1::DigestList::descriptor()) {
+    auto list = nlohmann::ordered_json::array();
+    const auto& digests = static_cast<const v1::DigestList&>(values.GetMessage(message, field));
+    for (const Digest& digest : AsDigests(digests.packed())) list.push_back(digest.Hex());
     return list;
   }
   switch (field->type()) {
@@ -38,7 +45,7 @@ nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
 }  // namespace
 
 nlohmann::ordered_json ToJson(const google::protobuf::Message& message) {
-  nlohmann::ordered_json object;
+  auto object = nlohmann::ordered_json::object();
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = message.GetDescriptor()->field(i);
     object[field->name()] = FieldToJson(message, field);

@@ -6,9 +6,20 @@
 
 #include "postgres/client/pool.h"
 #include "server/tls.h"
+#include "sources/feeds/store_feed.h"
 #include "src/service/services.h"
 
 namespace artifact_bloom {
+
+// One feed, from --sync or from the configuration file.
+struct FeedSettings {
+  StoreSettings store;
+  FeedOptions options;
+};
+using FeedsByCatalog = std::map<std::string, FeedSettings>;
+
+// Takes "CATALOG=" off the start of an option's value, and gives the name. Unset if it has none.
+StatusOr<std::optional<std::string>> TakeCatalogName(std::string& text);
 
 // The options of `serve`; its --help says what each means.
 struct ServerOptions {
@@ -29,10 +40,13 @@ struct ServerOptions {
   std::string listen = "127.0.0.1:50051";
   std::string http_listen = "off";
   std::vector<std::string> http_hosts;
+  std::string redis_listen = "off";
   std::string metrics_listen = "127.0.0.1:9464";
+  size_t metrics_max_catalogs = 250;
   std::optional<unsigned> socket_mode;
   size_t threads = 0;
   Duration drain_timeout = 10s;
+  Duration client_timeout = 1min;
   Duration import_idle_timeout = 10min;
 
   TlsFiles tls;
@@ -44,8 +58,7 @@ struct ServerOptions {
   std::string snapshot_dir;
   std::vector<std::string> confirm_urls;
   size_t confirm_concurrency = 16;
-  std::vector<std::string> syncs;
-  size_t sync_connections = 16;
+  FeedsByCatalog feeds;
 };
 
 }  // namespace artifact_bloom

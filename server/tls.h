@@ -1,11 +1,12 @@
 #pragma once
 
-#include <grpcpp/security/server_credentials.h>
-
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "src/util/status.h"
+
+struct ssl_ctx_st;
 
 namespace artifact_bloom {
 
@@ -20,7 +21,12 @@ struct TlsFiles {
 // Names what is wrong with the files, which gRPC would only log at each handshake.
 Status CheckTlsFiles(const TlsFiles& files);
 
-// Plain text without a certificate. The files are read again every second.
-StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentialsFor(const TlsFiles& files);
+// OpenSSL's settings for the connections of a server.
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+// Loads copies of the files, with the same checks. An error names the original.
+StatusOr<TlsContext> LoadTlsCopies(const TlsFiles& originals, const TlsFiles& copies);
+// When its certificate expires, in Unix time.
+int64_t ExpiryOf(const TlsContext& context);
 
 }  // namespace artifact_bloom

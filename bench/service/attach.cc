@@ -47,13 +47,13 @@ void BenchTriggers(const BenchOptions& options, const Postgres& db) {
   MustExecute(AttachCommand(url, "blob"));
   std::vector<double> bare;
   std::vector<double> triggered;
-  std::vector<double> sealed;
+  std::vector<double> flushed;
   for (int round = 0; round < options.rounds; ++round) {
     bare.push_back(InsertsPerSecond(url, "bare", 2 * options.duration()));
     triggered.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
     const Server server({"--database", url});
     server->CountPresent({}, Latest());
-    sealed.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
+    flushed.push_back(InsertsPerSecond(url, "blob", 2 * options.duration()));
     server->CountPresent({}, Latest());
     if (Cat(server->GetStatus().value().digest_count()) != sql("SELECT count(*) FROM blob")) {
       throw std::runtime_error("the catalog differs from its table");
@@ -62,7 +62,7 @@ void BenchTriggers(const BenchOptions& options, const Postgres& db) {
   PrintHeader({"The application, 16 clients", "Inserts a second", "Ratio"});
   for (const auto& [name, rates] : {std::pair("bare table", bare),
                                     {"with the triggers", triggered},
-                                    {"and a server sealing, on the same cores", sealed}}) {
+                                    {"and a server flushing, on the same cores", flushed}}) {
     PrintRow({name, Short(Median(rates)), Short(Median(rates) / Median(bare))});
   }
 }
@@ -94,7 +94,7 @@ void BenchFirstFill(const BenchOptions& options, const Postgres& db) {
             mib(sql.Number(disk) - disk_before), mib(sql.Number(log_bytes) - log_before)});
 }
 
-// Sealed journal rows cannot be vacuumed while an older snapshot is open.
+// Flushed journal rows cannot be vacuumed while an older snapshot is open.
 void BenchOldSnapshot(const BenchOptions& options, const Postgres& db) {
   const std::string url = NewDatabase(db, "old");
   Sql sql(url);
@@ -119,7 +119,7 @@ void BenchOldSnapshot(const BenchOptions& options, const Postgres& db) {
           ", 'hex') FROM generate_series(1, ", rows, ") i"));
   Eventually([&] { return server.Metric("inserted_item_count") > static_cast<double>(rows); },
              10min);
-  PrintRow({Cat("one from before ", WithCommas(rows), " rows were sealed"), median_ms(false),
+  PrintRow({Cat("one from before ", WithCommas(rows), " rows were flushed"), median_ms(false),
             median_ms(true)});
 }
 

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "bench/service/workload.h"
+#include "bench/service/contenders.h"
 #include "tests/harness/postgres.h"
 #include "tests/harness/server.h"
 
@@ -16,6 +16,7 @@ struct BenchOptions {
   double seconds = 2;
   std::string bloom_redis;
   std::string chart;
+  std::string previous;
 
   Duration duration() const {
     return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
@@ -23,27 +24,36 @@ struct BenchOptions {
 };
 
 // Each part prints its tables, as Markdown.
-// Fills the catalog "default" and the peer's table `plain`, which the next seven need.
+// Fills the catalog "default" and the peer's table `plain`, which the next group needs.
 void BenchImport(const BenchOptions& options, const Postgres& db);
 void BenchLoad(const BenchOptions& options, const Postgres& db);
+void BenchRedis(const BenchOptions& options, const Postgres& db);
 void BenchReads(const BenchOptions& options, const Postgres& db);
 void BenchChurn(const BenchOptions& options, const Postgres& db);
-void BenchSkew(const BenchOptions& options, const Postgres& db);
+void BenchBeyondMemory(const BenchOptions& options, Postgres& db);
 void BenchWrites(const BenchOptions& options, const Postgres& db);
 void BenchExport(const BenchOptions& options, const Postgres& db);
 void BenchHttp(const BenchOptions& options, const Postgres& db);
+void BenchLeases(const BenchOptions& options, const Postgres& db);
+void BenchCollect(const BenchOptions& options, const Postgres& db);
 // These make their own databases.
+void BenchPrevious(const BenchOptions& options, const Postgres& db);
 void BenchFeeds(const BenchOptions& options, const Postgres& db);
 void BenchResync(const BenchOptions& options, const Postgres& db);
 void BenchClients(const BenchOptions& options, const Postgres& db);
 void BenchAttach(const BenchOptions& options, const Postgres& db);
 void BenchSizing(const BenchOptions& options, const Postgres& db);
+void BenchImportInParts(const BenchOptions& options, const Postgres& db);
+void BenchIdleCatalogs(const BenchOptions& options, const Postgres& db);
+void BenchWatchers(const BenchOptions& options, const Postgres& db);
+void BenchManyServers(const BenchOptions& options, const Postgres& db);
 
 // Returns the URL of a new database with the catalog "default".
-inline std::string NewDatabase(const Postgres& db, const std::string& name) {
+inline std::string NewDatabase(const Postgres& db, const std::string& name,
+                               const std::string& program = kProgram) {
   db("CREATE DATABASE " + name);
   const std::string url = db.url() + "?dbname=" + name;
-  MustExecute({kProgram, "init", "--database", url});
+  MustExecute({program, "init", "--database", url});
   return url;
 }
 

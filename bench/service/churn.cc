@@ -22,7 +22,7 @@ VersionTimes WriteAHundredASecond(const std::string& url, TimePoint end) {
   return commits;
 }
 
-// The versions that default reads named, about a millisecond apart, until the last commit shows.
+// The versions that cached reads named, about a millisecond apart, until the last commit shows.
 VersionTimes WatchVersions(const Server& server, TimePoint end,
                            const std::shared_future<VersionTimes>& commits) {
   VersionTimes seen;

@@ -1,8 +1,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "bench/service/bench.h"
-#include "loader/source.h"
-#include "loader/store/blob_probe.h"
+#include "sources/source.h"
+#include "sources/store/blob_probe.h"
 #include "tests/harness/bucket.h"
 #include "tests/support/samples.h"
 

@@ -24,12 +24,32 @@ void BenchClients(const BenchOptions& /*options*/, const Postgres& db) {
   const char* installed = secure_getenv("ARTIFACT_BLOOM_CLIENTS");
   if (installed == nullptr) throw std::runtime_error("run scripts/test-clients --bench");
   const std::filesystem::path user = installed;
-  const Server server({"--database", NewDatabase(db, "clients")});
-  server.AwaitFilter();
+  const std::string url = NewDatabase(db, "clients");
+  Sql sql(url);
+  sql("CREATE TABLE plain (digest bytea PRIMARY KEY); INSERT INTO plain SELECT "
+      "sha256(convert_to(i::text, 'UTF8')) FROM generate_series(0, 299999) i;"
+      "SELECT artifact_bloom.add('default', array_agg(digest)) FROM plain GROUP BY "
+      "get_byte(digest, 0)");
+  MustExecute({kProgram, "attach", "--database", url, "--catalog", "attached", "--table", "plain",
+               "--digest", "digest"});
+  sql("VACUUM ANALYZE");
+  const std::string redis = LoopbackAddress(FreePort());
+  const Server server({"--database", url, "--redis-listen", redis});
+  for (const char* catalog : {"default", "attached"}) server.AwaitFilter(catalog);
+  const Strings addresses = {server.address(), url, "redis://" + redis};
+  PrintHeader({"One call at a time, from", "Digests", "Way", "ms a call", "÷ PostgreSQL"});
+  std::cout << MustExecute(Strings{user / "venv/bin/python",
+                                   SOURCE_DIR "/clients/python/bench_sequential.py"} +
+                           addresses)
+            << MustExecute(Strings{"node", user / "bench_sequential.mjs"} + addresses);
+
+  // The next ones expect some of those digests to be absent.
+  const Server small({"--database", NewDatabase(db, "merged")});
+  small.AwaitFilter();
   PrintHeader({"Single checks, 1,000 in flight", "Package, a second", "Bare stub", "Ratio"});
   std::cout << MustExecute({user / "venv/bin/python", SOURCE_DIR "/clients/python/bench.py",
-                            server.address()})
-            << MustExecute({"node", user / "bench.mjs", server.address()});
+                            small.address()})
+            << MustExecute({"node", user / "bench.mjs", small.address()});
 }
 
 }  // namespace artifact_bloom

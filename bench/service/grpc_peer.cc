@@ -1,7 +1,7 @@
 #include <deque>
 
 #include "bench/service/peers.h"
-#include "tests/harness/server.h"
+#include "tests/harness/leases.h"
 
 namespace artifact_bloom {
 namespace {
@@ -11,13 +11,22 @@ class GrpcClient final : public Peer {
   GrpcClient(const std::shared_ptr<grpc::Channel>& channel, GrpcCall kind)
       : stub_(v1::ExistenceService::NewStub(channel)),
         writer_(v1::CatalogService::NewStub(channel)),
-        kind_(kind) {
+        kind_(kind),
+        api_{channel} {
+    if (kind == GrpcCall::kLeasedRead) {
+      *batch_.mutable_consistency() = *single_.mutable_consistency() =
+          lease_.emplace(TestLease::Open(api_, 3600)).consistency();
+    }
     if (kind == GrpcCall::kLatestRead)
       *batch_.mutable_consistency() = *single_.mutable_consistency() = Latest();
   }
 
+  ~GrpcClient() override {
+    if (lease_) lease_->Close(api_).IgnoreError();
+  }
+
   bool gives_answers() const override {
-    return kind_ == GrpcCall::kRead || kind_ == GrpcCall::kLatestRead;
+    return kind_ != GrpcCall::kReadOfEmptyServer && kind_ != GrpcCall::kUpdate;
   }
 
   void Send(size_t slot, std::span<const Digest> digests) override {
@@ -70,6 +79,8 @@ class GrpcClient final : public Peer {
   const std::unique_ptr<v1::ExistenceService::Stub> stub_;
   const std::unique_ptr<v1::CatalogService::Stub> writer_;
   const GrpcCall kind_;
+  const Api api_;
+  std::optional<TestLease> lease_;
   v1::UpdateRequest update_;
   grpc::CompletionQueue queue_;
   std::deque<Call> calls_;

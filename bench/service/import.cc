@@ -1,3 +1,4 @@
+#include "absl/strings/str_join.h"
 #include "bench/service/bench.h"
 #include "tests/support/samples.h"
 
@@ -31,6 +32,37 @@ void BenchImport(const BenchOptions& options, const Postgres& db) {
                "Database bytes a digest"});
   PrintRow({"one run", Short(count / ours_s), Short(count / bare_s), Short(bare_s / ours_s),
             Short(catalog_bytes / count)});
+}
+
+void BenchImportInParts(const BenchOptions& options, const Postgres& db) {
+  const TempDir folder;
+  const uint64_t count = options.digests * 3 / 10;
+  WriteFile(folder / "listing", HexLines(Samples("imported", count)));
+  PrintHeader({Cat(Short(static_cast<double>(count)), " new digests, one run"), "Seconds",
+               "Longest single write meanwhile, s"});
+  int databases = 0;
+  for (const Strings& command : {Strings{"add"}, Strings{"add", "--in-parts"},
+                                 Strings{"replace", "--in-parts", "--force"}}) {
+    const Server server({"--database", NewDatabase(db, Cat("parts", ++databases)),
+                         "--write-timeout", "1h", "--snapshot-dir", folder / Cat(databases)});
+    Api patient = server.api();
+    patient.deadline = 1h;
+    Process import(Strings{kProgram} + command +
+                   Strings{"--from", folder / "listing", "--server", server.address()});
+    double longest_s = 0;
+    const double seconds = SecondsFor([&] {
+      for (uint64_t i = 0; import.IsRunning(); ++i) {
+        const auto write = [&] {
+          static_cast<void>(patient.Update(Samples("small", 1, i)).value());
+        };
+        longest_s = std::max(longest_s, SecondsFor(write));
+        std::this_thread::sleep_for(50ms);
+      }
+    });
+    if (const Outcome outcome = import.Wait(); outcome.exit_code != 0)
+      throw std::runtime_error(outcome.err);
+    PrintRow({absl::StrJoin(command, " "), Short(seconds), Short(longest_s)});
+  }
 }
 
 }  // namespace artifact_bloom

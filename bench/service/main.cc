@@ -12,8 +12,9 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load",   "reads",  "http",   "export", "skew",  "churn",
-                   "writes", "attach", "sizing", "feeds",  "resync"};
+  Strings parts = {"load",  "reads",  "redis",  "leases",  "http",     "export",
+                   "skew",  "churn",  "writes", "collect", "attach",   "sizing",
+                   "feeds", "resync", "parts",  "idle",    "watchers", "servers"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");
@@ -25,8 +26,10 @@ int Main(int argc, char** argv) {
       ->check(CLI::Range(0.01, 600.0));
   app.add_option("--bloom-redis", options.bloom_redis, "HOST:PORT of a Redis that has BF.MEXISTS");
   app.add_option("--chart", options.chart, "An SVG file to draw");
+  app.add_option("--previous", options.previous,
+                 "An earlier release's program, for the part previous");
   app.add_option("--only", parts, "The parts to run")
-      ->check(CLI::IsMember(parts + Strings{"clients"}));
+      ->check(CLI::IsMember(parts + Strings{"clients", "previous"}));
   app.add_option("--empty-server", empty_server)->group("");
   CLI11_PARSE(app, argc, argv);
   // As the server does; this is for the client and the empty server.
@@ -38,7 +41,7 @@ int Main(int argc, char** argv) {
 
   std::signal(SIGPIPE, SIG_IGN);
   // Enough for the catalog and the peer's table to stay warm together, up to 12M digests.
-  const Postgres db(
+  Postgres db(
       {"fsync=on",
        Cat("shared_buffers=", std::min<uint64_t>(128 + (options.digests / 3000), 4096), "MB"),
        "max_wal_size=16GB", "checkpoint_timeout=1h", "maintenance_work_mem=512MB"});
@@ -46,22 +49,20 @@ int Main(int argc, char** argv) {
             << " cores, PostgreSQL " << db("SHOW server_version") << ", medians of "
             << options.rounds << " rounds\n";
   const auto needs_import = [](const std::string& part) {
-    return std::ranges::count(Strings{"load", "reads", "http", "export", "skew", "churn", "writes"},
+    return std::ranges::count(Strings{"load", "reads", "redis", "leases", "http", "export", "skew",
+                                      "churn", "writes", "collect"},
                               part) > 0;
   };
   if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
-  for (const auto& [name, run] : {std::pair("load", &BenchLoad),
-                                  {"reads", BenchReads},
-                                  {"http", BenchHttp},
-                                  {"export", BenchExport},
-                                  {"skew", BenchSkew},
-                                  {"churn", BenchChurn},
-                                  {"writes", BenchWrites},
-                                  {"attach", BenchAttach},
-                                  {"sizing", BenchSizing},
-                                  {"feeds", BenchFeeds},
-                                  {"resync", BenchResync},
-                                  {"clients", BenchClients}}) {
+  using Part = std::pair<const char*, std::function<void(const BenchOptions&, Postgres&)>>;
+  for (const auto& [name, run] :
+       {Part("load", BenchLoad),       {"reads", BenchReads},       {"redis", BenchRedis},
+        {"leases", BenchLeases},       {"http", BenchHttp},         {"export", BenchExport},
+        {"skew", BenchBeyondMemory},   {"churn", BenchChurn},       {"writes", BenchWrites},
+        {"collect", BenchCollect},     {"previous", BenchPrevious}, {"attach", BenchAttach},
+        {"sizing", BenchSizing},       {"feeds", BenchFeeds},       {"resync", BenchResync},
+        {"parts", BenchImportInParts}, {"idle", BenchIdleCatalogs}, {"watchers", BenchWatchers},
+        {"servers", BenchManyServers}, {"clients", BenchClients}}) {
     if (std::ranges::count(parts, name) > 0) run(options, db);
   }
   return 0;

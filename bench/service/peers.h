@@ -9,16 +9,24 @@
 // connections, requests are pipelined.
 namespace artifact_bloom {
 
-enum class GrpcCall : uint8_t { kRead, kLatestRead, kReadOfEmptyServer, kUpdate };
+enum class GrpcCall : uint8_t { kRead, kLatestRead, kLeasedRead, kReadOfEmptyServer, kUpdate };
 
 std::unique_ptr<Peer> GrpcPeer(const std::string& address, GrpcCall call = GrpcCall::kRead);
 // Single checks on keep-alive connections.
 std::unique_ptr<Peer> HttpPeer(int port, size_t connections, bool is_latest);
-// Prepared binary queries on the table `plain`.
+// The first two use the table `plain`. The last finds digests in `protected`, and marks them as
+// used.
+enum class PostgresCall : uint8_t { kRead, kInsert, kProtect };
+
+// Prepared binary queries.
 std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections,
-                                   bool inserts = false);
+                                   PostgresCall call = PostgresCall::kRead);
 
 enum class RedisType : uint8_t { kSet, kBloom };
+
+// For any server that speaks the Redis protocol, ours included.
+std::unique_ptr<Peer> RedisPeer(const std::string& address, const std::string& key,
+                                size_t connections, RedisType type = RedisType::kSet);
 
 // The members under a key of its own, which is deleted with this object.
 class RedisKey {

@@ -10,18 +10,24 @@ namespace {
 
 class PostgresClient final : public SocketPeer {
  public:
-  PostgresClient(const std::string& url, size_t connections, bool inserts) : inserts_(inserts) {
+  PostgresClient(const std::string& url, size_t connections, PostgresCall call)
+      : inserts_(call == PostgresCall::kInsert) {
+    // One value comes back sooner than a row for each digest.
+    const char* for_many =
+        call == PostgresCall::kProtect
+            ? "WITH found AS (UPDATE protected SET used = now() WHERE digest = ANY ($1) RETURNING "
+              "digest) SELECT string_agg(digest, '') FROM found"
+            : "SELECT string_agg(digest, '') FROM plain WHERE digest = ANY ($1)";
     while (connections_.size() < connections) {
       PGconn* connection = connections_.emplace_back(PQconnectdb(url.c_str()), PQfinish).get();
-      // One value comes back sooner than a row for each digest.
-      const Rows prepared(
-          PQexec(connection,
-                 "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET "
-                 "enable_bitmapscan = off;"
-                 "PREPARE add (bytea) AS INSERT INTO plain VALUES ($1);"
-                 "PREPARE one (bytea) AS SELECT digest FROM plain WHERE digest = $1;"
-                 "PREPARE many (bytea[]) AS SELECT string_agg(digest, '') FROM plain WHERE digest "
-                 "= ANY ($1)"));
+      const Rows prepared(PQexec(
+          connection, Cat("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET "
+                          "enable_bitmapscan = off;"
+                          "PREPARE add (bytea) AS INSERT INTO plain VALUES ($1);"
+                          "PREPARE one (bytea) AS SELECT digest FROM plain WHERE digest = $1;"
+                          "PREPARE many (bytea[]) AS ",
+                          for_many)
+                          .c_str()));
       if (PQresultStatus(prepared.get()) != PGRES_COMMAND_OK ||
           PQenterPipelineMode(connection) != 1) {
         throw std::runtime_error(PQerrorMessage(connection));
@@ -73,8 +79,8 @@ class PostgresClient final : public SocketPeer {
 
 }  // namespace
 
-std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections, bool inserts) {
-  return std::make_unique<PostgresClient>(url, connections, inserts);
+std::unique_ptr<Peer> PostgresPeer(const std::string& url, size_t connections, PostgresCall call) {
+  return std::make_unique<PostgresClient>(url, connections, call);
 }
 
 }  // namespace artifact_bloom

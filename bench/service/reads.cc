@@ -1,5 +1,3 @@
-
-
 #include <absl/strings/str_replace.h>
 
 #include "bench/service/bench.h"
@@ -28,18 +26,22 @@ constexpr std::array<Work, 8> kWorks = {
      {"Single, present", 1, 32, 1},
      {"Single, absent", 1, 32, 0}}};
 
-struct Contender {
-  std::string name;
-  std::unique_ptr<Peer> peer;
-  std::vector<Measurement> rounds;
-
-  double MedianOf(double Measurement::* figure) const {
-    std::vector<double> values;
-    values.reserve(rounds.size());
-    for (const Measurement& round : rounds) values.push_back(round.*figure);
-    return Median(values);
-  }
+struct RedisWork {
+  const char* name;
+  const char* key;
+  size_t batch;
+  size_t connections;
+  // The requests in flight on each connection.
+  size_t depth = 1;
 };
+
+constexpr std::array<RedisWork, 6> kRedisWorks = {
+    {{"Single, cached, 32 connections", "default:cached", 1, 32},
+     {"The same, pipelined by 64", "default:cached", 1, 32, 64},
+     {"Batches of 200, cached, one caller", "default:cached", 200, 1},
+     {"Batches of 200, `latest`, one caller", "default", 200, 1},
+     {"Batches of 200, `latest`, 16 callers", "default", 200, 16},
+     {"Single, `latest`, 32 connections", "default", 1, 32}}};
 
 // Everything that is asked, running and filled.
 class Stores {
@@ -52,28 +54,45 @@ class Stores {
     if (!options.bloom_redis.empty())
       bloom_ = std::make_unique<RedisKey>(options.bloom_redis, RedisType::kBloom, options.digests);
     db("CHECKPOINT");
-    db("CREATE EXTENSION pg_prewarm; SELECT pg_prewarm('plain_pkey'), "
+    db("CREATE EXTENSION IF NOT EXISTS pg_prewarm; SELECT pg_prewarm('plain_pkey'), "
        "pg_prewarm('artifact_bloom.digests_pkey')");
     ours_.AwaitFilter();
     uncached_.AwaitFilter();
   }
 
-  std::vector<Contender> ContendersFor(const Work& work) const {
-    std::vector<Contender> all;
-    all.emplace_back("artifact-bloom", GrpcPeer(ours_.address(), work.call));
+  Contenders ContendersFor(const Work& work) const {
+    Contenders all;
+    all.Add("artifact-bloom", GrpcPeer(ours_.address(), work.call));
     for (const size_t connections : {work.in_flight, size_t{1}}) {
       const char* form = connections < work.in_flight ? ", pipelined" : "";
-      all.emplace_back(Cat("PostgreSQL", form), PostgresPeer(db_.url(), connections));
-      all.emplace_back(Cat("SMISMEMBER", form), set_->NewPeer(connections));
-      if (bloom_ != nullptr)
-        all.emplace_back(Cat("BF.MEXISTS", form), bloom_->NewPeer(connections));
+      all.Add(Cat("PostgreSQL", form), PostgresPeer(db_.url(), connections));
+      all.Add(Cat("SMISMEMBER", form), set_->NewPeer(connections));
+      if (bloom_ != nullptr) all.Add(Cat("BF.MEXISTS", form), bloom_->NewPeer(connections));
       if (work.batch > 1) break;
     }
-    all.emplace_back("empty gRPC server",
-                     GrpcPeer(LoopbackAddress(empty_port_), GrpcCall::kReadOfEmptyServer));
+    all.Add("empty gRPC server",
+            GrpcPeer(LoopbackAddress(empty_port_), GrpcCall::kReadOfEmptyServer));
     // What the filter alone gives, in the same run.
     if (work.present_share == 0 && work.batch > 1)
-      all.emplace_back("without the known set", GrpcPeer(uncached_.address()));
+      all.Add("without the known set", GrpcPeer(uncached_.address()));
+    return all;
+  }
+
+  // Our server's Redis protocol comes first here.
+  Contenders RedisContendersFor(const RedisWork& work, const std::string& with_two_threads) const {
+    Contenders all;
+    all.Add("artifact-bloom",
+            RedisPeer(LoopbackAddress(our_redis_port_), work.key, work.connections));
+    if (bloom_ != nullptr) all.Add("RedisBloom", bloom_->NewPeer(work.connections));
+    all.Add("Redis's set", set_->NewPeer(work.connections));
+    all.Add("PostgreSQL", PostgresPeer(db_.url(), work.connections));
+    all.Add("artifact-bloom, two serving threads",
+            RedisPeer(with_two_threads, work.key, work.connections));
+    if (work.depth == 1) {
+      const bool is_cached = std::string_view(work.key).ends_with(":cached");
+      all.Add("artifact-bloom, gRPC",
+              GrpcPeer(ours_.address(), is_cached ? GrpcCall::kRead : GrpcCall::kLatestRead));
+    }
     return all;
   }
 
@@ -95,10 +114,11 @@ class Stores {
   const BenchOptions& options_;
   const Postgres& db_;
   const int redis_port_ = FreePort();
+  const int our_redis_port_ = FreePort();
   const int empty_port_ = FreePort();
   Process redis_{{"redis-server", "--bind", "127.0.0.1", "--port", Cat(redis_port_), "--save", ""}};
   Process empty_{EmptyServerCommand(empty_port_)};
-  Server ours_{{"--database", db_.url()}};
+  Server ours_{{"--database", db_.url(), "--redis-listen", LoopbackAddress(our_redis_port_)}};
   Server uncached_{{"--database", db_.url(), "--max-cache-bytes", "0"}};
   std::unique_ptr<RedisKey> set_;
   std::unique_ptr<RedisKey> bloom_;
@@ -106,31 +126,31 @@ class Stores {
 
 }  // namespace
 
+void BenchRedis(const BenchOptions& options, const Postgres& db) {
+  const Stores stores(options, db);
+  const std::string address = LoopbackAddress(FreePort());
+  const Server with_two_threads(
+      {"--database", db.url(), "--redis-listen", address, "--threads", "2"});
+  with_two_threads.AwaitFilter();
+  Workload workload(options.digests, {0.95});
+  for (const RedisWork& work : kRedisWorks) {
+    Contenders contenders = stores.RedisContendersFor(work, address);
+    contenders.Run(options, workload, work.batch, work.connections * work.depth);
+    contenders.Print(work.name);
+  }
+}
+
 void BenchReads(const BenchOptions& options, const Postgres& db) {
   Stores stores(options, db);
   std::vector<ChartGroup> chart;
   for (const Work& work : kWorks) {
     Workload workload(options.digests, {work.present_share});
-    std::vector<Contender> contenders = stores.ContendersFor(work);
-    for (const Contender& contender : contenders)
-      workload.Run(*contender.peer, work.batch, work.in_flight, options.duration() / 2);
-    for (int round = 0; round < options.rounds; ++round) {
-      for (Contender& contender : contenders) {
-        contender.rounds.push_back(
-            workload.Run(*contender.peer, work.batch, work.in_flight, options.duration()));
-      }
-    }
-    PrintHeader({Cat(work.name, ", ", work.in_flight, " in flight"), "Digests a second",
-                 "Ours ÷ this", "p50 ms", "p99 ms", "Wrong"});
+    Contenders contenders = stores.ContendersFor(work);
+    contenders.Run(options, workload, work.batch, work.in_flight);
+    contenders.Print(Cat(work.name, ", ", work.in_flight, " in flight"));
     chart.emplace_back(absl::StrReplaceAll(work.name, {{"`", ""}}));
-    for (const Contender& contender : contenders) {
-      const double rate = contender.MedianOf(&Measurement::digests_per_s);
-      PrintRow({contender.name, Short(rate),
-                Short(contenders.front().MedianOf(&Measurement::digests_per_s) / rate),
-                Short(contender.MedianOf(&Measurement::p50_ms)),
-                Short(contender.MedianOf(&Measurement::p99_ms)),
-                absl::StrFormat("%.2g%%", 100 * contender.MedianOf(&Measurement::wrong_share))});
-      if (!contender.name.contains("without")) chart.back().bars.emplace_back(contender.name, rate);
+    for (const auto& [name, rate] : contenders.Rates()) {
+      if (!name.contains("without")) chart.back().bars.emplace_back(name, rate);
     }
   }
   stores.PrintMemory();

@@ -26,34 +26,47 @@ void BenchSizing(const BenchOptions& options, const Postgres& db) {
   const std::string url = NewDatabase(db, "sizing");
   Sql sql(url);
   FillDirectly(sql, options.digests);
-  const auto mib = [](double bytes) { return Cat(std::lround(bytes / (1 << 20)), " MiB"); };
-  const uint64_t enough = KnownSet::kFixedBytes + (options.digests * KnownSet::kBytesPerDigest);
-  std::optional<Server> started;
-  const double load_s = SecondsFor([&] {
-    started.emplace(Strings{"--database", url, "--max-cache-bytes", Cat(enough)});
-    Eventually([&] { return started->Metric("cache_complete") == 1; }, 1h);
-  });
-  Server& server = started.value();  // NOLINT(bugprone-unchecked-optional-access): it is set above.
-  const double resident = 1024 * server.process().Figure("VmRSS");
-  const auto rate = [&](double present_share) {
-    Workload workload(options.digests, {present_share});
-    return Short(
-        workload.Run(*GrpcPeer(server.address()), 1000, 4, options.rounds * options.duration())
-            .digests_per_s);
-  };
-  const Strings rates = {rate(0), rate(1)};
-  Api patient = server.api();
-  patient.deadline = 1h;
-  if (const Status rebuilt = patient.Rebuild(); !rebuilt.ok())
-    throw std::runtime_error(Cat(rebuilt));
-  PrintHeader({"Digests", "Filter", "Known set", "Resident", "Peak, with a rescan",
-               "Absent a second", "Present a second", "Cold load", "Database"});
-  PrintRow(Strings{Short(static_cast<double>(options.digests)), mib(server.Metric("bit_count") / 8),
-                   mib(server.Metric("cache_bytes")), mib(resident),
-                   mib(1024 * server.process().Figure("VmHWM"))} +
-           rates +
-           Strings{Short(load_s) + " s",
-                   mib(sql.Number("SELECT pg_total_relation_size('artifact_bloom.digests')"))});
+  const auto count = static_cast<double>(options.digests);
+  PrintHeader({Cat(Short(count), " digests, one run"), "Own memory, bytes a digest", "Cold load, s",
+               "Restart, s", "Restart with unmerged changes, s", "Absent a second",
+               "Present a second", "Folder, bytes a digest", "Database, bytes a digest"});
+  const uint64_t enough = KnownSet::kFixedBytes + (2 * options.digests * KnownSet::kBytesPerDigest);
+  for (const auto& [name, budget] : {std::pair("on disk", enough / 20), {"in memory", enough}}) {
+    const TempDir folder;
+    std::optional<Server> started;
+    // Until "present" needs no query.
+    const auto start = [&] {
+      if (started) started->Stop();
+      return SecondsFor([&] {
+        started.emplace(Strings{"--database", url, "--snapshot-dir", folder.path(),
+                                "--max-cache-bytes", Cat(budget)});
+        Eventually([&] { return started->Metric("cache_complete") == 1; }, 1h);
+      });
+    };
+    const double cold_s = start();
+    Server& server = started.value();  // NOLINT(bugprone-unchecked-optional-access): it is started.
+    const auto rate = [&](double present_share) {
+      Workload workload(options.digests, {present_share});
+      return Short(
+          workload.Run(*GrpcPeer(server.address()), 1000, 4, options.rounds * options.duration())
+              .digests_per_s);
+    };
+    const Strings rates = {rate(0), rate(1)};
+    const double own_bytes = 1024 * server.process().Figure("RssAnon");
+    const double folder_bytes =
+        server.Metric("digest_file_bytes") + (server.Metric("bit_count") / 8);
+    const double restart_s = start();
+    // Just short of what starts a merge, and so the most that a restart has to follow.
+    const uint64_t unmerged = std::min<uint64_t>(options.digests / 100, 250'000);
+    sql(Cat("SELECT artifact_bloom.add('default', ", SqlSamples(name, unmerged), ")"));
+    const double later_restart_s = start();
+    if (server.log().contains("scan")) throw std::runtime_error(server.log());
+    PrintRow(Strings{name, Short(own_bytes / count), Short(cold_s), Short(restart_s),
+                     Short(later_restart_s)} +
+             rates +
+             Strings{Short(folder_bytes / count),
+                     Short(sql.Number("SELECT artifact_bloom.schema_size()") / count)});
+  }
 }
 
 }  // namespace artifact_bloom

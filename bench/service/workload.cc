@@ -13,7 +13,7 @@ Workload::Workload(uint64_t store_size, const Mix& mix) {
   std::bernoulli_distribution is_present(mix.present_share);
   // The logarithm of a Zipf rank is uniform.
   std::uniform_real_distribution<double> log_rank(0, std::log(static_cast<double>(store_size)));
-  for (uint64_t i = 0; i < std::min<uint64_t>(4'000'000, 4 * store_size); ++i) {
+  for (uint64_t i = 0; i < std::min(mix.most_questions, 4 * store_size); ++i) {
     const uint64_t member = mix.is_skewed ? static_cast<uint64_t>(std::exp(log_rank(random))) - 1
                                           : random() % store_size;
     truth_.push_back(is_present(random) ? 1 : 0);

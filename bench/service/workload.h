@@ -41,6 +41,7 @@ struct Mix {
   bool is_skewed = false;
   uint64_t seed = 0;
   std::string_view absent_prefix = "absent";
+  uint64_t most_questions = 4'000'000;
 };
 
 // Seeded questions with their true answers: too many to stay in a processor's cache.

@@ -14,7 +14,7 @@ void BenchUpdates(const BenchOptions& options, const Server& server, const Postg
   for (const size_t callers : {1, 64}) {
     const auto [ours, bare] =
         MedianRates(options, fresh, callers, *GrpcPeer(server.address(), GrpcCall::kUpdate),
-                    *PostgresPeer(db.url(), callers, /*inserts=*/true));
+                    *PostgresPeer(db.url(), callers, PostgresCall::kInsert));
     PrintRow({Cat(callers, " in flight"), Short(ours), Short(bare), Short(ours / bare)});
   }
 }

@@ -1,4 +1,4 @@
-#include "postgres/mirror/attach.h"
+#include "postgres/attach/attach.h"
 
 #include <iostream>
 
@@ -42,8 +42,10 @@ class AttachCommand {
     }
     if (print_sql_) {
       AB_ASSIGN_OR_RETURN(const std::string script, AttachScript(*session, plan_));
-      std::cout << script
-                << "-- A server then fills the catalog, as does 'artifact-bloom reconcile'.\n";
+      std::cout
+          << script
+          << "-- A server then fills the catalog, as does 'artifact-bloom reconcile --catalog "
+          << plan_.init.catalog << "'.\n";
       return 0;
     }
     AB_RETURN_IF_ERROR(Attach(*session, plan_, lock_wait_));

@@ -5,13 +5,14 @@
 #include "cli/commands/command.h"
 #include "cli/support/client.h"
 #include "cli/support/options.h"
+#include "cli/support/status_view.h"
 #include "server/json_view.h"
 #include "src/catalog/revision.h"
 
 namespace artifact_bloom {
 namespace {
 
-// What the three have in common.
+// What these commands have in common.
 class CatalogCommand {
  protected:
   void DeclareCommon(CLI::App& app, bool needs_name) {
@@ -82,9 +83,36 @@ class ListCatalogsCommand : CatalogCommand {
       if (catalog.has_attachment())
         text += ", attached to " + Printable(catalog.attachment().table());
       if (catalog.has_feed()) text += ", fed from " + Printable(catalog.feed().source());
+      text += ", " + Printable(catalog.state());
+      if (catalog.has_last_sync_time()) {
+        text += catalog.last_sync_time() == 0 ? ", not synced yet"
+                                              : ", last sync " + TimeText(catalog.last_sync_time());
+      }
+      if (!catalog.problem().empty()) text += ", problem: " + Printable(catalog.problem());
       text += '\n';
     }
     return Print(status, text);
+  }
+};
+
+class EndFeedCommand : CatalogCommand {
+ public:
+  void Declare(CLI::App& app) {
+    app.footer("Remove the feed from every server first. The catalog keeps its digests.");
+    DeclareCommon(app, /*needs_name=*/true);
+  }
+
+  StatusOr<int> Run() {
+    AB_RETURN_IF_ERROR(client().Connect());
+    v1::EndFeedRequest request;
+    request.set_catalog(name());
+    // A server that has just lost the feed counts as having it for a few seconds more.
+    AB_ASSIGN_OR_RETURN(
+        const v1::EndFeedResponse response,
+        client().CallWithRetries(client().catalogs(), &v1::CatalogService::Stub::EndFeed, request,
+                                 {.give_up_after = 10s}));
+    return Print(response, Cat("catalog ", name(),
+                               response.ended() ? " is no longer fed\n" : " has no feed\n"));
   }
 };
 
@@ -120,6 +148,7 @@ void AddCatalog(CLI::App& app, Action& action) {
   catalog.require_subcommand(1);
   AddCommand<CreateCatalogCommand>(catalog, action, "create", "Create an empty catalog");
   AddCommand<ListCatalogsCommand>(catalog, action, "list", "List the catalogs");
+  AddCommand<EndFeedCommand>(catalog, action, "end-feed", "Make a fed catalog an ordinary one");
   AddCommand<DropCatalogCommand>(catalog, action, "drop", "Delete a catalog and its history");
 }
 

@@ -30,8 +30,8 @@ class CheckCommand {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(client_.Connect());
     if (input_.has_keys()) {
-      AB_ASSIGN_OR_RETURN(const KeyNormalization normalization, client_.NormalizationOf(catalog_));
-      input_.set_normalization(normalization);
+      AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(),
+                          client_.PrepareKeys(catalog_, input_));
     }
     request_.set_catalog(catalog_);
     request_.set_confirm_store(!consistency().has_at_version());

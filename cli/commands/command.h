@@ -11,6 +11,7 @@ namespace artifact_bloom {
 
 inline constexpr int kExitAbsent = 1;
 inline constexpr int kExitDifferent = 1;
+inline constexpr int kExitProblem = 1;
 inline constexpr int kExitError = 2;
 
 // The command that was chosen. It returns the exit code.
@@ -31,15 +32,19 @@ void AddAttach(CLI::App& app, Action& action);
 void AddCatalog(CLI::App& app, Action& action);
 void AddChanges(CLI::App& app, Action& action);
 void AddCheck(CLI::App& app, Action& action);
+void AddCollect(CLI::App& app, Action& action);
 void AddDetach(CLI::App& app, Action& action);
 void AddHealth(CLI::App& app, Action& action);
 void AddInit(CLI::App& app, Action& action);
+void AddLease(CLI::App& app, Action& action);
+void AddLog(CLI::App& app, Action& action);
 void AddMigrate(CLI::App& app, Action& action);
 void AddRebuild(CLI::App& app, Action& action);
 void AddReconcile(CLI::App& app, Action& action);
 void AddServe(CLI::App& app, Action& action);
 void AddSnapshot(CLI::App& app, Action& action);
 void AddStatus(CLI::App& app, Action& action);
+void AddSync(CLI::App& app, Action& action);
 // export and diff.
 void AddExports(CLI::App& app, Action& action);
 // add, remove and replace.

@@ -3,7 +3,7 @@
 #include "cli/commands/command.h"
 #include "cli/support/database.h"
 #include "cli/support/options.h"
-#include "postgres/mirror/attach.h"
+#include "postgres/attach/attach.h"
 #include "src/catalog/revision.h"
 
 namespace artifact_bloom {

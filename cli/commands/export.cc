@@ -26,7 +26,11 @@ class CatalogExport {
   }
 
   Client& client() { return client_; }
-  const std::string& catalog() const { return catalog_; }
+
+  Status PrepareKeys(Input& input) {
+    AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(), client_.PrepareKeys(catalog_, input));
+    return OkStatus();
+  }
 
   // Visits the digests in ascending order.
   Status Read(Progress& progress, const std::function<Status(const Digest&)>& visit) {
@@ -89,9 +93,7 @@ class DiffCommand {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(export_.client().Connect());
     // Also finds a missing server or catalog before a long input is read.
-    AB_ASSIGN_OR_RETURN(const KeyNormalization normalization,
-                        export_.client().NormalizationOf(export_.catalog()));
-    input_.set_normalization(normalization);
+    AB_RETURN_IF_ERROR(export_.PrepareKeys(input_));
     AB_RETURN_IF_ERROR(Compare());
     AB_RETURN_IF_ERROR(output_.Print());
     return differs_ ? kExitDifferent : 0;

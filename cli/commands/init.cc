@@ -19,7 +19,7 @@ class InitCommand {
     for (const auto& [level, help] :
          {std::pair("reader", "An existing role to let read"),
           {"writer", "One to let add and remove too"},
-          {"maintainer", "One to let seal, sync, prune and manage catalogs too"}}) {
+          {"maintainer", "One to let flush journals, sync, prune and manage catalogs too"}}) {
       const auto grant = [this, level = level](const std::vector<std::string>& roles) {
         for (const std::string& role : roles) plan_.grants.emplace_back(role, level);
       };

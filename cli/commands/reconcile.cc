@@ -68,7 +68,7 @@ StatusOr<Reconciled> ReconcileWithProgress(const std::string& url, const std::st
       total = {total.missing + drift->missing, total.surplus + drift->surplus};
       AB_ASSIGN_OR_RETURN(CatalogState state, ReadCatalogState(pool, catalog));
       if (state.attachment && state.attachment->state == AttachmentState::kReady) {
-        // Frees the sealed rows without waiting for autovacuum. Only the owner may.
+        // Frees the flushed rows without waiting for autovacuum. Only the owner may.
         if (const auto connection = pool.Acquire(Lane::kSlow, {}); connection.ok()) {
           (*connection)->Execute("VACUUM (SKIP_LOCKED) artifact_bloom.journal", {}).IgnoreError();
         }

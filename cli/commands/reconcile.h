@@ -2,11 +2,12 @@
 
 #include <string>
 
-#include "postgres/mirror/reconcile.h"
+#include "postgres/attach/reconcile.h"
 #include "src/catalog/head.h"
 
 namespace artifact_bloom {
 
+// The state of an attached catalog after a reconcile, and what the reconcile had to change.
 struct Reconciled {
   Drift drift;
   CatalogHead head;

@@ -8,27 +8,37 @@
 #include "platform/distinct_digests.h"
 #include "platform/snapshot_files.h"
 #include "src/filter/filter_builder.h"
-#include "src/serving/options.h"
+#include "src/refresh/options.h"
 #include "src/util/random.h"
 
 namespace artifact_bloom {
 namespace {
 
-void PrintSnapshot(const LabelledFilter& content, bool as_json) {
+nlohmann::ordered_json FactsOf(const DigestFileLabel& label) {
+  return {{"catalog_identity", ToHex(label.catalog_identity)},
+          {"catalog_version", label.revision.version},
+          {"commit_id", ToHex(label.revision.commit_id)},
+          {"digest_count", label.digest_count}};
+}
+
+nlohmann::ordered_json FactsOf(const LabelledFilter& content) {
   const FilterInfo& info = content.filter->info();
-  const nlohmann::ordered_json facts = {{"format_version", kFileFormatVersion},
-                                        {"filter", NameOf(info.spec.kind)},
-                                        {"hash_protocol", std::to_underlying(info.spec.kind)},
-                                        {"catalog_version", content.revision.version},
-                                        {"commit_id", ToHex(content.revision.commit_id)},
-                                        {"bit_count", info.layout.bit_count},
-                                        {"hash_count", info.layout.hash_count},
-                                        {"payload_bytes", info.layout.bytes()},
-                                        {"expected_items", info.spec.expected_items},
-                                        {"inserted_items", info.inserted_items},
-                                        {"fill_ratio", content.filter->fill_ratio()},
-                                        {"target_fpp", info.spec.target_fpp},
-                                        {"modelled_fpp", content.filter->modelled_fpp()}};
+  return {{"format_version", kFileFormatVersion},
+          {"filter", NameOf(info.spec.kind)},
+          {"hash_protocol", std::to_underlying(info.spec.kind)},
+          {"catalog_version", content.revision.version},
+          {"commit_id", ToHex(content.revision.commit_id)},
+          {"bit_count", info.layout.bit_count},
+          {"hash_count", info.layout.hash_count},
+          {"payload_bytes", info.layout.bytes()},
+          {"expected_items", info.spec.expected_items},
+          {"inserted_items", info.inserted_items},
+          {"fill_ratio", content.filter->fill_ratio()},
+          {"target_fpp", info.spec.target_fpp},
+          {"modelled_fpp", content.filter->modelled_fpp()}};
+}
+
+void PrintFacts(const nlohmann::ordered_json& facts, bool as_json) {
   if (as_json) {
     std::cout << facts.dump() << '\n';
     return;
@@ -63,7 +73,7 @@ class SnapshotBuildCommand {
     if (spec_.expected_items != 0) AB_RETURN_IF_ERROR(PlanFilter(spec_, max_bytes_).status());
     AB_ASSIGN_OR_RETURN(const LabelledFilter content, Build());
     AB_RETURN_IF_ERROR(WriteSnapshotFile(output_, content));
-    PrintSnapshot(content, as_json_);
+    PrintFacts(FactsOf(content), as_json_);
     return 0;
   }
 
@@ -103,14 +113,16 @@ class SnapshotReadCommand {
   explicit SnapshotReadCommand(bool describes) : describes_(describes) {}
 
   void Declare(CLI::App& app) {
-    app.add_option("file", path_, "An ABF1 file")->type_name("FILE")->required();
+    app.add_option("file", path_, "A filter file, or a digest file (.abd)")
+        ->type_name("FILE")
+        ->required();
     if (describes_) app.add_flag("--json", as_json_, "Print one JSON object");
   }
 
   StatusOr<int> Run() {
-    AB_ASSIGN_OR_RETURN(const LabelledFilter content, ReadSnapshotFile(path_, kNoByteLimit));
+    AB_ASSIGN_OR_RETURN(const nlohmann::ordered_json facts, Read());
     if (describes_) {
-      PrintSnapshot(content, as_json_);
+      PrintFacts(facts, as_json_);
     } else {
       std::cout << path_ << ": ok\n";
     }
@@ -118,6 +130,17 @@ class SnapshotReadCommand {
   }
 
  private:
+  StatusOr<nlohmann::ordered_json> Read() const {
+    if (!path_.ends_with(".abd")) {
+      AB_ASSIGN_OR_RETURN(const LabelledFilter content, ReadSnapshotFile(path_, kNoByteLimit));
+      return FactsOf(content);
+    }
+    AB_ASSIGN_OR_RETURN(const auto file, OpenDigestFile(path_));
+    AB_RETURN_IF_ERROR(
+        WithContext(file->ForEach([](std::span<const Digest>) { return OkStatus(); }), path_));
+    return FactsOf(file->label());
+  }
+
   const bool describes_;
   std::string path_;
   bool as_json_ = false;

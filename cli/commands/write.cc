@@ -6,6 +6,7 @@
 #include "cli/support/input.h"
 #include "cli/support/options.h"
 #include "src/catalog/revision.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 namespace {
@@ -16,7 +17,7 @@ class WriteCommand {
   explicit WriteCommand(v1::ImportMode mode) : mode_(mode) {}
 
   void Declare(CLI::App& app) {
-    app.footer("The whole input becomes one version, or nothing changes.");
+    app.footer("The whole input becomes one version, or nothing changes, unless it is --in-parts.");
     input_.Declare(app);
     input_.AllowAnyOrder();
     AddCatalogOption(app, catalog_);
@@ -24,6 +25,13 @@ class WriteCommand {
       app.add_flag("--dry-run", dry_run_, "Count the changes, and make none");
       app.add_flag("--force", force_, "Allow an empty source, or the removal of more than half");
     }
+    app.add_flag("--in-parts", in_parts_,
+                 "Commit a large input as many small versions, so that no other write waits long");
+    AddParsed(app, "--write-id", "HEX", "Repeat a write whose outcome is unknown, within an hour",
+              [this](const std::string& hex) -> Status {
+                AB_ASSIGN_OR_RETURN(write_id_, IdFromHex(hex));
+                return OkStatus();
+              });
     app.add_flag("--json", as_json_, "Print one JSON object");
     client_.Declare(app);
   }
@@ -32,9 +40,9 @@ class WriteCommand {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(client_.Connect());
     // Also finds a missing server or catalog before a long input is read.
-    AB_ASSIGN_OR_RETURN(const KeyNormalization normalization, client_.NormalizationOf(catalog_));
-    input_.set_normalization(normalization);
-    AB_ASSIGN_OR_RETURN(const v1::ImportRequest header, Header());
+    AB_ASSIGN_OR_RETURN(const std::string identity, client_.PrepareKeys(catalog_, input_));
+    AB_ASSIGN_OR_RETURN(v1::ImportRequest header, Header());
+    header.mutable_header()->set_catalog_identity(identity);
     v1::ImportResponse response;
     AB_ASSIGN_OR_RETURN(const InputCounts counts, Import(header, response));
     Report(counts, response);
@@ -49,6 +57,8 @@ class WriteCommand {
     header.set_mode(mode_);
     header.set_dry_run(dry_run_);
     header.set_force(force_);
+    header.set_in_parts(in_parts_);
+    header.set_write_id(write_id_.data(), write_id_.size());
     if (mode_ != v1::IMPORT_MODE_REPLACE) return request;
     // Before the source is read: what is written from now on may be missing from it.
     v1::GetBaseRequest base_request;
@@ -80,12 +90,12 @@ class WriteCommand {
     const auto stream = client_.catalogs().Import(context.get(), &response);
     bool is_open = stream->Write(header);
     // The server ends an import that stays silent, and a source may be slow.
-    std::mutex writing;
+    Mutex writing;
     std::jthread keep_alive([&](const std::stop_token& stop) {
       v1::ImportRequest nothing;
       nothing.mutable_digests();
       while (SleepFor(5s, stop)) {
-        const std::lock_guard lock(writing);
+        const MutexLock lock(writing);
         stream->Write(nothing);
       }
     });
@@ -94,7 +104,7 @@ class WriteCommand {
     StatusOr<InputCounts> counts = input_.Read(progress, [&](const SourceEntry& entry) {
       packed += AsText(entry.digest.bytes);
       if (packed.size() >= kChunkBytes) {
-        const std::lock_guard lock(writing);
+        const MutexLock lock(writing);
         is_open = stream->Write(chunk);
         packed.clear();
       }
@@ -102,7 +112,11 @@ class WriteCommand {
     });
     keep_alive = {};
     if (counts.ok()) {
-      progress.SetLabel("digests being written");
+      // About as many as hold the catalog's lock for two seconds.
+      constexpr uint64_t kLargeImport = 100'000;
+      const bool is_large = counts->read > kLargeImport && !in_parts_ && !dry_run_;
+      progress.SetLabel(is_large ? "digests being written (other writes wait; see --in-parts)"
+                                 : "digests being written");
       v1::ImportRequest commit;
       commit.mutable_commit()->set_digest_count(counts->read);
       if (stream->Write(chunk)) stream->Write(commit);
@@ -111,8 +125,19 @@ class WriteCommand {
     stream->WritesDone();
     const Status finished = client_.Explain(stream->Finish());
     if (!counts.ok() && is_open) return counts;
-    AB_RETURN_IF_ERROR(finished);
+    AB_RETURN_IF_ERROR(counts.ok() ? WithAdviceOnRetrying(finished) : finished);
     return counts;
+  }
+
+  // For the outcome of a write whose commit was sent.
+  Status WithAdviceOnRetrying(const Status& outcome) const {
+    const bool is_unknown = absl::IsUnavailable(outcome) || absl::IsCancelled(outcome) ||
+                            absl::IsDeadlineExceeded(outcome);
+    if (!is_unknown || dry_run_) return outcome;
+    const bool is_part_unknown = in_parts_ && !Cat(outcome).contains("parts were committed");
+    return WithMessage(outcome,
+                       Cat(outcome, is_part_unknown ? "; some parts may have been committed" : "",
+                           "; to repeat the write safely, add --write-id ", ToHex(write_id_)));
   }
 
   void Report(const InputCounts& counts, const v1::ImportResponse& response) const {
@@ -138,6 +163,7 @@ class WriteCommand {
     }
     json["passed_over"] = nlohmann::ordered_json::object();
     for (const auto& [reason, count] : counts.passed_over) json["passed_over"][reason] = count;
+    if (counts.unmatched > 0) json["unmatched_files"] = counts.unmatched;
     text = Cat(dry_run_ ? "dry run: " : "", text, "; catalog ", catalog_, " is at version ",
                response.catalog_version());
     std::cout << (as_json_ ? json.dump() : text) << '\n';
@@ -149,8 +175,10 @@ class WriteCommand {
   Client client_;
   Input input_;
   std::string catalog_{kDefaultCatalog};
+  RandomId write_id_ = NewRandomId();
   bool dry_run_ = false;
   bool force_ = false;
+  bool in_parts_ = false;
   bool as_json_ = false;
 };
 

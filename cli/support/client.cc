@@ -107,7 +107,29 @@ Status Client::Explain(const grpc::Status& status) const {
         "cannot reach a server at ", server_, " (", status.error_message(),
         "); start one with 'artifact-bloom serve', or check --server and the TLS options");
   }
+  if (code == absl::StatusCode::kUnimplemented && status.error_message().empty()) {
+    return {code, Cat("the server at ", server_,
+                      " does not have this call (UNIMPLEMENTED); upgrade "
+                      "it to this program's release, or check that --server is an artifact-bloom")};
+  }
   return {code, Cat(status.error_message(), " (", absl::StatusCodeToString(code), ")")};
+}
+
+Status Client::Retry(const Retrying& how,
+                     const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const {
+  const Duration timeout = how.give_up_after.value_or(timeout_);
+  std::optional<TimePoint> first_failure;
+  for (Backoff backoff(50ms, 1s);; SleepFor(backoff.Next(), {})) {
+    const auto context = NewContext();
+    if (how.is_quick) context->set_deadline(std::chrono::system_clock::now() + timeout);
+    Status status = Explain(attempt(*context));
+    // A server that shuts down cancels the calls that it has not begun.
+    const bool may_pass = absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
+                          absl::IsCancelled(status);
+    const TimePoint now = Clock::Real().Now();
+    first_failure = first_failure.value_or(now);
+    if (!may_pass || now - *first_failure >= timeout) return status;
+  }
 }
 
 StatusOr<v1::BatchExistsResponse> Client::BatchExists(const v1::BatchExistsRequest& request) {
@@ -136,10 +158,11 @@ StatusOr<v1::GetStatusResponse> Client::GetStatus(const std::string& catalog) {
   return response;
 }
 
-StatusOr<KeyNormalization> Client::NormalizationOf(const std::string& catalog) {
+StatusOr<std::string> Client::PrepareKeys(const std::string& catalog, Input& input) {
   AB_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, GetStatus(catalog));
   if (status.catalogs().empty()) return Internal("the server did not describe the catalog");
-  return KeyNormalizationNamed(status.catalogs(0).key_normalization());
+  input.set_normalization(KeyNormalizationNamed(status.catalogs(0).key_normalization()));
+  return input.has_keys() ? status.catalogs(0).identity() : "";
 }
 
 }  // namespace artifact_bloom

@@ -10,13 +10,14 @@
 
 #include "artifact_bloom/v1/catalog.grpc.pb.h"
 #include "artifact_bloom/v1/existence.grpc.pb.h"
+#include "cli/support/input.h"
 #include "server/tls.h"
-#include "src/digest/key.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
 
-// The options that say how to reach a server, and the calls to it.
+// A command's connection to a server: the options that say how to reach it, and the calls to it.
+// After Connect, any thread may make calls.
 class Client {
  public:
   void Declare(CLI::App& app);
@@ -24,6 +25,7 @@ class Client {
 
   // Each of the rest requires Connect.
   v1::CatalogService::Stub& catalogs() { return *catalogs_; }
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   // With the token, and without a deadline.
   std::unique_ptr<grpc::ClientContext> NewContext() const;
   Status Explain(const grpc::Status& status) const;
@@ -41,12 +43,36 @@ class Client {
     return taken.ok() ? finished : taken;
   }
 
+  struct Retrying {
+    // How long to go on after the first failure. If it is unset, --timeout applies.
+    std::optional<Duration> give_up_after;
+    // Whether each attempt has that as its deadline too. Otherwise it has none.
+    bool is_quick = false;
+  };
+  // Makes a unary call that is safe to retry, and retries it through an outage or a rate limit.
+  template <typename Stub, typename Request, typename Response>
+  StatusOr<Response> CallWithRetries(Stub& stub,
+                                     grpc::Status (Stub::*method)(grpc::ClientContext*,
+                                                                  const Request&, Response*),
+                                     const Request& request, const Retrying& how) const {
+    Response response;
+    AB_RETURN_IF_ERROR(Retry(how, [&](grpc::ClientContext& context) {
+      return (stub.*method)(&context, request, &response);
+    }));
+    return response;
+  }
+
   // Waits out a rate limit or a full queue, within --timeout.
   StatusOr<v1::BatchExistsResponse> BatchExists(const v1::BatchExistsRequest& request);
   StatusOr<v1::GetStatusResponse> GetStatus(const std::string& catalog);
-  StatusOr<KeyNormalization> NormalizationOf(const std::string& catalog);
+  // Tells `input` how the catalog normalizes text keys. If the input has keys, returns the
+  // catalog's identity, to be sent with their digests so that they reach no other. Otherwise
+  // returns "".
+  StatusOr<std::string> PrepareKeys(const std::string& catalog, Input& input);
 
  private:
+  Status Retry(const Retrying& how,
+               const std::function<grpc::Status(grpc::ClientContext&)>& attempt) const;
   StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(bool is_local) const;
 
   std::string server_ = "127.0.0.1:50051";

@@ -17,6 +17,7 @@ class Database {
   // Exactly one must be given. A flag wins over the other's environment variable.
   Status Validate();
   bool is_private() const { return !data_dir_.empty(); }
+  const std::string& data_dir() const { return data_dir_; }
 
   // Starts the private PostgreSQL if there is one; it runs as long as this object lives.
   Status Open(PrivatePostgres::IfRunning if_running);

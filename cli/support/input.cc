@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "cli/support/options.h"
-#include "loader/listing/listing.h"
+#include "sources/listing/listing.h"
 
 namespace artifact_bloom {
 
@@ -22,9 +22,12 @@ void Input::Declare(CLI::App& app) {
                  "A listing, - for standard input, a folder, or s3://BUCKET/PREFIX")
       ->type_name("SOURCE")
       ->allow_extra_args(false);
-  AddChoice(app, "--format", options_.format, ListingFormats(), "The listing's form");
+  AddChoice(app, "--format", options_.format, ListingFormats(), "The listing's format");
   AddText(app, "--column", "NAME|N", options_.column,
           "The column or JSON key that holds the digests");
+  AddRepeated(app, "--layout", "TEMPLATE",
+              "Where the store keeps its blobs, such as data/{hex:0:2}/{hex}; repeatable",
+              [this](const std::string& text) { return options_.layouts.Add(text); });
   app.add_flag("--hash", options_.hash, "Hash the contents of the files that --from names");
   app.add_flag("--skip-invalid", options_.skip_invalid,
                "Report bad lines, instead of refusing the input");
@@ -38,6 +41,8 @@ Status Input::Validate() const {
       (options_.hash || options_.format != "auto" || !options_.column.empty())) {
     return InvalidArgument("--hash, --format and --column need --from");
   }
+  if (sources_.empty() && !options_.layouts.empty())
+    return InvalidArgument("--layout needs --from");
   for (const std::string& text : digests_) AB_RETURN_IF_ERROR(ParseDigestText(text).status());
   return OkStatus();
 }
@@ -61,6 +66,11 @@ StatusOr<InputCounts> Input::Read(Progress& progress,
                             [&](const PassedOver& more) {
                               for (const auto& [reason, count] : more)
                                 counts.passed_over[reason] += count;
+                            },
+                        .on_unmatched =
+                            [&](const UnmatchedFiles& files) {
+                              counts.unmatched += files.count();
+                              if (files.count() > 0) progress.Note(files.Describe());
                             }};
   for (const std::string& text : digests_) {
     AB_ASSIGN_OR_RETURN(const Digest digest, ParseDigestText(text));

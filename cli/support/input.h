@@ -5,14 +5,17 @@
 #include <vector>
 
 #include "cli/support/progress.h"
-#include "loader/source.h"
+#include "sources/source.h"
 
 namespace artifact_bloom {
 
+// What reading a command's input has found, for its summary line.
 struct InputCounts {
   uint64_t read = 0;
   uint64_t skipped = 0;
   PassedOver passed_over;
+  // Files that are named like a digest, and match no layout.
+  uint64_t unmatched = 0;
 };
 
 // The digests that a command is given: arguments, keys and sources, in that order.

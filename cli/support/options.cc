@@ -34,6 +34,21 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, const std::string
   return app.add_option_function<std::string>(name, callback, help)->type_name(type);
 }
 
+CLI::Option* AddRepeated(CLI::App& app, const std::string& name, const std::string& type,
+                         const std::string& help,
+                         const std::function<Status(const std::string&)>& parse) {
+  const auto callback = [name, parse](const CLI::results_t& texts) {
+    for (const std::string& text : texts) {
+      if (const Status parsed = parse(text); !parsed.ok())
+        throw CLI::ValidationError(name, Cat(parsed));
+    }
+    return true;
+  };
+  return app.add_option(name, callback, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
 StatusOr<uint64_t> ParseCount(const std::string& text, uint64_t least, uint64_t most) {
   uint64_t count = 0;
   if (!absl::SimpleAtoi(text, &count))
@@ -119,7 +134,7 @@ CLI::Option* AddVersionOption(CLI::App& app, const std::string& name, const std:
 CLI::Option* AddCommitIdOption(CLI::App& app, const std::string& help,
                                const std::function<void(const std::string&)>& take) {
   return AddParsed(app, "--commit-id", "HEX", help, [take](const std::string& hex) -> Status {
-    AB_ASSIGN_OR_RETURN(const CommitId id, CommitIdFromHex(hex));
+    AB_ASSIGN_OR_RETURN(const CommitId id, IdFromHex(hex));
     take(std::string(AsText(id)));
     return OkStatus();
   });

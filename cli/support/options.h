@@ -17,6 +17,10 @@ namespace artifact_bloom {
 CLI::Option* AddParsed(CLI::App& app, const std::string& name, const std::string& type,
                        const std::string& help,
                        const std::function<Status(const std::string&)>& parse);
+// The same for an option that may be given several times, with one value each time.
+CLI::Option* AddRepeated(CLI::App& app, const std::string& name, const std::string& type,
+                         const std::string& help,
+                         const std::function<Status(const std::string&)>& parse);
 StatusOr<uint64_t> ParseCount(const std::string& text, uint64_t least = 0,
                               uint64_t most = std::numeric_limits<uint64_t>::max());
 

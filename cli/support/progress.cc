@@ -20,19 +20,19 @@ Progress::~Progress() {
 }
 
 void Progress::SetLabel(std::string_view label) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (label_ != label) fraction_ = -1;
   label_ = label;
 }
 
 void Progress::Note(std::string_view line) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Clear();
   std::cerr << Printable(line) << '\n';
 }
 
 void Progress::Draw() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::string text =
       Cat(WithCommas(count_), " ", label_, ", ", (Clock::Real().Now() - began_) / 1s, "s");
   if (!is_terminal_) {

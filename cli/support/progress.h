@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include "src/util/mutex.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -32,8 +32,8 @@ class Progress {
   const TimePoint began_ = Clock::Real().Now();
   std::atomic<uint64_t> count_ = 0;
   std::atomic<double> fraction_ = -1;
-  std::mutex mutex_;
-  std::string label_;
+  Mutex mutex_;
+  std::string label_ ABSL_GUARDED_BY(mutex_);
   size_t frames_ = 0;
   std::jthread thread_;
 };

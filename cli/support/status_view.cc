@@ -22,11 +22,6 @@ std::string StateText(const v1::CatalogStatus& status) {
   return status.state();
 }
 
-std::string TimeText(double unix_seconds) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixSeconds(std::lround(unix_seconds)),
-                          absl::UTCTimeZone());
-}
-
 std::string LastSyncText(const v1::FeedStatus& feed) {
   if (feed.last_sync_time() == 0) return "none yet";
   return Cat(TimeText(feed.last_sync_time()), ": listed ", WithCommas(feed.last_sync_listed()),
@@ -35,7 +30,33 @@ std::string LastSyncText(const v1::FeedStatus& feed) {
              WithCommas(feed.last_sync_removed()));
 }
 
+// Calls `line` with the label and the pieces of each line.
+void DescribeFeed(const v1::CatalogStatus& status, const auto& line) {
+  if (status.has_feed()) {
+    const v1::FeedStatus& feed = status.feed();
+    line("fed from", feed.source(), feed.syncing() ? ", syncing now" : "");
+    line("last sync", LastSyncText(feed));
+    if (feed.last_sync_unmatched() > 0) line("not followed", feed.unmatched_advice());
+    line("drift repaired", WithCommas(feed.drift_added()), " added and ",
+         WithCommas(feed.drift_removed()), " removed since the first sync");
+    line("last event", feed.last_event_time() == 0 ? "none yet" : TimeText(feed.last_event_time()));
+  } else if (status.has_last_sync_time()) {
+    line("fed by", "another server; last sync ",
+         status.last_sync_time() == 0 ? "none yet" : TimeText(status.last_sync_time()));
+  }
+}
+
 }  // namespace
+
+std::string TimeText(double unix_seconds) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixSeconds(std::lround(unix_seconds)),
+                          absl::UTCTimeZone());
+}
+
+std::string ProblemText(const v1::CatalogStatus& status) {
+  if (!status.problem().empty()) return Printable(status.problem());
+  return status.state() == "filtered" || status.state() == "loading" ? "" : StateText(status);
+}
 
 std::string StatusText(const v1::CatalogStatus& status) {
   std::string text = Cat("catalog ", status.name(), "\n");
@@ -53,14 +74,17 @@ std::string StatusText(const v1::CatalogStatus& status) {
     line("--where", attachment.where_sql());
     if (!attachment.dirty_reason().empty()) line("dirty because", attachment.dirty_reason());
   }
-  if (status.has_feed()) {
-    const v1::FeedStatus& feed = status.feed();
-    line("fed from", feed.source(), feed.syncing() ? ", syncing now" : "");
-    line("last sync", LastSyncText(feed));
-    line("drift repaired", WithCommas(feed.drift_added()), " added and ",
-         WithCommas(feed.drift_removed()), " removed since the first sync");
-    line("last event", feed.last_event_time() == 0 ? "none yet" : TimeText(feed.last_event_time()));
+  DescribeFeed(status, line);
+  const v1::CollectionStatus& collection = status.collection();
+  if (collection.open_leases() > 0) {
+    line("leases", WithCommas(collection.open_leases()), " open, the oldest for ",
+         std::lround(collection.oldest_lease_age_seconds()), "s");
   }
+  if (collection.retired_digests() + collection.claimed_digests() > 0) {
+    line("garbage", WithCommas(collection.retired_digests()), " retired, ",
+         WithCommas(collection.claimed_digests()), " claimed");
+  }
+  if (collection.collecting()) line("collecting", collection.collector());
   if (!status.problem().empty()) line("problem", status.problem());
   if (status.has_lock()) {
     line("locked", "for ", std::lround(status.lock().held_seconds()), "s or more by ",
@@ -82,6 +106,12 @@ std::string StatusText(const v1::CatalogStatus& status) {
     line("known set", cache.complete() ? "complete, " : "partial, ", HumanBytes(cache.size_bytes()),
          ", holds ", WithCommas(cache.digest_count()), "; settled ",
          WithCommas(answers.cache_hits()), " of ", WithCommas(answers.maybes()), " maybes");
+  }
+  if (status.cache().has_file()) {
+    const v1::DigestFileStatus& file = status.cache().file();
+    line("digest file", HumanBytes(file.size_bytes()), " at version ", file.catalog_version(), ", ",
+         WithCommas(file.unmerged_changes()), " changes since; ",
+         file.answers_reads() ? "answers reads" : "kept for a restart");
   }
   line("lookups saved", Percent(answers.lookups_saved_ratio()), " of ",
        WithCommas(answers.negatives() + answers.maybes() + answers.unfiltered()),

@@ -7,7 +7,7 @@
 namespace artifact_bloom {
 
 bool Replica::TakeTurn() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!is_down_) return true;
   const TimePoint now = Clock::Real().Now();
   if (now < retry_at_) return false;
@@ -16,7 +16,7 @@ bool Replica::TakeTurn() {
 }
 
 void Replica::NoteOutcome(const Status& outcome) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool is_down =
       (absl::IsUnavailable(outcome) && !HasCause(outcome, Cause::kReplicaBehind)) ||
       absl::IsFailedPrecondition(outcome) || absl::IsInternal(outcome) || absl::IsDataLoss(outcome);
@@ -35,9 +35,9 @@ Cluster::Cluster(const DatabaseAddress& primary, const std::vector<DatabaseAddre
                  const PoolOptions& options)
     : primary_(primary, ServerRole::kPrimary, options) {
   // The primary can answer instead, so a replica gets less time.
-  const PoolOptions brief{options.max_connections, std::min<Duration>(options.timeout, 1s)};
+  const PoolOptions short_threads{options.max_connections, std::min<Duration>(options.timeout, 1s)};
   for (const DatabaseAddress& address : replicas) {
-    replicas_.push_back(std::make_unique<Replica>(address, brief, replicas_.size() + 1));
+    replicas_.push_back(std::make_unique<Replica>(address, short_threads, replicas_.size() + 1));
   }
 }
 

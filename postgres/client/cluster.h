@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "postgres/client/pool.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
@@ -23,10 +23,10 @@ class Replica {
  private:
   Pool pool_;
   const size_t number_;
-  std::mutex mutex_;
-  bool is_down_ = false;
-  TimePoint retry_at_;
-  Backoff backoff_{500ms, 30s};
+  Mutex mutex_;
+  bool is_down_ ABSL_GUARDED_BY(mutex_) = false;
+  TimePoint retry_at_ ABSL_GUARDED_BY(mutex_);
+  Backoff backoff_ ABSL_GUARDED_BY(mutex_){500ms, 30s};
 };
 
 // The primary and its replicas. Thread-safe.

@@ -59,6 +59,11 @@ StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& connec
   return opened;
 }
 
+Status Connection::PrepareToIdle(const WaitLimit& wait_limit) {
+  AB_RETURN_IF_ERROR(LearnSession(wait_limit));
+  return is_direct_ ? Execute("SET idle_session_timeout = 0", wait_limit) : OkStatus();
+}
+
 bool Connection::is_open() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
 bool Connection::IsReusable() {
@@ -68,7 +73,7 @@ bool Connection::IsReusable() {
 }
 
 StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> params,
-                                 const Patience& patience) {
+                                 const WaitLimit& wait_limit) {
   if (!is_open()) return Unavailable("the connection to PostgreSQL was lost");
   std::vector<const char*> values;
   std::vector<int> lengths;
@@ -78,25 +83,29 @@ StatusOr<Rows> Connection::Query(const char* sql, std::initializer_list<Param> p
     lengths.push_back(param.size());
     formats.push_back(param.is_binary() ? 1 : 0);
   }
-  if (values.empty()) return Collect(PQsendQuery(connection_.get(), sql), patience);
-  AB_ASSIGN_OR_RETURN(const char* name, Prepare(sql, patience));
+  AB_ASSIGN_OR_RETURN(const char* name, Prepare(sql, wait_limit));
   const auto count = static_cast<int>(values.size());
   return Collect(name == nullptr
                      ? PQsendQueryParams(connection_.get(), sql, count, nullptr, values.data(),
                                          lengths.data(), formats.data(), 1)
                      : PQsendQueryPrepared(connection_.get(), name, count, values.data(),
                                            lengths.data(), formats.data(), 1),
-                 patience);
+                 wait_limit);
+}
+
+StatusOr<Rows> Connection::QueryAsText(const std::string& sql, const WaitLimit& wait_limit) {
+  if (!is_open()) return Unavailable("the connection to PostgreSQL was lost");
+  return Collect(PQsendQuery(connection_.get(), sql.c_str()), wait_limit);
 }
 
 // A replica refuses SERIALIZABLE, and on the primary it could make the store's transactions fail.
 StatusOr<Rows> Connection::QueryAlone(const char* sql, std::initializer_list<Param> params,
-                                      const Patience& patience) {
-  AB_RETURN_IF_ERROR(LearnSession(patience));
-  if (defaults_to_read_committed_) return Query(sql, params, patience);
-  AB_RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL READ COMMITTED", patience));
-  StatusOr<Rows> rows = Query(sql, params, patience);
-  Execute("COMMIT", patience).IgnoreError();
+                                      const WaitLimit& wait_limit) {
+  AB_RETURN_IF_ERROR(LearnSession(wait_limit));
+  if (defaults_to_read_committed_) return Query(sql, params, wait_limit);
+  AB_RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL READ COMMITTED", wait_limit));
+  StatusOr<Rows> rows = Query(sql, params, wait_limit);
+  Execute("COMMIT", wait_limit).IgnoreError();
   return rows;
 }
 
@@ -118,39 +127,43 @@ std::string Connection::LimitsScript(const DatabaseLimits& limits) const {
 int Connection::process_id() const { return PQbackendPID(connection_.get()); }
 
 // A pooler makes up the process id that it gives its clients, so it shows here.
-Status Connection::LearnSession(const Patience& patience) {
+Status Connection::LearnSession(const WaitLimit& wait_limit) {
   if (knows_session_) return OkStatus();
   const bool is_in_transaction = PQtransactionStatus(connection_.get()) != PQTRANS_IDLE;
   const std::string sql = Cat(is_in_transaction ? "" : "BEGIN ISOLATION LEVEL READ COMMITTED; ",
                               "SELECT pg_backend_pid() AS pid, "
                               "current_setting('default_transaction_isolation') AS isolation");
-  AB_ASSIGN_OR_RETURN(const Rows rows, Query(sql.c_str(), {}, patience));
+  AB_ASSIGN_OR_RETURN(const Rows rows, QueryAsText(sql, wait_limit));
   knows_session_ = true;
   is_direct_ = rows[0].Bytes("pid") == Cat(process_id());
   defaults_to_read_committed_ = rows[0].Bytes("isolation") == "read committed";
-  return is_in_transaction ? OkStatus() : Execute("COMMIT", patience);
+  return is_in_transaction ? OkStatus() : Execute("COMMIT", wait_limit);
 }
 
 // Planning is two thirds of a small lookup's cost in the database. A pooler gets unnamed
 // statements.
-StatusOr<const char*> Connection::Prepare(const char* sql, const Patience& patience) {
+StatusOr<const char*> Connection::Prepare(const char* sql, const WaitLimit& wait_limit) {
   if (const auto known = prepared_.find(sql); known != prepared_.end())
     return known->second.c_str();
-  AB_RETURN_IF_ERROR(LearnSession(patience));
+  AB_RETURN_IF_ERROR(LearnSession(wait_limit));
   if (!is_direct_ || has_met_hidden_pooler) return nullptr;
   std::string name = "artifact_bloom_" + Sha256::Of(sql).Hex().substr(0, 32);
   AB_RETURN_IF_ERROR(
-      Collect(PQsendPrepare(connection_.get(), name.c_str(), sql, 0, nullptr), patience).status());
+      Collect(PQsendPrepare(connection_.get(), name.c_str(), sql, 0, nullptr), wait_limit)
+          .status());
   return prepared_.emplace(sql, std::move(name)).first->second.c_str();
 }
 
-StatusOr<Rows> Connection::Collect(int sent, const Patience& patience) {
+StatusOr<Rows> Connection::Collect(int sent, const WaitLimit& wait_limit) {
   if (sent == 0) return Lost();
   const TimePoint began = Clock::Real().Now();
   const uint64_t outages_before = outages_;
   StatusOr<Rows> outcome = Unavailable("PostgreSQL sent no result");
   while (true) {
-    AB_RETURN_IF_ERROR(AwaitResult(patience, began, outages_before));
+    if (const Status awaited = AwaitResult(wait_limit, began, outages_before); !awaited.ok()) {
+      // A database that cannot write its log says so, and then stops.
+      return HasCause(outcome.status(), Cause::kDiskFull) ? outcome.status() : awaited;
+    }
     Rows rows(PQgetResult(connection_.get()));
     if (rows.get() == nullptr) break;
     if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) {
@@ -168,7 +181,8 @@ StatusOr<Rows> Connection::Collect(int sent, const Patience& patience) {
   return outcome;
 }
 
-Status Connection::AwaitResult(const Patience& patience, TimePoint began, uint64_t outages_before) {
+Status Connection::AwaitResult(const WaitLimit& wait_limit, TimePoint began,
+                               uint64_t outages_before) {
   PGconn* connection = connection_.get();
   while (true) {
     const int unsent = PQflush(connection);
@@ -177,9 +191,9 @@ Status Connection::AwaitResult(const Patience& patience, TimePoint began, uint64
     if (const TimePoint now = Clock::Real().Now();
         now - began >= std::chrono::milliseconds(kWaitSliceMs)) {
       has_timed_out_ =
-          (patience.timeout && now - began > *patience.timeout) || outages_ != outages_before;
+          (wait_limit.timeout && now - began > *wait_limit.timeout) || outages_ != outages_before;
       const Status ended = has_timed_out_ ? Unavailable("PostgreSQL does not answer in time")
-                                          : patience.caller.Check(now);
+                                          : wait_limit.caller.Check(now);
       if (!ended.ok()) {
         Abandon();
         return ended;

@@ -16,14 +16,15 @@ struct pg_conn;
 
 namespace artifact_bloom {
 
-struct Patience {
+// When to stop waiting for the database.
+struct WaitLimit {
   // How long the database may take before it counts as hung. Unset for work of any length, which
   // ends only if the pool declares an outage.
   std::optional<Duration> timeout;
   CallLimits caller;
 };
 
-// Zero is no limit.
+// The timeouts that PostgreSQL itself enforces on a transaction. Zero means no limit.
 struct DatabaseLimits {
   Duration lock_wait{};
   Duration statement{};
@@ -44,15 +45,22 @@ class Connection {
   static StatusOr<std::unique_ptr<Connection>> Open(const std::string& connection_string,
                                                     const std::atomic<uint64_t>& outages);
 
-  // Giving up cancels the statement and closes the connection. Without parameters, `sql` may hold
-  // several statements, and the last one's rows come as text.
+  // For a connection that will wait in a pool: exempts it from an idle_session_timeout. Behind a
+  // pooler it does nothing, since the session is not this connection's own.
+  Status PrepareToIdle(const WaitLimit& wait_limit);
+
+  // Runs one statement, whose rows come in binary. Giving up cancels the statement and closes the
+  // connection.
   StatusOr<Rows> Query(const char* sql, std::initializer_list<Param> params,
-                       const Patience& patience);
+                       const WaitLimit& wait_limit);
   // One statement outside any transaction, as READ COMMITTED whatever the session's default is.
   StatusOr<Rows> QueryAlone(const char* sql, std::initializer_list<Param> params,
-                            const Patience& patience);
-  Status Execute(const std::string& sql, const Patience& patience) {
-    return Query(sql.c_str(), {}, patience).status();
+                            const WaitLimit& wait_limit);
+  // Runs any number of statements without preparing them. The last one's rows come as text, so only
+  // Row::Bytes can read them.
+  StatusOr<Rows> QueryAsText(const std::string& sql, const WaitLimit& wait_limit);
+  Status Execute(const std::string& sql, const WaitLimit& wait_limit) {
+    return QueryAsText(sql, wait_limit).status();
   }
 
   // Statements that put these limits, and no others, on the transaction that they are part of.
@@ -74,11 +82,11 @@ class Connection {
  private:
   Connection(pg_conn* connection, const std::atomic<uint64_t>& outages);
 
-  Status LearnSession(const Patience& patience);
+  Status LearnSession(const WaitLimit& wait_limit);
   // The name of the statement, or null if it must stay unnamed.
-  StatusOr<const char*> Prepare(const char* sql, const Patience& patience);
-  StatusOr<Rows> Collect(int sent, const Patience& patience);
-  Status AwaitResult(const Patience& patience, TimePoint began, uint64_t outages_before);
+  StatusOr<const char*> Prepare(const char* sql, const WaitLimit& wait_limit);
+  StatusOr<Rows> Collect(int sent, const WaitLimit& wait_limit);
+  Status AwaitResult(const WaitLimit& wait_limit, TimePoint began, uint64_t outages_before);
   std::vector<Notification> TakeNotifications();
   Status Lost();
   void Abandon();

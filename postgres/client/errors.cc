@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "src/catalog/revision.h"
 
 namespace artifact_bloom {
 namespace {
@@ -47,6 +48,7 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
   if (sqlstate == "AB006") return Unavailable(line);
   if (sqlstate == "AB007") return Because(Cause::kExpressionsUnfit, FailedPrecondition(line));
   if (sqlstate == "AB008") return Because(Cause::kRemade, Unavailable(line));
+  if (sqlstate == "AB009") return LeaseLost(line);
   if (sqlstate.starts_with("22")) return InvalidArgument(line);
   if (sqlstate == "42501" || sqlstate == "25006") {
     return FailedPrecondition("PostgreSQL refused: ", line,
@@ -56,6 +58,11 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
     return Because(Cause::kNoSchema,
                    Unavailable("the database has no artifact_bloom schema (", line,
                                "); create it with 'artifact-bloom init --database URL'"));
+  }
+  if (sqlstate == "53100") {
+    return Because(Cause::kDiskFull,
+                   Unavailable("the disk of the database, or of --data-dir, is full (", line,
+                               "); free some space, since nothing can be written until then"));
   }
   if (MayPass(sqlstate, line) || sqlstate == "55P03") {
     const Status passing = Unavailable("PostgreSQL: ", line);
@@ -68,6 +75,12 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
 }
 
 Status CannotConnect(std::string_view message) {
+  // Only a private PostgreSQL has such an address, which means nothing to a user.
+  if (message.contains("\"/proc/self/fd/")) {
+    return Unavailable(
+        "the private PostgreSQL of --data-dir is stopped or recovering; check that "
+        "its disk is not full, and see postgres/log in that folder");
+  }
   // libpq's second line for each host is a question, which the advice here replaces.
   const std::string line = absl::StrReplaceAll(
       OneLine(message),

@@ -9,7 +9,8 @@ std::jthread StartListener(Pool& pool,
   return std::jthread([&pool, wake = std::move(wake)](const std::stop_token& stop) {
     bool is_failing = false;
     const auto listen = [&]() -> Status {
-      AB_ASSIGN_OR_RETURN(const Pool::Lease connection, pool.Acquire(Lane::kSlow, {.stop = stop}));
+      AB_ASSIGN_OR_RETURN(const Pool::PooledConnection connection,
+                          pool.Acquire(Lane::kSlow, {.stop = stop}));
       AB_RETURN_IF_ERROR(
           connection->Execute("LISTEN artifact_bloom", {pool.timeout(), {.stop = stop}}));
       if (std::exchange(is_failing, false)) LogInfo("LISTEN works again");

@@ -4,12 +4,12 @@
 #include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "postgres/client/address.h"
 #include "postgres/client/connection.h"
-#include "src/catalog/pace.h"
+#include "src/catalog/timeouts.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
@@ -18,20 +18,25 @@ struct PoolOptions {
   Duration timeout = 5s;
 };
 
-// Work cannot take the last connections from the lanes before its own.
-enum class Lane : uint8_t { kPoll, kRead, kBriefWrite, kSlow };
+// The priority of a piece of work, highest first. Each lane must leave some connections to those
+// before it, so that slow work can never hold up a poll or a lookup.
+enum class Lane : uint8_t { kPoll, kRead, kShortWrite, kSlow };
 
 // How one statement is run in a transaction of its own. The database enforces the limits, so they
 // hold even if this process freezes, and they replace those of the role and of the database.
 struct Transaction {
-  static Transaction At(Pace pace, CallLimits caller);
+  static Transaction At(Timeouts timeouts, CallLimits caller);
 
   Lane lane = Lane::kSlow;
   // Zero is no limit. Beyond them, it fails with Cause::kLocked and Cause::kTookTooLong.
   Duration lock_timeout{};
   Duration statement_timeout{};
   CallLimits caller;
-  // Then a failure of the commit does not matter.
+  // If set, this statement goes first, in one round trip with the BEGIN.
+  std::string opening;
+  // If set, the versions that the transaction makes record this; see functions/origins.sql.
+  std::string origin;
+  // If set, a failure of the commit does not matter.
   bool is_read_only = false;
   std::function<void(std::string_view)> on_progress;
   // Asked just before the commit. An error rolls the transaction back.
@@ -43,33 +48,38 @@ class Pool {
  public:
   static constexpr size_t kLeastConnections = 8;
   // Gives the connection back when it is destroyed.
-  using Lease = std::unique_ptr<Connection, std::function<void(Connection*)>>;
+  using PooledConnection = std::unique_ptr<Connection, std::function<void(Connection*)>>;
 
   Pool(const DatabaseAddress& address, ServerRole role, const PoolOptions& options);
 
   Duration timeout() const { return options_.timeout; }
 
   // Waits for a free connection, for at most the timeout.
-  StatusOr<Lease> Acquire(Lane lane, const CallLimits& caller);
+  StatusOr<PooledConnection> Acquire(Lane lane, const CallLimits& caller);
   // Fails at once if none is free.
-  StatusOr<Lease> TryAcquire(Lane lane) { return Acquire(lane, {.deadline = kLongAgo}); }
+  StatusOr<PooledConnection> TryAcquire(Lane lane) { return Acquire(lane, {.deadline = kLongAgo}); }
 
-  // One short statement that is safe to repeat, as it is if its connection breaks.
+  // Runs one short statement. It must be safe to run twice, since it is retried if its connection
+  // breaks.
   StatusOr<Rows> Read(Lane lane, const char* sql, std::initializer_list<Param> params,
-                      const Patience& patience);
+                      const WaitLimit& wait_limit);
   // One statement of any length, in READ COMMITTED, if this program can use the schema. A caller
   // that leaves before the commit has changed nothing.
   StatusOr<Rows> Run(const Transaction& how, const char* sql, std::initializer_list<Param> params);
+  // The same for a statement whose parameters are chosen once the transaction has begun.
+  StatusOr<Rows> Run(const Transaction& how,
+                     const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query);
 
   // Ends every wait, and closes the idle connections.
   void DeclareOutage();
 
   size_t open_connections() const;
-  // Whether this database process has lately run a brief write for this pool.
+  // Whether this database process has lately run a short write for this pool.
   bool HasWrittenThrough(int process_id) const;
 
  private:
-  bool HasRoom(Lane lane) const;
+  bool HasRoom(Lane lane) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  StatusOr<PooledConnection> Begin(const Transaction& how);
   void Release(Lane lane, std::unique_ptr<Connection> connection);
 
   const std::string connection_string_;
@@ -77,11 +87,11 @@ class Pool {
   std::atomic<uint64_t> outages_ = 0;
   std::array<std::atomic<int>, 64> writer_ids_{};
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any released_;
-  std::vector<std::unique_ptr<Connection>> idle_;
-  // For each lane: the leases of that lane and of those after it.
-  std::array<size_t, 4> leased_{};
+  std::vector<std::unique_ptr<Connection>> idle_ ABSL_GUARDED_BY(mutex_);
+  // For each lane, how many connections that lane and those after it have borrowed.
+  std::array<size_t, 4> in_use_ ABSL_GUARDED_BY(mutex_){};
 };
 
 }  // namespace artifact_bloom

@@ -50,9 +50,11 @@ std::vector<Digest> Row::Digests(const char* column) const {
   return {digests.begin(), digests.end()};
 }
 
-Revision Row::ToRevision() const {
-  return {Number("version"), CommitIdFromBytes(Bytes("commit_id")).value_or(CommitId{})};
+RandomId Row::Id(const char* column) const {
+  return IdFromBytes(column, Bytes(column)).value_or(RandomId{});
 }
+
+Revision Row::ToRevision() const { return {Number("version"), Id("commit_id")}; }
 
 Rows::Rows(pg_result* result) : result_(result, PQclear) {}
 

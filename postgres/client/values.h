@@ -24,7 +24,10 @@ class Param {
   Param(bool flag) : value_(flag ? "t" : "f") {}
   // Numbers above the range of bigint become its maximum, which no version reaches.
   Param(uint64_t number);
-  Param(const CommitId& id) : value_(AsText(id)), is_binary_(true) {}
+  // As an interval.
+  Param(Duration duration) : value_(Cat(duration / 1ms, " milliseconds")) {}
+  Param(const Digest& digest) : value_(AsText(digest.bytes)), is_binary_(true) {}
+  Param(const RandomId& id) : value_(AsText(id)), is_binary_(true) {}
   // As bytea[].
   Param(std::span<const Digest> digests);
   template <typename T>
@@ -49,6 +52,10 @@ class Row {
   std::string_view Bytes(const char* column) const;
   uint64_t Number(const char* column) const;
   bool Flag(const char* column) const { return Number(column) != 0; }
+  Duration Milliseconds(const char* column) const {
+    return std::chrono::milliseconds(Number(column));
+  }
+  RandomId Id(const char* column) const;
   // From bytes that hold them end to end.
   std::vector<Digest> Digests(const char* column) const;
   // From the columns "version" and "commit_id".
@@ -61,6 +68,7 @@ class Row {
   int index_;
 };
 
+// Owns the result of one statement.
 class Rows {
  public:
   // Takes ownership.

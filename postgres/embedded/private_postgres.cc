@@ -30,6 +30,17 @@ StatusOr<std::pair<uid_t, gid_t>> UnprivilegedAccount() {
       "there is no user postgres to run PostgreSQL as; run as an ordinary user");
 }
 
+// PostgreSQL stops when it cannot make the next file of its write-ahead log, which has 16 MiB.
+bool WarnIfDiskIsFull(const std::filesystem::path& home) {
+  constexpr uint64_t kLeastFreeBytes = 32 << 20;
+  std::error_code error;
+  const uint64_t free_bytes = std::filesystem::space(home, error).available;
+  if (error || free_bytes >= kLeastFreeBytes) return false;
+  LogWarning("the disk of --data-dir is full or nearly so, with ", HumanBytes(free_bytes),
+             " left; writes fail, and the database may stop, until space is freed on ", home);
+  return true;
+}
+
 }  // namespace
 
 StatusOr<std::unique_ptr<PrivatePostgres>> PrivatePostgres::Start(
@@ -87,7 +98,10 @@ void PrivatePostgres::Supervise(std::promise<Status> started, const std::stop_to
   StatusOr<pid_t> server = Launch(stop);
   started.set_value(server.status());
   if (!server.ok()) return;
+  TimePoint warned_at = kLongAgo;
   while (SleepFor(server.ok() ? 100ms : 2s, stop)) {
+    if (Clock::Real().Now() - warned_at > 1min && WarnIfDiskIsFull(home_path_))
+      warned_at = Clock::Real().Now();
     if (server.ok() && !HasEnded(*server)) continue;
     LogWarning("restarting the private PostgreSQL: ",
                server.ok() ? "it ended" : Cat(server.status()));

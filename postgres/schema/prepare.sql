@@ -5,9 +5,11 @@
 --   AB004 request refused     AB005 too many changes   AB006 try again later
 --   AB007 an attachment's expressions do not describe its table
 --   AB008 the catalog was dropped and made anew
+--   AB009 a lease or a collector's run is lost, and its work must start again
 -- Their advisory locks have these first keys, and a catalog's id as the second:
 --   1094862385 one reconcile at a time; with 0, one pruning, and with -1, one migration
 --   1094862386 the catalog's history is in use     1094862387 marks the holder of its lock
+--   1094862388 one plan of a collection at a time
 DECLARE
   installed integer := 0;
   owner name;

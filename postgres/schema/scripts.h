@@ -11,6 +11,7 @@
 // The SQL that an administrator runs or reviews.
 namespace artifact_bloom {
 
+// The options of `init`: the catalog to create, and the rights to grant.
 struct InitPlan {
   std::string catalog;
   // Unset: none for a new catalog, and whatever an existing one has.
@@ -26,7 +27,7 @@ std::string SchemaCheckScript();
 // Statements for one transaction, after the migration. They change nothing the second time.
 std::string CatalogScript(const InitPlan& plan);
 
-// Both of those, as a whole script.
+// The migration and the catalog's statements, as a whole script.
 std::string InitScript(const InitPlan& plan);
 
 // Opens a READ COMMITTED transaction without time limits.

@@ -13,8 +13,13 @@ build() {
   memory_gib=$(awk '/^MemTotal/ { print int($2 / 1048576) }' /proc/meminfo)
   jobs=$(nproc)
   ((jobs <= memory_gib / 2)) || jobs=$((memory_gib > 3 ? memory_gib / 2 : 1))
-  cmake --preset "$preset" --log-level=WARNING -DARTIFACT_BLOOM_TESTS="$with_tests" >/dev/null
-  cmake --build "build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
+  mkdir -p build
+  # Two scripts may run at once, and must not build in one folder together.
+  {
+    flock 9
+    cmake --preset "$preset" --log-level=WARNING -DARTIFACT_BLOOM_TESTS="$with_tests" >/dev/null
+    cmake --build "build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
+  } 9>"build/$preset.lock"
 }
 
 # run_tests PRESET [CTEST_OPTION...]

@@ -6,19 +6,28 @@ BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
   libcurl4-openssl-dev libgnutls28-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
   libpcre2-dev libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
-  prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+  prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc libtomlplusplus-dev zlib1g-dev
 )
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
   bzip2 curl docker-registry openssl pgbouncer prometheus python3-grpcio python3-jsonschema
-  python3-protobuf python3-xxhash python3-yaml xz-utils zstd
+  python3-protobuf python3-xxhash python3-yaml restic xz-utils zstd
 )
 CLIENT_PACKAGES=(python3-build python3-pip python3-setuptools python3-venv python3-wheel)
-LINT_PACKAGES=(clang-format-19 clang-tidy-19 flake8 git mypy python3-typeshed shellcheck)
+# The peers and the other clients that the client packages are tested and measured beside.
+PEER_PACKAGES=(python3-psycopg2 python3-redis)
+GO_PACKAGES=(
+  golang-github-gomodule-redigo-dev golang-go golang-google-grpc-dev golang-google-protobuf-dev
+  protoc-gen-go protoc-gen-go-grpc
+  # Otherwise gRPC gets version 1.3, which cannot read the generated messages.
+  golang-github-golang-protobuf-1-5-dev
+)
+LINT_PACKAGES=(clang-19 clang-format-19 clang-tidy-19 flake8 git jq mypy python3-typeshed shellcheck)
 ARM64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 DEB_PACKAGES=(dpkg-dev file)
-FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
+# Without the symbolizer from llvm-19, a report shows addresses in place of names.
+SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 
 as_root() {
   if ((EUID == 0)); then

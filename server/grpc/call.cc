@@ -3,6 +3,7 @@
 #include "server/grpc/decoding.h"
 #include "server/grpc/dispatcher.h"
 #include "server/grpc/wire.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 namespace {
@@ -36,20 +37,25 @@ Call::~Call() {
   --queue_.calls;
 }
 
-StatusOr<Caller> Call::Identify() const {
+StatusOr<Caller> Call::Identify() {
   if (!queue_.gatekeeper.has_tokens()) return Caller();
   const auto header = context_.client_metadata().find("authorization");
   if (header == context_.client_metadata().end()) return queue_.gatekeeper.Identify("");
-  return queue_.gatekeeper.Identify({header->second.data(), header->second.size()});
+  AB_ASSIGN_OR_RETURN(Caller caller,
+                      queue_.gatekeeper.Identify({header->second.data(), header->second.size()}));
+  share_ = caller.memory_share();
+  return caller;
 }
 
-StatusOr<Caller> Call::IdentifyWriter() const {
+StatusOr<Caller> Call::IdentifyWriter() {
   AB_ASSIGN_OR_RETURN(Caller caller, Identify());
   AB_RETURN_IF_ERROR(caller.PermitRole(Role::kWrite));
   return caller;
 }
 
 CallLimits Call::limits() const { return {DeadlineOf(context_), stop_.get_token()}; }
+
+Executor& Call::thread() const { return queue_; }
 
 void Call::KeepMemoryFor(uint64_t digests) {
   RequestBudget::Shrink(memory_, RequestBudget::BytesToWaitWith(digests));
@@ -62,10 +68,14 @@ void Call::NoteArrival() {
 
 Status Call::Parse(grpc::ByteBuffer& bytes, google::protobuf::Message& message) {
   memory_.reset();
-  StatusOr<RequestBudget::Reservation> memory = Decode(bytes, queue_.budget, message);
+  StatusOr<RequestBudget::Reservation> memory = Decode(bytes, queue_.budget, share_, message);
   bytes.Clear();
   AB_ASSIGN_OR_RETURN(memory_, std::move(memory));
   return OkStatus();
+}
+
+Status Call::ReserveForReply(uint64_t bytes) {
+  return queue_.budget.ReserveForReply(memory_, bytes, share_);
 }
 
 void UnaryCall::Await(CallQueue& queue, const Method& method) {
@@ -76,7 +86,11 @@ void UnaryCall::Await(CallQueue& queue, const Method& method) {
 }
 
 void UnaryCall::Reply(const google::protobuf::Message& response) {
-  writer_.Finish(Encode(response), grpc::Status::OK, replied_.tag());
+  const grpc::ByteBuffer bytes = Encode(response);
+  // Of these calls only reads have large replies, so a refusal hides no change.
+  if (const Status reserved = ReserveForReply(bytes.Length()); !reserved.ok())
+    return Fail(reserved);
+  writer_.Finish(bytes, grpc::Status::OK, replied_.tag());
 }
 
 void UnaryCall::Fail(const Status& status) {
@@ -118,17 +132,17 @@ void StreamCall::Await(CallQueue& queue, const Method& method) {
                                             queue.events.get(), queue.events.get(), arrived);
 }
 
-void StreamCall::Read(google::protobuf::Message& message, std::optional<Duration> patience,
+void StreamCall::Read(google::protobuf::Message& message, std::optional<Duration> timeout,
                       ReadCallback done) {
   // Both events come on the queue's thread, and the first takes the callback.
   const auto callback = std::make_shared<ReadCallback>(std::move(done));
-  const auto alarm = patience ? std::make_shared<grpc::Alarm>() : nullptr;
-  if (patience) {
-    alarm->Set(queue().events.get(), After(*patience),
-               Then([callback, patience = *patience](bool has_rung) {
+  const auto alarm = timeout ? std::make_shared<grpc::Alarm>() : nullptr;
+  if (timeout) {
+    alarm->Set(queue().events.get(), After(*timeout),
+               Then([callback, timeout = *timeout](bool has_rung) {
                  if (!has_rung || *callback == nullptr) return;
                  std::exchange(*callback, nullptr)(
-                     DeadlineExceeded("the client sent nothing for ", FormatDuration(patience)));
+                     DeadlineExceeded("the client sent nothing for ", FormatDuration(timeout)));
                }));
   }
   stream_.Read(&received_, Then([this, &message, callback, alarm](bool has_message) {
@@ -147,15 +161,15 @@ void StreamCall::Pause(Duration pause, std::function<void()> done, const std::st
   if (pause == 0s) return done();
   struct Timer {
     grpc::Alarm alarm;
-    std::mutex mutex;
-    std::list<std::stop_callback<std::function<void()>>> early_ends;
+    Mutex mutex;
+    std::list<std::stop_callback<std::function<void()>>> early_ends ABSL_GUARDED_BY(mutex);
   };
   const auto timer = std::make_shared<Timer>();
-  const std::lock_guard lock(timer->mutex);
+  const MutexLock lock(timer->mutex);
   timer->alarm.Set(queue().events.get(), After(pause),
                    Then([timer, done = std::move(done)](bool /*has_rung*/) {
                      {
-                       const std::lock_guard set_up(timer->mutex);
+                       const MutexLock set_up(timer->mutex);
                        timer->early_ends.clear();
                      }
                      done();

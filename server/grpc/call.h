@@ -12,6 +12,7 @@
 
 #include "src/access/caller.h"
 #include "src/service/request_budget.h"
+#include "src/util/executor.h"
 
 // One RPC in progress, on a completion queue. No call holds a thread while it waits.
 
@@ -28,18 +29,22 @@ class Event {
   ~Event() = default;
 };
 
-// What both kinds of call have.
+// What a unary call and a streaming call have in common: the caller, the deadline and the memory
+// that is reserved for the request.
 class Call {
  public:
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  // Before the request is parsed, and for a stream before it is read.
-  StatusOr<Caller> Identify() const;
+  // Checks the caller's token. Call it before the request is parsed, and for a stream before it is
+  // read.
+  StatusOr<Caller> Identify();
   // Also refuses a caller that may write nowhere, before any of its messages is received.
-  StatusOr<Caller> IdentifyWriter() const;
-  // Their stop is requested when the client leaves.
+  StatusOr<Caller> IdentifyWriter();
+  // The call's deadline, and a stop token that fires when the client leaves.
   CallLimits limits() const;
+  // The thread of its completion queue.
+  Executor& thread() const;
   // Once the request is translated: gives back the memory that it took, apart from what waiting
   // with so many digests takes.
   void KeepMemoryFor(uint64_t digests);
@@ -50,6 +55,7 @@ class Call {
 
   void NoteArrival();
   Status Parse(grpc::ByteBuffer& bytes, google::protobuf::Message& message);
+  Status ReserveForReply(uint64_t bytes);
 
   CallQueue& queue() { return queue_; }
   grpc::ServerContext& context() { return context_; }
@@ -59,14 +65,15 @@ class Call {
   CallQueue& queue_;
   grpc::ServerContext context_;
   std::stop_source stop_;
+  MemoryShare share_;
   RequestBudget::Reservation memory_;
   bool has_arrived_ = false;
 };
 
 struct Method;
 
-// Arrives with its request, and costs the least. It deletes itself after Reply or Fail, one of
-// which any thread must call once.
+// A call that arrives together with its request, which is the cheapest kind. Any thread must call
+// Reply or Fail exactly once, after which the call deletes itself.
 class UnaryCall final : public Call {
  public:
   static void Await(CallQueue& queue, const Method& method);
@@ -100,8 +107,9 @@ class UnaryCall final : public Call {
   EventFor<&UnaryCall::OnReplied> replied_{*this};
 };
 
-// Arrives before any message, and receives one only when asked to. It serves a method of any shape.
-// Any thread may use it, one operation at a time; callbacks run on the queue's thread.
+// A call that arrives before any of its messages, and receives one only when asked to. So it suits
+// streams, and unary methods whose requests may be large. Any thread may use it, for one operation
+// at a time. Its callbacks run on the queue's thread.
 class StreamCall final : public Call, public std::enable_shared_from_this<StreamCall> {
  public:
   // Gets false at the end of the client's messages.
@@ -111,15 +119,14 @@ class StreamCall final : public Call, public std::enable_shared_from_this<Stream
   explicit StreamCall(CallQueue& queue) : Call(queue) {}
 
   // `message` stays valid until `done`, which gets DEADLINE_EXCEEDED if nothing has come within
-  // `patience`. The call must then fail.
-  void Read(google::protobuf::Message& message, std::optional<Duration> patience,
-            ReadCallback done);
+  // `timeout`. The call must then fail.
+  void Read(google::protobuf::Message& message, std::optional<Duration> timeout, ReadCallback done);
   // `done` gets false if the client has gone.
   void Write(const google::protobuf::Message& message, std::function<void(bool)> done);
   // Calls `done` after a pause, or sooner if the client leaves or a stop is requested on `wake`.
   void Pause(Duration pause, std::function<void()> done, const std::stop_token& wake = {});
 
-  // One of these ends every call.
+  // Every call must be ended, by Reply or by Finish.
   void Reply(const google::protobuf::Message& response);
   void Finish(const Status& status);
 

@@ -2,7 +2,9 @@
 
 #include "artifact_bloom/v1/catalog.pb.h"
 #include "server/catalog_status.h"
+#include "server/grpc/catalog_methods.h"
 #include "server/grpc/import_rpc.h"
+#include "server/grpc/message_rpcs.h"
 #include "server/grpc/wire.h"
 
 namespace artifact_bloom {
@@ -15,45 +17,17 @@ Status BeginUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller
   AB_RETURN_IF_ERROR(WithContext(add.status(), "add"));
   AB_RETURN_IF_ERROR(WithContext(remove.status(), "remove"));
   call->KeepMemoryFor(add->weight() + remove->weight());
-  service.Update(caller, {request.catalog(), *std::move(add), *std::move(remove), call->limits()},
-                 [call](const StatusOr<WriteResult>& result) {
-                   result.ok() ? call->Reply(ResponseOf<v1::UpdateResponse>(*result))
+  UpdateCommand command{request.catalog(), *std::move(add), *std::move(remove), call->limits()};
+  AB_ASSIGN_OR_RETURN(command.write_id, OptionalIdFromBytes("write_id", request.write_id()));
+  service.Update(caller, std::move(command),
+                 [call, write_id = request.write_id()](const StatusOr<WriteResult>& result) {
+                   result.ok() ? call->Reply(ResponseOf<v1::UpdateResponse>(*result, write_id))
                                : call->Finish(result.status());
                  });
   return OkStatus();
 }
 
-void ServeUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller,
-                 CatalogService& service, ReceiveGate& gate) {
-  gate.Enter([call, caller, &service](const ReceiveGate::Pass& pass) {
-    const auto request = std::make_shared<v1::UpdateRequest>();
-    call->Read(*request, std::nullopt,
-               [call, caller, &service, request, pass](const StatusOr<bool>& has_request) {
-                 Status outcome = has_request.status();
-                 if (outcome.ok()) {
-                   outcome = *has_request ? BeginUpdate(call, caller, *request, service)
-                                          : InvalidArgument("the call has no request");
-                 }
-                 if (!outcome.ok()) call->Finish(outcome);
-               });
-  });
-}
-
-// Adds a unary method. `begin` calls the service, and `respond` turns the result into a message.
-template <typename Request, typename Begin, typename Respond>
-void AddCatalogMethod(Dispatcher& dispatcher, const char* name, Begin begin, Respond respond) {
-  dispatcher.AddUnary(kCatalogService, name, [begin, respond](UnaryCall& call) {
-    const StatusOr<Caller> caller = call.Identify();
-    Request request;
-    if (const Status read = caller.ok() ? call.ReadRequest(request) : caller.status(); !read.ok())
-      return call.Fail(read);
-    begin(*caller, request, call, [&call, respond](const auto& result) {
-      result.ok() ? call.Reply(respond(*result)) : call.Fail(result.status());
-    });
-  });
-}
-
-// The same, for one whose request is a catalog's name.
+// Adds a unary method whose request is a catalog's name.
 template <typename Request, typename Run, typename Respond>
 void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& service, Run run,
                    Respond respond) {
@@ -98,10 +72,11 @@ void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
 
 void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate& gate,
                     Duration import_idle_timeout) {
-  dispatcher.AddStream(kCatalogService, "Update", [&](const std::shared_ptr<StreamCall>& call) {
-    const StatusOr<Caller> caller = call->IdentifyWriter();
-    caller.ok() ? ServeUpdate(call, *caller, service, gate) : call->Finish(caller.status());
-  });
+  AddLargeWrite(dispatcher, kCatalogService, "Update", v1::UpdateRequest::default_instance(), gate,
+                [&service](const auto& call, const Caller& caller, auto& request) {
+                  return BeginUpdate(call, caller, static_cast<v1::UpdateRequest&>(request),
+                                     service);
+                });
   dispatcher.AddStream(kCatalogService, "Import",
                        [&service, import_idle_timeout](const std::shared_ptr<StreamCall>& call) {
                          const StatusOr<Caller> caller = call->IdentifyWriter();
@@ -109,8 +84,19 @@ void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate
                                      : call->Finish(caller.status());
                        });
   AddCreateAndDelete(dispatcher, service);
+  AddCatalogMethod<v1::EndFeedRequest>(
+      dispatcher, "EndFeed",
+      [&service](const Caller& caller, const v1::EndFeedRequest& request, UnaryCall& call,
+                 const auto& done) {
+        service.EndFeed(caller, request.catalog(), call.limits(), done);
+      },
+      [](bool was_fed) {
+        v1::EndFeedResponse response;
+        response.set_ended(was_fed);
+        return response;
+      });
   AddForCatalog<v1::GetBaseRequest>(dispatcher, "GetBase", service, &CatalogService::GetBase,
-                                    [](const ListingBase& base) {
+                                    [](const PagingSessionBase& base) {
                                       v1::GetBaseResponse response;
                                       SetRevision(base.revision, response);
                                       response.set_repeat_count(base.repeat_count.value_or(0));

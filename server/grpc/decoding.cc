@@ -6,6 +6,7 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "artifact_bloom/v1/existence.pb.h"
+#include "server/grpc/internals.h"
 #include "src/digest/subjects.h"
 
 namespace artifact_bloom {
@@ -21,14 +22,6 @@ constexpr uint64_t kBytesPerField = 128;
 
 Status Malformed() {
   return InvalidArgument("the request is malformed, or has text that is not valid UTF-8");
-}
-
-// gRPC would inflate a message to any size before checking it, so the server has it pass them on as
-// they are. The C++ API does not say which are compressed, but wraps a C buffer that does.
-bool IsCompressed(const grpc::ByteBuffer& bytes) {
-  static_assert(std::is_standard_layout_v<grpc::ByteBuffer> && sizeof bytes == sizeof(void*));
-  return (*reinterpret_cast<const grpc_byte_buffer* const*>(&bytes))->data.raw.compression !=
-         GRPC_COMPRESS_NONE;
 }
 
 Status Inflate(grpc::ByteBuffer& bytes) {
@@ -52,9 +45,9 @@ Status Inflate(grpc::ByteBuffer& bytes) {
 }
 
 // Counts a message's fields, and those of the messages in it, without keeping any.
-class Census {
+class FieldCounter {
  public:
-  explicit Census(uint64_t most_fields) : most_fields_(most_fields) {}
+  explicit FieldCounter(uint64_t most_fields) : most_fields_(most_fields) {}
 
   // Returns false if the message is malformed, or has too many fields.
   bool Count(CodedInputStream& input, const Descriptor& type) {
@@ -94,17 +87,18 @@ StatusOr<uint64_t> CountFields(grpc::ByteBuffer& bytes, const Descriptor& type, 
   if (bytes.Length() <= kTooShortToMatter) return bytes.Length() / 2;
   grpc::ProtoBufferReader reader(&bytes);
   CodedInputStream input(&reader);
-  Census census(most);
-  const bool is_whole = census.Count(input, type);
-  if (census.has_stopped_early() && census.digests() > kMaxBatchSize) return BatchIsTooLarge();
-  AB_RETURN_IF_ERROR(CheckBatchSize(census.digests()));
-  if (!is_whole && !census.has_stopped_early()) return Malformed();
-  return census.fields();
+  FieldCounter counter(most);
+  const bool is_whole = counter.Count(input, type);
+  if (counter.has_stopped_early() && counter.digests() > kMaxBatchSize) return BatchIsTooLarge();
+  AB_RETURN_IF_ERROR(CheckBatchSize(counter.digests()));
+  if (!is_whole && !counter.has_stopped_early()) return Malformed();
+  return counter.fields();
 }
 
 }  // namespace
 
 StatusOr<RequestBudget::Reservation> Decode(grpc::ByteBuffer& bytes, RequestBudget& budget,
+                                            const MemoryShare& share,
                                             google::protobuf::Message& message) {
   if (!bytes.Valid()) return InvalidArgument("the call has no request");
   if (IsCompressed(bytes)) AB_RETURN_IF_ERROR(Inflate(bytes));
@@ -112,7 +106,7 @@ StatusOr<RequestBudget::Reservation> Decode(grpc::ByteBuffer& bytes, RequestBudg
                                                          budget.bytes() / kBytesPerField));
   // The bytes as they came, and as they are parsed.
   AB_ASSIGN_OR_RETURN(RequestBudget::Reservation reservation,
-                      budget.Reserve((2 * bytes.Length()) + (fields * kBytesPerField)));
+                      budget.Reserve((2 * bytes.Length()) + (fields * kBytesPerField), share));
   if (!Serialization::Deserialize(&bytes, &message).ok()) return Malformed();
   return reservation;
 }

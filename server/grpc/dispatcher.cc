@@ -12,13 +12,18 @@ void Drain(const CallQueue& queue) {
 
 }  // namespace
 
-// As a generated service does.
-int RawService::Add(const char* path, bool is_unary) {
-  using grpc::internal::RpcMethod;
-  AddMethod(new grpc::internal::RpcServiceMethod(
-      path, is_unary ? RpcMethod::NORMAL_RPC : RpcMethod::BIDI_STREAMING, nullptr));
-  MarkMethodRaw(size_);
-  return size_++;
+void CallQueue::Post(std::function<void()> task) {
+  const MutexLock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  if (tasks_.size() == 1)
+    alarm_.Set(events.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), static_cast<Event*>(this));
+}
+
+void CallQueue::Handle(bool /*ok*/) {
+  MutexLock lock(mutex_);
+  const std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
+  lock.Unlock();
+  for (const std::function<void()>& task : tasks) task();
 }
 
 Dispatcher::Dispatcher(grpc::ServerBuilder& builder, size_t threads, const Gatekeeper& gatekeeper,

@@ -11,22 +11,13 @@
 #include <thread>
 
 #include "server/grpc/call.h"
+#include "server/grpc/internals.h"
+#include "src/util/executor.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
-// A service whose messages stay bytes until a call asks for them.
-class RawService final : public grpc::Service {
- public:
-  using grpc::Service::RequestAsyncBidiStreaming;
-  using grpc::Service::RequestAsyncUnary;
-
-  // Returns the method's index. `path` outlives the server.
-  int Add(const char* path, bool is_unary);
-
- private:
-  int size_ = 0;
-};
-
+// One gRPC method, and the handler that serves it.
 struct Method {
   std::string path;
   // One of the two is set.
@@ -36,15 +27,31 @@ struct Method {
   int index = 0;
 };
 
-// One completion queue, and what its calls share.
-class CallQueue {
+// One of gRPC's completion queues, with what its calls share. As an Executor, it runs tasks from
+// any thread on the queue's own.
+class CallQueue final : public Executor, private Event {
  public:
+  CallQueue(const Gatekeeper& gatekeeper, RequestBudget& budget,
+            std::unique_ptr<grpc::ServerCompletionQueue> events)
+      : gatekeeper(gatekeeper), budget(budget), events(std::move(events)) {}
+
+  // Only for a call in progress, which keeps the queue open.
+  void Post(std::function<void()> task) override;
+
   const Gatekeeper& gatekeeper;
   RequestBudget& budget;
   std::unique_ptr<grpc::ServerCompletionQueue> events;
-  // With and without those that still wait for a client.
+  // The calls on this queue. The second count leaves out those that still wait for a client.
   std::atomic<size_t> calls = 0;
   std::atomic<size_t> arrived_calls = 0;
+
+ private:
+  void Handle(bool ok) override;
+
+  Mutex mutex_;
+  std::vector<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  // It is set while there are tasks.
+  grpc::Alarm alarm_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Serves methods on completion queues, which take about 1.5 times the calls of the callback API.
@@ -55,7 +62,7 @@ class Dispatcher {
              RequestBudget& budget);
   ~Dispatcher();
 
-  // These three come before the server is built.
+  // Methods must be added, and the dispatcher registered, before the server is built.
   void AddUnary(const std::string& service, const std::string& name,
                 std::function<void(UnaryCall&)> serve);
   void AddStream(const std::string& service, const std::string& name,

@@ -12,6 +12,7 @@ Status BeginRead(UnaryCall& call, ExistenceService& service) {
   AB_RETURN_IF_ERROR(call.ReadRequest(request));
   AB_ASSIGN_OR_RETURN(ExistsQuery query, TakeQuery(request));
   query.limits = call.limits();
+  query.serving_thread = &call.thread();
   call.KeepMemoryFor(query.subjects.weight());
   service.ExistsAsync(caller, std::move(query), [&call](const StatusOr<Answers>& answers) {
     if (!answers.ok()) return call.Fail(answers.status());

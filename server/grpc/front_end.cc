@@ -10,8 +10,10 @@
 #include "server/grpc/catalog_rpcs.h"
 #include "server/grpc/decoding.h"
 #include "server/grpc/existence_rpcs.h"
-#include "server/grpc/listing_rpcs.h"
+#include "server/grpc/history_rpcs.h"
+#include "server/grpc/message_rpcs.h"
 #include "server/grpc/reflection_rpc.h"
+#include "server/grpc/sync_rpc.h"
 
 namespace artifact_bloom {
 namespace {
@@ -62,7 +64,9 @@ GrpcFrontEnd::GrpcFrontEnd(const ServerOptions& options, Parts parts, Services& 
   Configure(builder_, options);
   AddExistenceRpcs(dispatcher_, services.existence());
   AddCatalogRpcs(dispatcher_, services.catalogs(), gate_, options.import_idle_timeout);
-  AddListingRpcs(dispatcher_, services.listings());
+  AddHistoryRpcs(dispatcher_, services.listings());
+  AddSyncRpc(dispatcher_, services.feeds());
+  AddMessageRpcs(dispatcher_, services, gate_);
   AddReflectionRpc(dispatcher_);
   dispatcher_.Register(builder_);
 }
@@ -78,7 +82,7 @@ Status GrpcFrontEnd::Start() {
   return started;
 }
 
-void GrpcFrontEnd::Tend() {
+void GrpcFrontEnd::Maintain() {
   health_.SetServing(services_.registry().CanAnswer());
   gate_.LetOthersPassTheSlow();
 }

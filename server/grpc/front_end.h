@@ -12,7 +12,8 @@
 
 namespace artifact_bloom {
 
-// The gRPC server. It only translates: every rule is in the services.
+// The gRPC server. It only translates, since every rule is in the services. The main thread starts,
+// maintains and drains it.
 class GrpcFrontEnd {
  public:
   struct Parts {
@@ -27,7 +28,7 @@ class GrpcFrontEnd {
 
   Status Start();
   // Call it a few times a second.
-  void Tend();
+  void Maintain();
   // Refuses new calls, and waits for those in progress until `timeout`. Then stops the services.
   void Drain(Duration timeout);
 

@@ -14,26 +14,26 @@ class HealthRpcs::Watcher : public std::enable_shared_from_this<Watcher> {
       : health_(health), call_(std::move(call)) {}
 
   void Start() {
-    constexpr Duration kRequestPatience = 10s;
+    constexpr Duration kRequestTimeout = 10s;
     call_->Read(
-        request_, kRequestPatience, [self = shared_from_this()](const StatusOr<bool>& has_request) {
-          has_request.value_or(false) ? self->Look() : self->call_->Finish(has_request.status());
+        request_, kRequestTimeout, [self = shared_from_this()](const StatusOr<bool>& has_request) {
+          has_request.value_or(false) ? self->Refresh() : self->call_->Finish(has_request.status());
         });
   }
 
  private:
-  void Look() {
+  void Refresh() {
     constexpr Duration kInterval = 100ms;
     const bool ends = health_.is_closed_ || call_->limits().stop.stop_requested();
     const auto status =
         static_cast<HealthCheckResponse::ServingStatus>(health_.StatusFor(request_.service()));
     if (status != told_.status()) {
       told_.set_status(status);
-      call_->Write(told_, [self = shared_from_this()](bool /*is_open*/) { self->Look(); });
+      call_->Write(told_, [self = shared_from_this()](bool /*is_open*/) { self->Refresh(); });
     } else if (ends) {
       call_->Finish(OkStatus());
     } else {
-      call_->Pause(kInterval, [self = shared_from_this()] { self->Look(); });
+      call_->Pause(kInterval, [self = shared_from_this()] { self->Refresh(); });
     }
   }
 

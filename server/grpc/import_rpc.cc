@@ -9,7 +9,10 @@ namespace {
 StatusOr<ImportHeader> HeaderOf(const v1::ImportRequest& request) {
   if (!request.has_header()) return InvalidArgument("an import starts with a header");
   const v1::ImportHeader& wire = request.header();
-  ImportHeader header{.catalog = wire.catalog(), .dry_run = wire.dry_run(), .force = wire.force()};
+  ImportHeader header{.catalog = wire.catalog(),
+                      .dry_run = wire.dry_run(),
+                      .force = wire.force(),
+                      .in_parts = wire.in_parts()};
   if (wire.mode() == v1::IMPORT_MODE_REMOVE) {
     header.mode = ImportMode::kRemove;
   } else if (wire.mode() == v1::IMPORT_MODE_REPLACE) {
@@ -17,9 +20,12 @@ StatusOr<ImportHeader> HeaderOf(const v1::ImportRequest& request) {
   } else if (wire.mode() != v1::IMPORT_MODE_ADD) {
     return InvalidArgument("the import's mode must be add, remove or replace");
   }
+  AB_ASSIGN_OR_RETURN(header.write_id, OptionalIdFromBytes("write_id", wire.write_id()));
+  AB_ASSIGN_OR_RETURN(header.catalog_identity,
+                      OptionalIdFromBytes("catalog_identity", wire.catalog_identity()));
   if (wire.base_version() == 0 && wire.base_commit_id().empty() && !wire.has_base_repeat_count())
     return header;
-  ListingBase& base = header.base.emplace(ListingBase{{wire.base_version()}});
+  PagingSessionBase& base = header.base.emplace(PagingSessionBase{{wire.base_version()}});
   AB_ASSIGN_OR_RETURN(base.revision.commit_id, CommitIdFromBytes(wire.base_commit_id()));
   if (wire.has_base_repeat_count()) base.repeat_count = wire.base_repeat_count();
   return header;
@@ -32,12 +38,13 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
 
   void Start(const Caller& caller, CatalogService& service) {
     // No client has a reason to wait with its header.
-    const Duration patience = std::min<Duration>(idle_timeout_, 10s);
-    call_->Read(request_, patience,
+    const Duration timeout = std::min<Duration>(idle_timeout_, 10s);
+    call_->Read(request_, timeout,
                 [self = shared_from_this(), caller, &service](const StatusOr<bool>& has_message) {
                   StatusOr<ImportHeader> header =
                       has_message.ok() ? HeaderOf(self->request_) : has_message.status();
                   if (!header.ok()) return self->call_->Finish(header.status());
+                  self->write_id_ = self->request_.header().write_id();
                   service.BeginImport(caller, *std::move(header), self->call_->limits(),
                                       [self](const auto& session) {
                                         if (!session.ok())
@@ -75,7 +82,7 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
         last.has_commit() ? std::optional(last.commit().digest_count()) : std::nullopt;
     session_->Commit(count, [self = shared_from_this()](const StatusOr<WriteResult>& result) {
       if (!result.ok()) return self->call_->Finish(result.status());
-      auto response = ResponseOf<v1::ImportResponse>(*result);
+      auto response = ResponseOf<v1::ImportResponse>(*result, self->write_id_);
       response.set_warning(result->warning);
       self->call_->Reply(response);
     });
@@ -88,6 +95,7 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
   const std::shared_ptr<StreamCall> call_;
   const Duration idle_timeout_;
   v1::ImportRequest request_;
+  std::string write_id_;
   std::shared_ptr<ImportSession> session_;
 };
 

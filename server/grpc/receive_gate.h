@@ -4,8 +4,8 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 
+#include "src/util/mutex.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -15,24 +15,26 @@ namespace artifact_bloom {
 // while a call waits here, flow control keeps its message with the client. Thread-safe.
 class ReceiveGate {
  public:
-  // Frees its place when it is destroyed.
+  // The right to receive. When it is destroyed, the next waiting call gets one.
   using Pass = std::shared_ptr<void>;
 
-  // Calls `receive` when there is a place, which may be at once.
+  // Calls `receive` when a pass is free, which may be at once.
   void Enter(std::function<void(Pass)> receive);
-  // Call it now and then: a client that sends slowly loses its place, though not its call.
+  // Call it now and then. A client that sends slowly keeps its call, but its pass stops counting
+  // against the limit.
   void LetOthersPassTheSlow();
 
  private:
-  static constexpr size_t kPlaces = 6;
+  static constexpr size_t kMostPasses = 6;
 
-  void Admit(std::unique_lock<std::mutex> lock);
+  void Leave(uint64_t number);
+  void Admit();
 
-  std::mutex mutex_;
-  uint64_t next_number_ = 0;
+  Mutex mutex_;
+  uint64_t next_number_ ABSL_GUARDED_BY(mutex_) = 0;
   // The number of each pass, and when it was given.
-  std::list<std::pair<uint64_t, TimePoint>> passes_;
-  std::deque<std::function<void(Pass)>> waiting_;
+  std::list<std::pair<uint64_t, TimePoint>> passes_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::function<void(Pass)>> waiting_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace artifact_bloom

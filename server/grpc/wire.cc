@@ -27,6 +27,8 @@ StatusOr<ExistsQuery> QueryOf(const Request& request, StatusOr<Subjects> subject
   ExistsQuery query{.catalog = request.catalog(),
                     .subjects = *std::move(subjects),
                     .confirm_store = request.confirm_store()};
+  AB_ASSIGN_OR_RETURN(query.catalog_identity,
+                      OptionalIdFromBytes("catalog_identity", request.catalog_identity()));
   if (request.has_consistency()) {
     AB_ASSIGN_OR_RETURN(query.consistency, ConsistencyOf(request.consistency()));
   }
@@ -60,6 +62,7 @@ StatusOr<Consistency> ConsistencyOf(const v1::Consistency& wire) {
   if (wire.has_at_version()) consistency = {Mode::kAtVersion, wire.at_version()};
   if (wire.has_at_least_version()) consistency = {Mode::kAtLeastVersion, wire.at_least_version()};
   if (wire.latest()) consistency.mode = Mode::kLatest;
+  consistency.is_leased = wire.leased();
   if (!wire.commit_id().empty()) {
     AB_ASSIGN_OR_RETURN(consistency.commit_id, CommitIdFromBytes(wire.commit_id()));
   }

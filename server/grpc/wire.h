@@ -8,7 +8,8 @@
 #include "src/catalog/writer.h"
 #include "src/service/query.h"
 
-// Between the messages of proto/ and the types of src/. Requests are taken apart, not copied.
+// Translates between the messages of proto/ and the types of src/. A request's content is moved out
+// of it, not copied.
 namespace artifact_bloom {
 
 inline constexpr const char* kCatalogService = "artifact_bloom.v1.CatalogService";
@@ -27,11 +28,12 @@ void SetRevision(const Revision& revision, Message& message) {
   message.set_commit_id(revision.commit_id.data(), revision.commit_id.size());
 }
 template <typename Response>
-Response ResponseOf(const WriteResult& result) {
+Response ResponseOf(const WriteResult& result, const std::string& write_id) {
   Response response;
   SetRevision(result.revision, response);
   response.set_added(result.added);
   response.set_removed(result.removed);
+  response.set_write_id(write_id);
   return response;
 }
 void SetAnswers(const Answers& answers, v1::ExistsResponse& response);

@@ -49,7 +49,10 @@ Status CheckJsonContentType(const Exchange& request) {
   // A registry's notifications have a type of their own.
   const bool is_json = type == "application/json" ||
                        (type.starts_with("application/vnd.") && type.ends_with("+json"));
-  if (!is_json) return InvalidArgument("send the header Content-Type: application/json");
+  // Amazon SNS calls its JSON plain text. A web page cannot add a header without asking first.
+  const bool is_from_sns = type == "text/plain" && request.Header("x-amz-sns-message-type");
+  if (!is_json && !is_from_sns)
+    return InvalidArgument("send the header Content-Type: application/json");
   if (ToLower(request.Header("Content-Encoding").value_or("identity")) != "identity")
     return InvalidArgument("send the body without a Content-Encoding");
   return OkStatus();

@@ -11,6 +11,7 @@ namespace {
 unsigned HttpStatusOf(const Status& cause) {
   using enum absl::StatusCode;
   if (HasCause(cause, Cause::kTooLarge)) return MHD_HTTP_CONTENT_TOO_LARGE;
+  if (HasCause(cause, Cause::kLeaseLost)) return MHD_HTTP_CONFLICT;
   switch (cause.code()) {
     case kInvalidArgument:
     case kNotFound:

@@ -5,6 +5,9 @@
 namespace artifact_bloom {
 namespace {
 
+// The library closes a connection that is silent for this long.
+constexpr Duration kIdleTime = 2min;
+
 MHD_Result OnRequest(void* context, MHD_Connection* connection, const char* path,
                      const char* method, const char* /*version*/, const char* part,
                      size_t* part_size, void** state) {
@@ -24,20 +27,6 @@ void OnRequestEnded(void* /*context*/, MHD_Connection* /*connection*/, void** st
   delete static_cast<HttpServerRequest*>(std::exchange(*state, nullptr));
 }
 
-// The library reads its certificates once, so each connection is given the current ones here.
-void OnConnection(void* identity, MHD_Connection* connection, void** state,
-                  MHD_ConnectionNotificationCode event) {
-  using Credentials = std::shared_ptr<void>;
-  if (event != MHD_CONNECTION_NOTIFY_STARTED) {
-    delete static_cast<Credentials*>(*state);
-  } else if (identity != nullptr) {
-    void* session =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-    *state = new Credentials(
-        static_cast<TlsIdentity*>(identity)->ApplyTo(static_cast<gnutls_session_int*>(session)));
-  }
-}
-
 // A decoded NUL would end the path early, and the request would pass for another.
 size_t Unescape(void* /*context*/, MHD_Connection* /*connection*/, char* text) {
   const size_t size = MHD_http_unescape(text);
@@ -51,7 +40,10 @@ HttpFrontEnd::HttpFrontEnd(const ServerOptions& options, std::unique_ptr<ListenS
                            int descriptor_limit, Services& services, const Gatekeeper& gatekeeper)
     : requests_{HttpRoutes(services, gatekeeper,
                            {socket->address(), options.http_hosts, options.knows_clients()}),
-                services.budget()},
+                services.budget(),
+                // The library tells of a request only once its head is whole.
+                ConnectionTable("HTTP", descriptor_limit, options.client_timeout,
+                                kIdleTime + options.client_timeout)},
       tls_(options.tls.certificate.empty() ? nullptr : std::make_unique<TlsIdentity>(options.tls)),
       threads_(options.ThreadCount()),
       acceptor_(std::move(socket), descriptor_limit, [this](int /*listener*/, int client) {
@@ -70,27 +62,43 @@ HttpFrontEnd::~HttpFrontEnd() {
     std::this_thread::sleep_for(1ms);
   }
   MHD_stop_daemon(daemon_);
-  const std::lock_guard last_reply_has_returned(requests_.hand_over);
+  const MutexLock last_reply_has_returned(requests_.hand_over);
 }
 
-Status HttpFrontEnd::Start() {
-  constexpr intptr_t kMostConnections = 8192;
+void HttpFrontEnd::OnConnection(void* front_end, MHD_Connection* connection, void** state,
+                                MHD_ConnectionNotificationCode event) {
+  auto& self = *static_cast<HttpFrontEnd*>(front_end);
+  using Credentials = std::shared_ptr<void>;
+  if (event != MHD_CONNECTION_NOTIFY_STARTED) {
+    self.requests_.connections.Remove(SocketOf(connection));
+    delete static_cast<Credentials*>(*state);
+    return;
+  }
+  self.requests_.connections.Add(SocketOf(connection));
+  if (self.tls_ == nullptr) return;
+  // The library reads its certificates once, so each connection is given the current ones here.
+  void* session =
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+  *state = new Credentials(self.tls_->ApplyTo(static_cast<gnutls_session_int*>(session)));
+}
+
+Status HttpFrontEnd::Start(const TlsPem& certificates) {
   // For a request's head, and for each part of its body.
   constexpr intptr_t kBytesPerConnection = 24 << 10;
-  constexpr intptr_t kIdleSeconds = 120;
-  AB_RETURN_IF_ERROR(ReloadCertificates());
+  AB_RETURN_IF_ERROR(UseCertificates(certificates));
   const auto callback = [](auto* function) { return reinterpret_cast<intptr_t>(function); };
   std::vector<MHD_OptionItem> settings = {
-      {MHD_OPTION_CONNECTION_LIMIT, kMostConnections},
+      // The table of connections sets the limit. This one leaves room for those that it is closing.
+      {MHD_OPTION_CONNECTION_LIMIT, 2 * ConnectionTable::kMostConnections},
       {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kBytesPerConnection},
-      {MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds},
+      {MHD_OPTION_CONNECTION_TIMEOUT, kIdleTime / 1s},
       {MHD_OPTION_NOTIFY_COMPLETED, callback(OnRequestEnded)},
-      {MHD_OPTION_NOTIFY_CONNECTION, callback(OnConnection), tls_.get()},
+      {MHD_OPTION_NOTIFY_CONNECTION, callback(OnConnection), this},
       {MHD_OPTION_UNESCAPE_CALLBACK, callback(Unescape)}};
   if (threads_ > 1) settings.push_back({MHD_OPTION_THREAD_POOL_SIZE, threads_});
   unsigned flags =
       MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
-  TlsIdentity::Pem pem;
+  TlsPem pem;
   std::string versions = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
   if (tls_ != nullptr) {
     flags |= MHD_USE_TLS;

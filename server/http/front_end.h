@@ -9,7 +9,8 @@
 
 namespace artifact_bloom {
 
-// The HTTP server of --http-listen.
+// The HTTP server of --http-listen, which runs on libmicrohttpd's threads. The main thread starts
+// and drains it.
 class HttpFrontEnd {
  public:
   // For `descriptor_limit`, see Acceptor.
@@ -18,15 +19,20 @@ class HttpFrontEnd {
   // Requires that the registry is stopped, if any request has come.
   ~HttpFrontEnd();
 
-  Status Start();
+  Status Start(const TlsPem& certificates);
   // Call it a few times a second. An error leaves the certificates as they were.
-  Status ReloadCertificates() { return tls_ == nullptr ? OkStatus() : tls_->Reload(); }
+  Status UseCertificates(const TlsPem& pem) {
+    return tls_ == nullptr ? OkStatus() : tls_->Update(pem);
+  }
   // Refuses new requests, and waits for those in progress until `timeout`. Then cancels them.
   void Drain(Duration timeout);
 
   std::string url() const;
 
  private:
+  static void OnConnection(void* front_end, MHD_Connection* connection, void** state,
+                           MHD_ConnectionNotificationCode event);
+
   RequestContext requests_;
   const std::unique_ptr<TlsIdentity> tls_;
   const unsigned threads_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/http/json_text.h"
 #include "src/digest/digest.h"
 
 namespace artifact_bloom {
@@ -17,7 +18,29 @@ Status CheckBodySize(uint64_t bytes) {
 
 }  // namespace
 
+using Phase = ConnectionTable::Phase;
+
+int SocketOf(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+HttpServerRequest::HttpServerRequest(RequestContext& context, MHD_Connection* connection,
+                                     const char* method, const char* target)
+    : context_(context),
+      connection_(connection),
+      socket_(SocketOf(connection)),
+      method_(method),
+      path_(target) {
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (!StartsWithIgnoringCase(target, scheme)) continue;
+    path_.remove_prefix(scheme.size());
+    authority_ = path_.substr(0, path_.find('/'));
+    path_.remove_prefix(authority_.size());
+  }
+}
+
 HttpServerRequest::~HttpServerRequest() {
+  context_.connections.Enter(socket_, Phase::kIdle);
   if (is_in_progress_) --context_.in_progress;
 }
 
@@ -28,11 +51,12 @@ MHD_Result HttpServerRequest::OnHead() {
       (absl::SimpleAtoi(std::string(Header(MHD_HTTP_HEADER_CONTENT_LENGTH).value_or("")),
                         &length) &&
        length > 0);
+  if (has_body) context_.connections.Enter(socket_, Phase::kReceiving);
   on_body_ = context_.on_head(*this);
   if (const Status fits = CheckBodySize(length); on_body_ && !fits.ok()) Fail(fits);
   // The library closes the connection after a reply that comes before the end of the request.
   if (status_ == 0 || !has_body) return MHD_YES;
-  context_.sockets.Linger(socket());
+  context_.sockets.Linger(socket_);
   return SendReply();
 }
 
@@ -63,26 +87,31 @@ MHD_Result HttpServerRequest::OnEnd() {
       if (!begun.ok()) Fail(begun);
     }
   }
-  std::unique_lock lock(context_.hand_over);
+  MutexLock lock(context_.hand_over);
   if (status_ == 0) {
     is_suspended_ = true;
-    context_.sockets.Watch(socket(), departure_);
+    context_.connections.Enter(socket_, Phase::kServing);
+    context_.sockets.Watch(socket_, departure_, is_write_);
     MHD_suspend_connection(connection_);
     return MHD_YES;
   }
-  lock.unlock();
+  lock.Unlock();
   return SendReply();
 }
 
 void HttpServerRequest::Reply(unsigned status, std::string json) {
+  // The library takes a copy. The reply to a POST is sent in any case, since it may tell of a
+  // commit.
+  const Status reserved = context_.budget.ReserveForReply(memory_, 2 * json.size(), share_);
+  if (!reserved.ok() && method_ != "POST") return Fail(reserved);
   // Once the connection is resumed, this object may be gone.
   RequestContext& context = context_;
-  const std::lock_guard lock(context.hand_over);
+  const MutexLock lock(context.hand_over);
   status_ = status;
   reply_ = std::move(json);
   const bool is_counted = is_in_progress_;
   if (is_suspended_) {
-    context.sockets.Unwatch(socket());
+    context.sockets.Unwatch(socket_);
     MHD_resume_connection(connection_);
   }
   if (is_counted) --context.unanswered;
@@ -101,16 +130,18 @@ Exchange::Parameters HttpServerRequest::parameters() const {
 }
 
 std::optional<std::string_view> HttpServerRequest::Header(const char* name) const {
+  if (!authority_.empty() && IsIgnoringCase(name, "host")) return authority_;
   const char* value = MHD_lookup_connection_value(connection_, MHD_HEADER_KIND, name);
   return value == nullptr ? std::nullopt : std::optional(Trim(value));
 }
 
+void HttpServerRequest::Attribute(const Caller& caller) {
+  share_ = caller.memory_share();
+  context_.connections.Attribute(socket_, caller.number());
+}
+
 StatusOr<std::string> HttpServerRequest::TakeJson() {
-  // Every value comes after one of these, and takes at most this much besides its text.
-  constexpr uint64_t kBytesPerValue = 128;
-  const uint64_t values =
-      std::ranges::count_if(body_, [](char c) { return c == ',' || c == '[' || c == ':'; });
-  AB_RETURN_IF_ERROR(Reserve((3 * body_.size()) + (values * kBytesPerValue)));
+  AB_RETURN_IF_ERROR(Reserve(PrepareJsonText(body_)));
   return std::exchange(body_, {});
 }
 
@@ -118,17 +149,20 @@ void HttpServerRequest::KeepMemoryFor(uint64_t digests) {
   RequestBudget::Shrink(memory_, RequestBudget::BytesToWaitWith(digests));
 }
 
-int HttpServerRequest::socket() const {
-  return MHD_get_connection_info(connection_, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+CallLimits HttpServerRequest::WriteLimits() {
+  is_write_ = true;
+  return {.stop = departure_.get_token(),
+          .has_left = [socket = socket_] { return HasStoppedSending(socket); }};
 }
 
 Status HttpServerRequest::Reserve(uint64_t bytes) {
   memory_.reset();
-  AB_ASSIGN_OR_RETURN(memory_, context_.budget.Reserve(bytes));
+  AB_ASSIGN_OR_RETURN(memory_, context_.budget.Reserve(bytes, share_));
   return OkStatus();
 }
 
 MHD_Result HttpServerRequest::SendReply() {
+  context_.connections.Enter(socket_, Phase::kReplying);
   reply_ += '\n';
   MHD_Response* response =
       MHD_create_response_from_buffer(reply_.size(), reply_.data(), MHD_RESPMEM_MUST_COPY);
@@ -142,6 +176,7 @@ MHD_Result HttpServerRequest::SendReply() {
   if (status_ == MHD_HTTP_UNAUTHORIZED) add("WWW-Authenticate", "Bearer");
   if (status_ == MHD_HTTP_TOO_MANY_REQUESTS || status_ == MHD_HTTP_SERVICE_UNAVAILABLE)
     add("Retry-After", "1");
+  for (const auto& [name, value] : headers_) add(name, value.c_str());
   if (context_.is_draining) add("Connection", "close");
   const MHD_Result queued = MHD_queue_response(connection_, status_, response);
   MHD_destroy_response(response);

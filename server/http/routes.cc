@@ -4,9 +4,11 @@
 #include <absl/strings/str_split.h>
 #include <microhttpd.h>
 
+#include "server/calls/call.h"
 #include "server/catalog_status.h"
 #include "server/http/event_bodies.h"
 #include "server/http/list_body.h"
+#include "server/http/message_body.h"
 #include "server/http/read_options.h"
 #include "server/json_view.h"
 
@@ -76,19 +78,73 @@ Status PostCheck(const RouteCall& call, Exchange& exchange) {
              });
 }
 
+// The header Idempotency-Key, and the write id that stands for it.
+struct IdempotencyKey {
+  std::string text;
+  std::optional<RandomId> write_id;
+};
+
+StatusOr<IdempotencyKey> TakeIdempotencyKey(Exchange& exchange) {
+  constexpr const char* kHeader = "Idempotency-Key";
+  constexpr size_t kLongestKey = 255;
+  const std::optional<std::string_view> text = exchange.Header(kHeader);
+  if (!text) return IdempotencyKey();
+  if (text->empty() || text->size() > kLongestKey)
+    return InvalidArgument(kHeader, " must have from 1 to ", kLongestKey, " bytes");
+  exchange.AddHeader(kHeader, std::string(*text));
+  RandomId id{};
+  std::copy_n(Sha256::Of(*text).bytes.begin(), id.size(), id.begin());
+  return IdempotencyKey{ToValidUtf8(*text), id};
+}
+
 Status PostUpdate(const RouteCall& call, Exchange& exchange) {
   AB_RETURN_IF_ERROR(CheckNoParameters(exchange));
   AB_ASSIGN_OR_RETURN(const std::string json, exchange.TakeJson());
   AB_ASSIGN_OR_RETURN(auto lists, ParseListBody(json, {"add", "remove"}));
   exchange.KeepMemoryFor(lists["add"].weight() + lists["remove"].weight());
+  AB_ASSIGN_OR_RETURN(const IdempotencyKey key, TakeIdempotencyKey(exchange));
+  const std::string echo = key.write_id ? R"(,"write_id":)" + nlohmann::json(key.text).dump() : "";
   call.services.catalogs().Update(
       call.caller,
-      {call.arguments[0], std::move(lists["add"]), std::move(lists["remove"]), exchange.limits()},
-      [&exchange](const StatusOr<WriteResult>& result) {
-        result.ok() ? exchange.Reply(MHD_HTTP_OK, WrittenJson(*result))
+      {call.arguments[0], std::move(lists["add"]), std::move(lists["remove"]),
+       exchange.WriteLimits(), key.write_id},
+      [&exchange, echo](const StatusOr<WriteResult>& result) {
+        result.ok() ? exchange.Reply(MHD_HTTP_OK, WrittenJson(*result, echo))
                     : exchange.Fail(result.status());
       });
   return OkStatus();
+}
+
+// A call of server/calls. Its body has the fields of the gRPC request, and its reply those of the
+// response.
+Status ServeMessageCall(const MessageCall& method, const RouteCall& call, Exchange& exchange) {
+  AB_RETURN_IF_ERROR(CheckNoParameters(exchange));
+  const std::unique_ptr<google::protobuf::Message> request(method.request_type->New());
+  const google::protobuf::Descriptor& type = *request->GetDescriptor();
+  const bool writes = exchange.method() == "POST";
+  if (writes) {
+    AB_ASSIGN_OR_RETURN(const std::string json, exchange.TakeJson());
+    AB_RETURN_IF_ERROR(ParseMessageBody(json, *request));
+  }
+  exchange.KeepMemoryFor(request->SpaceUsedLong() / Digest::kSize);
+  request->GetReflection()->SetString(request.get(), type.FindFieldByName("catalog"),
+                                      call.arguments[0]);
+  IdempotencyKey key;
+  if (const auto* field = type.FindFieldByName("write_id")) {
+    AB_ASSIGN_OR_RETURN(key, TakeIdempotencyKey(exchange));
+    if (key.write_id)
+      request->GetReflection()->SetString(request.get(), field, std::string(AsText(*key.write_id)));
+  }
+  const MessageCall::Reply reply = [&exchange,
+                                    key](const StatusOr<MessageCall::Message*>& response) {
+    if (!response.ok()) return exchange.Fail(response.status());
+    nlohmann::ordered_json body = ToJson(**response);
+    if (key.write_id) body["write_id"] = key.text;
+    exchange.Reply(MHD_HTTP_OK, body.dump());
+  };
+  return method.begin(
+      {call.services, call.caller, writes ? exchange.WriteLimits() : exchange.limits(), reply},
+      *request);
 }
 
 template <StatusOr<std::vector<StoreEvent>> (*Parse)(std::string_view)>
@@ -124,54 +180,71 @@ Status GetServerStatus(const RouteCall& call, Exchange& exchange) {
 
 struct Route {
   std::string_view method;
-  const char* path;
+  // The names between its slashes. A star stands for any.
+  std::vector<std::string> path;
   // Checked here too, so that a caller without it has no body received.
   Role role;
-  Status (*serve)(const RouteCall&, Exchange&);
+  std::function<Status(const RouteCall&, Exchange&)> serve;
 };
 
-constexpr auto kRoutes = std::to_array<Route>({
-    {"GET", "/v1/catalogs/*/digests/*", Role::kRead, GetDigest},
-    {"POST", "/v1/catalogs/*/check", Role::kRead, PostCheck},
-    {"POST", "/v1/catalogs/*/update", Role::kWrite, PostUpdate},
-    {"POST", "/v1/catalogs/*/events/s3", Role::kWrite, PostEvents<ParseS3Events>},
-    {"POST", "/v1/catalogs/*/events/registry", Role::kWrite, PostEvents<ParseRegistryEvents>},
-    {"GET", "/v1/status", Role::kRead, GetServerStatus},
-});
+std::vector<std::string> PartsOf(std::string_view path) {
+  return absl::StrSplit(std::string(path), '/');
+}
 
-// The parts of `path` where `pattern` has a star, if it fits.
-std::optional<std::vector<std::string>> MatchPath(const char* pattern, std::string_view path) {
-  const std::vector<std::string> wanted = absl::StrSplit(pattern, '/');
-  std::vector<std::string> parts = absl::StrSplit(std::string(path), '/');
-  if (parts.size() != wanted.size()) return std::nullopt;
+std::vector<Route> AllRoutes() {
+  const auto of_catalog = [](const char* rest) { return PartsOf(Cat("/v1/catalogs/*/", rest)); };
+  std::vector<Route> routes = {
+      {"GET", of_catalog("digests/*"), Role::kRead, GetDigest},
+      {"POST", of_catalog("check"), Role::kRead, PostCheck},
+      {"POST", of_catalog("update"), Role::kWrite, PostUpdate},
+      {"POST", of_catalog("events/s3"), Role::kWrite, PostEvents<ParseS3Events>},
+      {"POST", of_catalog("events/registry"), Role::kWrite, PostEvents<ParseRegistryEvents>},
+      {"GET", PartsOf("/v1/status"), Role::kRead, GetServerStatus}};
+  for (const MessageCall& call : MessageCalls()) {
+    routes.push_back({call.http_method, of_catalog(call.http_path), Role::kWrite,
+                      std::bind_front(ServeMessageCall, std::cref(call))});
+  }
+  return routes;
+}
+
+// The parts of a path where `pattern` has a star, if it fits.
+std::optional<std::vector<std::string>> MatchPath(const std::vector<std::string>& pattern,
+                                                  const std::vector<std::string>& parts) {
+  if (parts.size() != pattern.size()) return std::nullopt;
   std::vector<std::string> arguments;
   for (size_t i = 0; i < parts.size(); ++i) {
-    if (wanted[i] == "*" ? parts[i].empty() : parts[i] != wanted[i]) return std::nullopt;
-    if (wanted[i] == "*") arguments.push_back(std::move(parts[i]));
+    if (pattern[i] == "*" ? parts[i].empty() : parts[i] != pattern[i]) return std::nullopt;
+    if (pattern[i] == "*") arguments.push_back(parts[i]);
   }
   return arguments;
 }
 
-// Ceph can send only a user and a password with its events, so there the password is the token.
+// Ceph and SNS can send only a user and a password with their events, so there the password is the
+// token.
 std::string AuthorizationOf(const Exchange& exchange) {
   constexpr std::string_view kScheme = "basic ";
   std::string header(exchange.Header("Authorization").value_or(""));
   std::string pair;
   if (!StartsWithIgnoringCase(header, kScheme) ||
-      !MatchPath("/v1/catalogs/*/events/*", exchange.path()) ||
+      !MatchPath(PartsOf("/v1/catalogs/*/events/*"), PartsOf(exchange.path())) ||
       !absl::Base64Unescape(header.substr(kScheme.size()), &pair))
     return header;
   return "Bearer " + pair.substr(pair.find(':') + 1);
 }
 
-StatusOr<std::pair<const Route*, RouteCall>> FindRoute(const Exchange& exchange, Services& services,
+StatusOr<std::pair<const Route*, RouteCall>> FindRoute(Exchange& exchange, Services& services,
                                                        const Gatekeeper& gatekeeper) {
   AB_ASSIGN_OR_RETURN(Caller caller, gatekeeper.Identify(AuthorizationOf(exchange)));
+  exchange.Attribute(caller);
+  static const std::vector<Route> kRoutes = AllRoutes();
+  const std::vector<std::string> parts = PartsOf(exchange.path());
   for (const Route& route : kRoutes) {
-    auto arguments = MatchPath(route.path, exchange.path());
+    auto arguments = MatchPath(route.path, parts);
     if (!arguments) continue;
-    if (route.method != (exchange.method() == "HEAD" ? "GET" : exchange.method()))
+    if (route.method != (exchange.method() == "HEAD" ? "GET" : exchange.method())) {
+      exchange.AddHeader("Allow", route.method == "GET" ? "GET, HEAD" : "POST");
       return InvalidArgument("this route takes ", route.method);
+    }
     if (!arguments->empty()) AB_RETURN_IF_ERROR(caller.Permit(arguments->front(), route.role));
     return std::pair(&route, RouteCall{services, std::move(caller), *std::move(arguments)});
   }
@@ -186,6 +259,9 @@ HeadHandler HttpRoutes(Services& services, const Gatekeeper& gatekeeper, Browser
     const Status allowed = guard.Check(exchange);
     auto found = allowed.ok() ? FindRoute(exchange, services, gatekeeper) : allowed;
     if (!found.ok()) {
+      const auto events = MatchPath(PartsOf("/v1/catalogs/*/events/*"), PartsOf(exchange.path()));
+      if (events && allowed.ok() && !absl::IsInvalidArgument(found.status()))
+        services.feeds().NoteRefusedEvents(events->front());
       exchange.Fail(found.status());
       return nullptr;
     }
@@ -194,8 +270,8 @@ HeadHandler HttpRoutes(Services& services, const Gatekeeper& gatekeeper, Browser
       exchange.Fail(typed, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE);
       return nullptr;
     }
-    return [serve = found->first->serve, call = std::move(found->second)](Exchange& whole) {
-      return serve(call, whole);
+    return [route = found->first, call = std::move(found->second)](Exchange& whole) {
+      return route->serve(call, whole);
     };
   };
 }

@@ -16,51 +16,52 @@ SocketWatch::SocketWatch()
         }
       }) {}
 
-void SocketWatch::Watch(int socket, const std::stop_source& departure) {
-  const std::lock_guard lock(mutex_);
-  watched_.insert_or_assign(socket, departure);
+void SocketWatch::Watch(int socket, const std::stop_source& departure, bool heeds_half_close) {
+  const MutexLock lock(mutex_);
+  watched_.insert_or_assign(socket, Watched{departure, heeds_half_close});
 }
 
 void SocketWatch::Unwatch(int socket) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   watched_.erase(socket);
 }
 
 void SocketWatch::DismissAll() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto all = watched_;
-  lock.unlock();
-  for (const auto& [socket, departure] : all) departure.request_stop();
+  lock.Unlock();
+  for (const auto& [socket, watched] : all) watched.departure.request_stop();
 }
 
 void SocketWatch::Linger(int socket) {
   constexpr size_t kMostLingering = 32;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (lingering_.size() < kMostLingering)
     lingering_.push_back({File(fcntl(socket, F_DUPFD_CLOEXEC, 0)), Clock::Real().Now() + 5s});
 }
 
 void SocketWatch::NoticeDepartures() {
   std::vector<std::stop_source> gone;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::vector<pollfd> sockets;
   sockets.reserve(watched_.size());
-  for (const auto& [socket, departure] : watched_) sockets.push_back({socket, POLLRDHUP, 0});
+  for (const auto& [socket, watched] : watched_)
+    sockets.push_back({socket, static_cast<int16_t>(watched.heeds_half_close ? POLLRDHUP : 0), 0});
   poll(sockets.data(), sockets.size(), 0);
   for (const pollfd& socket : sockets) {
-    if (socket.revents != 0) gone.push_back(watched_.at(socket.fd));
+    if (socket.revents != 0) gone.push_back(watched_.at(socket.fd).departure);
   }
   // A stop may bring the reply, which ends the watch.
-  lock.unlock();
+  lock.Unlock();
   for (const std::stop_source& departure : gone) departure.request_stop();
 }
 
 void SocketWatch::DropLateInput() {
   constexpr int kReadsPerTurn = 64;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (lingering_.empty()) return;
   std::list<Lingering> taken = std::exchange(lingering_, {});
-  lock.unlock();
+  lock.Unlock();
   std::vector<char> ignored(64 << 10);
   std::erase_if(taken, [&](const Lingering& client) {
     ssize_t size = 1;
@@ -68,7 +69,7 @@ void SocketWatch::DropLateInput() {
       size = recv(client.socket.descriptor(), ignored.data(), ignored.size(), MSG_DONTWAIT);
     return size == 0 || (size < 0 && errno != EAGAIN) || Clock::Real().Now() > client.until;
   });
-  lock.lock();
+  lock.Lock();
   lingering_.splice(lingering_.end(), taken);
 }
 

@@ -2,21 +2,24 @@
 
 #include <list>
 #include <map>
-#include <mutex>
 #include <thread>
 
 #include "platform/file.h"
+#include "src/util/mutex.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
 
-// Looks after the sockets that libmicrohttpd does not read. Thread-safe.
+// Watches the sockets that libmicrohttpd is not reading, so that a client which leaves is noticed.
+// It has one thread of its own. Thread-safe.
 class SocketWatch {
  public:
   SocketWatch();
 
-  // While a request waits for its reply: requests a stop if the client closes the connection.
-  void Watch(int socket, const std::stop_source& departure);
+  // While a request waits for its reply: requests a stop if the connection is reset. A client
+  // that closes the connection looks like one that closes its own side and waits for the reply, so
+  // either counts as gone only if `heeds_half_close`.
+  void Watch(int socket, const std::stop_source& departure, bool heeds_half_close);
   void Unwatch(int socket);
   // Treats every waiting client as gone.
   void DismissAll();
@@ -26,6 +29,10 @@ class SocketWatch {
   void Linger(int socket);
 
  private:
+  struct Watched {
+    std::stop_source departure;
+    bool heeds_half_close = false;
+  };
   struct Lingering {
     File socket;
     TimePoint until;
@@ -34,9 +41,9 @@ class SocketWatch {
   void NoticeDepartures();
   void DropLateInput();
 
-  std::mutex mutex_;
-  std::map<int, std::stop_source> watched_;
-  std::list<Lingering> lingering_;
+  Mutex mutex_;
+  std::map<int, Watched> watched_ ABSL_GUARDED_BY(mutex_);
+  std::list<Lingering> lingering_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -3,8 +3,6 @@
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
 
-#include "platform/file.h"
-
 namespace artifact_bloom {
 namespace {
 
@@ -14,13 +12,7 @@ gnutls_datum_t AsDatum(std::string& text) {
 
 }  // namespace
 
-Status TlsIdentity::Reload() {
-  Pem pem;
-  AB_ASSIGN_OR_RETURN(pem.certificate, ReadSmallFile(files_.certificate));
-  AB_ASSIGN_OR_RETURN(pem.key, ReadSmallFile(files_.key));
-  if (!files_.authority.empty()) {
-    AB_ASSIGN_OR_RETURN(pem.authority, ReadSmallFile(files_.authority));
-  }
+Status TlsIdentity::Update(TlsPem pem) {
   if (pem == pem_) return OkStatus();
 
   gnutls_certificate_credentials_t fresh = nullptr;

@@ -75,7 +75,7 @@ void AddFilter(const ServingReport& report, Families& out) {
   out.Gauge("estimated_fpp", has ? snapshot->modelled_fpp() : 0,
             "The modelled false-positive rate.");
   out.Gauge("catalog_version", (has ? snapshot->head : report.head.revision).version,
-            "The version that default reads are answered at.");
+            "The version that cached reads are answered at.");
   out.Gauge("snapshot.age_seconds", ToSeconds(report.snapshot_age),
             "Time since the snapshot was published.");
   out.Gauge("snapshot.confirmation_age_seconds", ToSeconds(report.confirmation_age),
@@ -84,10 +84,15 @@ void AddFilter(const ServingReport& report, Families& out) {
   out.Gauge("filter.too_large", report.is_too_large,
             "1 if the catalog does not fit --max-filter-bytes.");
   out.Gauge("cache.bytes", report.known_set_bytes, "The memory of the known set.");
-  out.Gauge("cache.digests", has && snapshot->known != nullptr ? snapshot->known->size() : 0,
-            "Digests in the known set.");
-  out.Gauge("cache.complete", has && snapshot->knows_all(),
-            "1 while the known set holds the whole catalog.");
+  out.Gauge("cache.digests", has ? snapshot->known_count() : 0,
+            "Digests in the known set, in memory or on disk.");
+  out.Gauge("cache.complete", has && snapshot->needs_no_lookups(),
+            "1 while the known set holds the whole catalog, in memory or on disk.");
+  const DiskSet* disk = has ? snapshot->disk.get() : nullptr;
+  out.Gauge("digest_file.bytes", disk == nullptr ? 0 : disk->file()->file_bytes(),
+            "The size of the digest file in use; 0 if there is none.");
+  out.Gauge("digest_file.unmerged_changes", disk == nullptr ? 0 : disk->change_count(),
+            "Additions and removals since that file was written.");
   out.Gauge("live_digests", report.head.live_count, "Digests at the database's head.");
 }
 
@@ -95,6 +100,8 @@ void AddCounters(const CatalogCounters& counters, Families& out) {
   out.Counter("negative.count", counters.negatives, "Digests answered absent by the filter.");
   out.Counter("maybe.count", counters.maybes, "Digests that the filter did not rule out.");
   out.Counter("cache.hit.count", counters.cache_hits, "Maybes that were settled without a query.");
+  out.Counter("digest_file.hit.count", counters.file_hits, "Those that the digest file settled.");
+  out.Counter("digest_file.merge.count", counters.merges, "Digest files written without a scan.");
   out.Counter("unfiltered.count", counters.unfiltered, "Digests answered without a filter.");
   out.Counter("false_positive.count", counters.false_positives, "Maybes that were absent.");
   out.Counter("store_drift.count", counters.store_drift,
@@ -127,18 +134,29 @@ void AddWrites(const CatalogReport& report, Families& out) {
             "How long one transaction has held the catalog's lock.");
 }
 
-void AddAttachment(const MirrorReport& mirror, Families& out) {
-  const Attachment& attachment = mirror.attachment;
-  out.Counter("attachment.audit.row.count", mirror.audited_rows, "Rows that audits have checked.");
-  out.Counter("attachment.audit.mismatch.count", mirror.audit_mismatches,
+void AddCollection(const CollectionCounts& counts, Families& out) {
+  out.Gauge("lease.open", counts.open_leases, "Open leases, on all servers.");
+  out.Gauge("lease.oldest_age_seconds", ToSeconds(counts.oldest_lease_age),
+            "The age of the oldest open lease; 0 if there is none.");
+  out.Gauge("collection.retired_digests", counts.retired,
+            "Digests that a collector has made absent, and not claimed yet.");
+  out.Gauge("collection.claimed_digests", counts.claimed,
+            "Digests that cannot be added until a collector has deleted their blobs.");
+  out.Gauge("collection.running", counts.collector.has_value(), "1 while a collector runs.");
+}
+
+void AddAttachment(const AttachmentReport& report, Families& out) {
+  const Attachment& attachment = report.attachment;
+  out.Counter("attachment.audit.row.count", report.audited_rows, "Rows that audits have checked.");
+  out.Counter("attachment.audit.mismatch.count", report.audit_mismatches,
               "Digests that audits found to differ from the table.");
   out.Gauge("attachment.dirty", attachment.state == AttachmentState::kDirty,
             "1 while the catalog must be compared with its table.");
   out.Gauge("attachment.filling", attachment.state == AttachmentState::kFilling,
-            "1 until the first fill is sealed.");
+            "1 until the first fill is committed.");
   out.Gauge("attachment.skipped_rows", attachment.skipped_rows,
             "Rows that hold no SHA-256 digest.");
-  out.Gauge("attachment.journal_lag_seconds", ToSeconds(Clock::Real().Now() - mirror.covered_at),
+  out.Gauge("attachment.journal_lag_seconds", ToSeconds(Clock::Real().Now() - report.current_as_of),
             "Time since every write to the table was known to be in a version.");
 }
 
@@ -150,7 +168,10 @@ void AddFeed(const FeedReport& feed, Families& out) {
             "The value of --sync-interval.");
   out.Gauge("sync.failing", !state.problem.empty(), "1 if the last sync failed or was refused.");
   out.Gauge("sync.skipped_files", state.last_sync.skipped,
-            "Files at a blob's place that held none.");
+            "Files at a blob's path that held no blob.");
+  out.Gauge("sync.unmatched_files", state.last_sync.unmatched,
+            "Files that are named like a digest and match no layout.");
+  out.Counter("event.refused.count", feed.refused_events, "Deliveries refused for their token.");
   out.Counter("sync.count", state.sync_count, "Syncs that committed, on all servers.");
   out.Counter("sync.drift.added.count", state.drift_added, "Digests that all but the first added.");
   out.Counter("sync.drift.removed.count", state.drift_removed, "Digests that they removed.");
@@ -161,9 +182,38 @@ void AddFeed(const FeedReport& feed, Families& out) {
   out.Counter("event.failure.count", feed.failed_events, "Events that it could not record.");
 }
 
+// If not all can be shown, those come first that alerts may be about, and then the busiest. The
+// counts only grow, so the choice changes little from one scrape to the next.
+std::vector<const CatalogReport*> RankCatalogs(std::span<const CatalogReport> catalogs,
+                                               size_t most_shown) {
+  using Rank = std::tuple<bool, bool, uint64_t, uint64_t>;
+  std::vector<std::pair<Rank, const CatalogReport*>> ranks;
+  ranks.reserve(catalogs.size());
+  for (const CatalogReport& report : catalogs) {
+    const CatalogCounters& counters = *report.counters;
+    const bool is_watched =
+        report.feed_summary || report.attachment || report.collection.open_leases > 0;
+    const uint64_t use = counters.negatives + counters.maybes + counters.unfiltered +
+                         counters.failed_requests + counters.writes + counters.failed_writes;
+    ranks.emplace_back(Rank(!report.Problem().empty() || report.lock, is_watched, use,
+                            report.serving.head.live_count),
+                       &report);
+  }
+  // Among equals, the order of names stays, which is that of the addresses.
+  if (ranks.size() > most_shown) {
+    std::ranges::sort(ranks, [](const auto& a, const auto& b) {
+      return std::tie(b.first, a.second) < std::tie(a.first, b.second);
+    });
+  }
+  std::vector<const CatalogReport*> ranked(ranks.size());
+  std::ranges::transform(ranks, ranked.begin(), [](const auto& entry) { return entry.second; });
+  return ranked;
+}
+
 }  // namespace
 
-std::string RenderMetrics(Services& services, const Pool& primary) {
+std::string RenderMetrics(Services& services, const Pool& primary,
+                          std::optional<int64_t> certificate_expiry, size_t most_catalogs) {
   const Registry& registry = services.registry();
   const ExistenceService& service = services.existence();
   Families out;
@@ -175,13 +225,34 @@ std::string RenderMetrics(Services& services, const Pool& primary) {
   out.Gauge("target_fpp", registry.options().filter.target_fpp, "The value of --target-fpp.");
   out.Gauge("request.bytes", services.budget().used_bytes(),
             "What counts against --max-request-bytes.");
-  for (const CatalogReport& report : services.catalogs().ReportAll(Caller()).catalogs) {
+  if (certificate_expiry) {
+    out.Gauge("tls.certificate_expiry_timestamp_seconds", *certificate_expiry,
+              "When the certificate in use expires.");
+  }
+  const ServerReport all = services.catalogs().ReportAll(Caller());
+  out.Gauge("database.size_bytes", all.database_size_bytes,
+            "The disk space of all catalogs' tables and indexes.");
+  const std::vector<const CatalogReport*> ranked = RankCatalogs(all.catalogs, most_catalogs);
+  const auto omitted = std::span(ranked).subspan(std::min(most_catalogs, ranked.size()));
+  out.Gauge("catalogs", ranked.size(), "Catalogs in the database.");
+  out.Gauge("catalogs.omitted", omitted.size(),
+            "Catalogs beyond --metrics-max-catalogs, which have no series of their own.");
+  out.Gauge("catalogs.with_problem",
+            std::ranges::count_if(ranked, [](const auto* one) { return !one->Problem().empty(); }),
+            "Catalogs for which the status shows a problem, omitted ones included.");
+  for (const CatalogReport* shown : std::span(ranked).first(ranked.size() - omitted.size())) {
+    const CatalogReport& report = *shown;
     out.SetCatalog(report.serving.head.name);
     AddFilter(report.serving, out);
     AddCounters(*report.counters, out);
     AddWrites(report, out);
-    if (report.mirror) AddAttachment(*report.mirror, out);
+    AddCollection(report.collection, out);
+    if (report.attachment) AddAttachment(*report.attachment, out);
     if (report.feed) AddFeed(*report.feed, out);
+    if (report.feed || report.feed_summary) {
+      out.Gauge("sync.abandoned", report.has_abandoned_feed(),
+                "1 if the catalog is fed, and no server has its feed any longer.");
+    }
   }
   return out.Render();
 }

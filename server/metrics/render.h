@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "postgres/client/pool.h"
@@ -8,6 +9,7 @@
 namespace artifact_bloom {
 
 // Everything that docs/metrics.md lists, in Prometheus's text format.
-std::string RenderMetrics(Services& services, const Pool& primary);
+std::string RenderMetrics(Services& services, const Pool& primary,
+                          std::optional<int64_t> certificate_expiry, size_t most_catalogs);
 
 }  // namespace artifact_bloom

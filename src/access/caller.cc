@@ -32,6 +32,7 @@ StatusOr<size_t> Gatekeeper::SetTokens(std::string_view text) {
   const size_t size = table.size();
   table_ = std::make_shared<const TokenTable>(std::move(table));
   has_tokens_ = true;
+  ++generation_;
   return size;
 }
 

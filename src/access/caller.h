@@ -4,13 +4,15 @@
 #include <memory>
 #include <string_view>
 
+#include "absl/hash/hash.h"
 #include "src/access/token_table.h"
 
 namespace artifact_bloom {
 
 class Gatekeeper;
 
-// Who is calling, and what they may do. Without tokens, everything.
+// Who is making a request, and what they may do. A default one may do everything, as any caller of
+// a server without tokens may. It is cheap to copy, and thread-safe.
 class Caller {
  public:
   Caller() = default;
@@ -29,6 +31,16 @@ class Caller {
   Status Charge(uint64_t digests) const;
   // Counts them in any case, as a stream must. Returns how long the stream is to pause.
   Duration ChargeOnCredit(uint64_t digests) const;
+
+  // For `log` and for the server's own log: "token NAME", or what else is known of the caller.
+  std::string Describe() const {
+    if (grant_ == nullptr) return "a client";
+    return grant_->name.empty() ? "a token without a name" : "token " + grant_->name;
+  }
+  // Null if the caller need not share the requests' memory.
+  MemoryShare memory_share() const { return grant_ == nullptr ? nullptr : grant_->memory; }
+  // The same for all calls with one token, and never zero.
+  uint64_t number() const { return grant_ == nullptr ? 1 : absl::HashOf(grant_->token_hash) | 1; }
 
  private:
   friend class Gatekeeper;
@@ -49,6 +61,8 @@ class Gatekeeper {
   StatusOr<size_t> SetTokens(std::string_view text);
 
   bool has_tokens() const { return has_tokens_; }
+  // It changes with the tokens, so that a connection which stays open can be identified again.
+  uint64_t generation() const { return generation_; }
   // `authorization` is the value of that header, or empty.
   StatusOr<Caller> Identify(std::string_view authorization) const;
 
@@ -58,6 +72,7 @@ class Gatekeeper {
   const double rate_limit_;
   const Clock& clock_;
   std::atomic<bool> has_tokens_ = false;
+  std::atomic<uint64_t> generation_ = 0;
   std::atomic<std::shared_ptr<const TokenTable>> table_;
 };
 

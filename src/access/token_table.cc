@@ -15,6 +15,10 @@ namespace {
 constexpr std::array<std::string_view, 3> kRoleNames = {"read", "write", "admin"};
 
 StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
+  const char first = words[0].front();
+  if ((first == '"' || first == '\'') &&
+      (words[0].ends_with(first) || words.back().ends_with(first)))
+    return InvalidArgument("it has quotes, which would be part of the token; remove them");
   if (words.size() < 3) return InvalidArgument("expected TOKEN ROLE CATALOG[,CATALOG...]");
   if (!std::ranges::all_of(words[0], [](char c) { return absl::ascii_isgraph(c); })) {
     return InvalidArgument("a token must be printable ASCII");
@@ -22,10 +26,17 @@ StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
   const auto* role = std::ranges::find(kRoleNames, words[1]);
   if (role == kRoleNames.end()) return InvalidArgument("the role must be read, write or admin");
   Grant grant{Sha256::Of(words[0]), static_cast<Role>(role - kRoleNames.begin())};
+  if (constexpr std::string_view kName = "name=";
+      words.size() > 3 && words.back().starts_with(kName)) {
+    grant.name = words.back().substr(kName.size());
+    words.pop_back();
+    if (!CheckCatalogName(ToLower(grant.name)).ok())
+      return InvalidArgument("a name has up to 63 letters, digits, '.', '_' and '-'");
+  }
   std::string list = words[2];
   for (size_t i = 3; i < words.size(); ++i) {
     if (!list.ends_with(',') && !words[i].starts_with(',')) {
-      return InvalidArgument("separate catalogs with commas");
+      return InvalidArgument("separate catalogs with commas, and write a name last, as name=NAME");
     }
     list += words[i];
   }
@@ -48,14 +59,14 @@ Duration TimeToEarn(uint64_t digests, double per_second) {
 }  // namespace
 
 Duration RateLimiter::TakeOnCredit(uint64_t digests, double per_second, TimePoint now) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   paid_until_ = std::max(paid_until_, now) + TimeToEarn(digests, per_second);
   return std::max<Duration>(paid_until_ - now - kBurst, 0s);
 }
 
 Duration RateLimiter::TryTake(uint64_t digests, double per_second, TimePoint now) {
   const Duration cost = TimeToEarn(digests, per_second);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const TimePoint start = std::max(paid_until_, now);
   const Duration wait = (start - now) + std::min(cost, kBurst) - kBurst;
   if (wait > 0s) return wait;
@@ -94,9 +105,12 @@ StatusOr<TokenTable> TokenTable::Parse(std::string_view text, const TokenTable* 
     }
     if (const Grant* old = previous == nullptr ? nullptr : previous->FindHash(grant->token_hash)) {
       grant->limiter = old->limiter;
+      grant->memory = old->memory;
     }
+    if (grant->memory == nullptr) grant->memory = std::make_shared<MemoryShare::element_type>(0);
     table.grants_.push_back(*std::move(grant));
   }
+  if (table.size() == 1) table.grants_.front().memory = nullptr;
   return table;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "src/digest/digest.h"
+#include "src/util/mutex.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -26,16 +27,23 @@ class RateLimiter {
   Duration TakeOnCredit(uint64_t digests, double per_second, TimePoint now);
 
  private:
-  std::mutex mutex_;
-  TimePoint paid_until_ = kLongAgo;
+  Mutex mutex_;
+  TimePoint paid_until_ ABSL_GUARDED_BY(mutex_) = kLongAgo;
 };
+
+// The bytes of memory that one token's requests in progress have reserved.
+using MemoryShare = std::shared_ptr<std::atomic<uint64_t>>;
 
 // What one token may do.
 struct Grant {
   Digest token_hash;
   Role role = Role::kRead;
   std::set<std::string, std::less<>> catalogs;
+  // For logs. It is empty unless the token's line gives one.
+  std::string name;
   std::shared_ptr<RateLimiter> limiter = std::make_shared<RateLimiter>();
+  // Null for the only token, which has nobody to share with.
+  MemoryShare memory;
 
   bool Covers(std::string_view catalog) const {
     return catalogs.contains("*") || catalogs.contains(catalog);

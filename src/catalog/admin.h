@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -19,12 +20,34 @@ struct LockHolder {
   std::string description;
 };
 
-// Upkeep of the database as a whole. Thread-safe; every call blocks.
+// A catalog's leases and garbage.
+struct CollectionCounts {
+  uint64_t open_leases = 0;
+  Duration oldest_lease_age{};
+  uint64_t retired = 0;
+  uint64_t claimed = 0;
+  // Whose run is going on. Unset if none is.
+  std::optional<std::string> collector;
+};
+
+// What any server can tell about a fed catalog, whether or not it has the feed itself.
+struct FeedSummary {
+  // Zero if no sync has committed yet.
+  double synced_at_unix_s = 0;
+  // Why the last sync failed, or empty.
+  std::string problem;
+  // Whether no server has the feed any longer.
+  bool is_abandoned = false;
+};
+
+// Creates, drops and prunes catalogs, and reads what `status` shows about the database.
+// Thread-safe; every call blocks.
 class CatalogAdmin {
  public:
   virtual ~CatalogAdmin() = default;
 
-  // Returns false if it exists. FAILED_PRECONDITION if it then has another normalization.
+  // Returns false if the catalog exists already, or FAILED_PRECONDITION if that one has another
+  // normalization.
   virtual StatusOr<bool> Create(const std::string& catalog,
                                 std::optional<KeyNormalization> normalization,
                                 const CallLimits& caller) = 0;
@@ -32,13 +55,25 @@ class CatalogAdmin {
   // Returns how many digests it held. FAILED_PRECONDITION if it is attached, or without `force`
   // holds any.
   virtual StatusOr<uint64_t> Drop(const std::string& catalog, bool force, Duration lock_wait,
-                                  const CallLimits& caller) = 0;
+                                  const CallLimits& caller, const std::string& origin) = 0;
+
+  // Makes a fed catalog an ordinary one. Returns false if it had no feed, and UNAVAILABLE while a
+  // server still has the feed.
+  virtual StatusOr<bool> EndFeed(const std::string& catalog, const CallLimits& caller) = 0;
 
   // Forgets the versions of all catalogs that were superseded more than `retention` ago, and frees
   // the rows of dropped ones. Does nothing if the database does not let this server.
   virtual Status Prune(Duration retention, const std::stop_token& stop) = 0;
 
   virtual StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) = 0;
+  // By name. It leaves out the catalogs that have nothing to count.
+  virtual StatusOr<std::map<std::string, CollectionCounts>> ReadCollectionCounts(
+      const CallLimits& caller) = 0;
+  // By name, for every fed catalog.
+  virtual StatusOr<std::map<std::string, FeedSummary>> ReadFeedSummaries(
+      const CallLimits& caller) = 0;
+  // The disk space of all catalogs together. It fails rather than wait for a locked table.
+  virtual StatusOr<uint64_t> ReadSizeBytes(const CallLimits& caller) = 0;
 };
 
 }  // namespace artifact_bloom

@@ -15,15 +15,16 @@ namespace artifact_bloom {
 // What happened to a catalog from one revision to a later one.
 struct Changes {
   Totals end;
-  // Live at the end, by an addition in between.
+  // Digests that were added in between, and are still live at the end.
   std::vector<Digest> added;
-  // Added in between, and removed again.
-  std::vector<Digest> fleeting;
-  // Live at the start, and removed in between; some may be in `added` too. Unset if there are more
-  // than were asked for.
+  // Digests that were added in between, and removed again before the end.
+  std::vector<Digest> added_then_removed;
+  // Digests that were live at the start, and removed in between. One that was then added again is
+  // in `added` too. It is unset if there are more than the caller asked for.
   std::optional<std::vector<Digest>> removed;
 };
 
+// Which changes to read, and how many the caller is prepared to take.
 struct ChangeRange {
   Revision since;
   // Unset: the primary's head.
@@ -31,8 +32,11 @@ struct ChangeRange {
   // More additions than this fail with Cause::kTooManyChanges.
   uint64_t most_added = 0;
   uint64_t most_removed = 0;
+  // If set, a catalog with another identity fails with Cause::kRemade.
+  std::optional<RandomId> catalog_identity;
 };
 
+// Receives the digests of a scan.
 class ScanSink {
  public:
   virtual ~ScanSink() = default;
@@ -42,14 +46,17 @@ class ScanSink {
   virtual Status Add(std::span<const Digest> digests) = 0;
 };
 
-// A catalog's content and history. Thread-safe; every call blocks. Here and in the other
-// interfaces of this folder, a database that cannot be reached gives UNAVAILABLE, and an unknown
-// catalog NOT_FOUND.
+// Reads a catalog's whole content, and the changes between two of its versions. Snapshots are built
+// from these. Thread-safe; every call blocks.
+//
+// In all interfaces of this folder, a database that cannot be reached gives UNAVAILABLE, and an
+// unknown catalog gives NOT_FOUND.
 class ChangeLog {
  public:
   virtual ~ChangeLog() = default;
 
-  // Fails with Cause::kLostHistory unless the primary has both ends.
+  // Fails with Cause::kLostHistory unless the primary has both revisions of the range, with their
+  // commit ids. So a success also confirms the one that the caller started from (invariant 2).
   virtual StatusOr<Changes> ReadChanges(const std::string& catalog, const ChangeRange& range,
                                         const std::stop_token& stop) = 0;
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "src/catalog/revision.h"
 #include "src/digest/key.h"
@@ -22,16 +23,26 @@ struct Totals {
 // The newest state of one catalog, from one database snapshot.
 struct CatalogHead {
   std::string name;
-  // Tells a catalog from an earlier one of the same name.
-  uint64_t id = 0;
+  // Tells a catalog from every other that has had its name, also across a restore.
+  RandomId identity{};
   KeyNormalization normalization = KeyNormalization::kNone;
   Revision revision;
   uint64_t live_count = 0;
   uint64_t added_total = 0;
-  // The writes so far that named a digest without changing it. They make no version.
+  // How many no-op writes there have been: writes that named a digest without changing it, and so
+  // made no version. The schema and the protos call them repeats.
   uint64_t repeat_count = 0;
-  // Set if it has a feed: whether no sync has filled it yet.
+  // Unset unless the catalog has a feed. It is true until the first sync has filled the catalog.
   std::optional<bool> awaits_sync;
+};
+
+// Tells cheaply which of many catalogs have not changed. No two versions have the same commit id,
+// so a catalog whose last known commit id is listed here is still at that version.
+struct HeadSummary {
+  uint64_t catalog_count = 0;
+  // Of the heads, in no order. Catalogs that are attached, or await their first sync, are left out,
+  // since their state can change without a version.
+  std::vector<CommitId> commit_ids;
 };
 
 }  // namespace artifact_bloom

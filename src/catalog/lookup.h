@@ -12,18 +12,21 @@
 
 namespace artifact_bloom {
 
-// What a lookup reads and what it checks, all in one database snapshot.
+// Says at which version a lookup reads, and what it must confirm. The database does both in one
+// statement, so that they hold together (invariant 5).
 struct LookupPin {
   std::string catalog;
-  // The newest revision of the snapshot that filtered the request. Cause::kLostHistory if it is
-  // gone.
+  // The head of the snapshot whose filter has answered the request's other digests. If the database
+  // no longer has that revision, the lookup fails with Cause::kLostHistory.
   std::optional<Revision> anchor;
-  // Unset: the primary's head. OUT_OF_RANGE if it is pruned.
+  // The version to read, or unset for the primary's head. One that is pruned gives OUT_OF_RANGE.
   std::optional<uint64_t> read_version;
   // The version that the caller named. FAILED_PRECONDITION if it is beyond the head.
   std::optional<uint64_t> named_version;
   // FAILED_PRECONDITION if `named_version` has another commit id.
   std::optional<CommitId> named_commit_id;
+  // Cause::kRemade if the catalog has another identity. An anchor implies one already.
+  std::optional<RandomId> catalog_identity;
 
   // A replica that has the anchor answers for it exactly. Only the primary knows which history a
   // caller's version belongs to.
@@ -36,12 +39,16 @@ struct Answers {
   Revision revision;
   // 1 or 0 for each digest asked for, in order.
   std::vector<uint8_t> exists;
+  // The catalog's size at that revision. It may be unset unless the query needed it.
+  std::optional<uint64_t> live_count;
 };
 
+// Asks the database which of some digests are live. It settles what memory and the digest file
+// cannot.
 class ExactLookup {
  public:
   virtual ~ExactLookup() = default;
-  // Thread-safe; blocks. `digests` may be empty and may hold repeats.
+  // Thread-safe; blocks. `digests` may be empty and may hold duplicates.
   virtual StatusOr<Answers> Lookup(const LookupPin& pin, std::span<const Digest> digests,
                                    const CallLimits& limits) = 0;
 };

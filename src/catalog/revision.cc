@@ -4,19 +4,26 @@
 
 namespace artifact_bloom {
 
-StatusOr<CommitId> CommitIdFromBytes(std::string_view bytes) {
-  CommitId id{};
+StatusOr<RandomId> IdFromBytes(std::string_view what, std::string_view bytes) {
+  RandomId id{};
   if (bytes.size() != id.size()) {
-    return InvalidArgument("a commit id has 16 bytes, and this one has ", bytes.size());
+    return InvalidArgument(what, " has 16 bytes, and this one has ", bytes.size());
   }
   std::ranges::copy(AsBytes(bytes), id.begin());
   return id;
 }
 
-StatusOr<CommitId> CommitIdFromHex(std::string_view hex) {
+StatusOr<std::optional<RandomId>> OptionalIdFromBytes(std::string_view what,
+                                                      std::string_view bytes) {
+  if (bytes.empty()) return std::nullopt;
+  AB_ASSIGN_OR_RETURN(const RandomId id, IdFromBytes(what, bytes));
+  return id;
+}
+
+StatusOr<RandomId> IdFromHex(std::string_view hex) {
   const std::string bytes = FromHex(hex).value_or("");
-  if (bytes.size() != sizeof(CommitId)) return InvalidArgument("it must be 32 hex digits");
-  return CommitIdFromBytes(bytes);
+  if (bytes.size() != sizeof(RandomId)) return InvalidArgument("it must be 32 hex digits");
+  return IdFromBytes("an id", bytes);
 }
 
 Status CheckCatalogName(std::string_view name) {
@@ -42,6 +49,14 @@ Status StayedLocked(std::string_view name, Duration wait) {
   return Unavailable("catalog ", name, " stayed locked or busy for ", FormatDuration(wait),
                      ", and nothing was changed; 'artifact-bloom status' names who holds its lock");
 }
+
+Status HasAnotherIdentity(std::string_view name) {
+  return FailedPrecondition("catalog ", name,
+                            " was dropped and made anew since this call was prepared, and nothing "
+                            "was changed; start again");
+}
+
+Status LeaseLost(std::string_view cause) { return Because(Cause::kLeaseLost, Aborted(cause)); }
 
 Status UnknownCatalog(std::string_view name) {
   return NotFound(

@@ -46,12 +46,6 @@ std::string WhyNotDigest(std::string_view hex) {
   return Cat(Quoted({bad, 1}), " is not a hex digit");
 }
 
-uint64_t LeadingWord(const Digest& digest) {
-  uint64_t word = 0;
-  std::memcpy(&word, digest.bytes.data(), sizeof word);
-  return std::endian::native == std::endian::little ? std::byteswap(word) : word;
-}
-
 void MustSucceed(int openssl_result) {
   if (openssl_result != 1) std::abort();
 }
@@ -77,12 +71,7 @@ std::optional<Digest> DigestFromHex(std::string_view hex) {
 }
 
 void SortUnique(std::vector<Digest>& digests) {
-  // The first eight bytes nearly always decide, which spares a call of memcmp.
-  std::ranges::sort(digests, [](const Digest& a, const Digest& b) {
-    const uint64_t first = LeadingWord(a);
-    const uint64_t second = LeadingWord(b);
-    return first != second ? first < second : a < b;
-  });
+  std::ranges::sort(digests);
   digests.erase(std::ranges::unique(digests).begin(), digests.end());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <cstring>
@@ -26,6 +27,7 @@ struct Digest {
     return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) == 0;
   }
   friend std::strong_ordering operator<=>(const Digest& a, const Digest& b) {
+    if (a.Prefix() != b.Prefix()) return a.Prefix() <=> b.Prefix();
     return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) <=> 0;
   }
   template <typename H>
@@ -33,6 +35,12 @@ struct Digest {
     return H::combine_contiguous(std::move(state), digest.bytes.data(), kSize);
   }
 
+  // The first eight bytes as a big-endian number. It decides nearly every comparison.
+  uint64_t Prefix() const {
+    uint64_t prefix = 0;
+    std::memcpy(&prefix, bytes.data(), sizeof prefix);
+    return std::byteswap(prefix);
+  }
   std::string Hex() const { return ToHex(bytes); }
   std::string Text() const { return "sha256:" + Hex(); }
 };

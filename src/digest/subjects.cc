@@ -40,9 +40,13 @@ StatusOr<Subjects> Subjects::FromTexts(std::span<const std::string_view> texts) 
 }
 
 StatusOr<Subjects> Subjects::FromKeys(std::vector<Key> keys) {
-  AB_RETURN_IF_ERROR(CheckBatchSize(keys.size()));
-  Subjects subjects;
+  return FromPackedAndKeys("", std::move(keys));
+}
+
+StatusOr<Subjects> Subjects::FromPackedAndKeys(std::string packed, std::vector<Key> keys) {
+  AB_ASSIGN_OR_RETURN(Subjects subjects, FromPacked(std::move(packed)));
   subjects.keys_ = std::move(keys);
+  AB_RETURN_IF_ERROR(CheckBatchSize(subjects.size()));
   return subjects;
 }
 

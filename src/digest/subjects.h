@@ -13,7 +13,8 @@ namespace artifact_bloom {
 
 inline constexpr size_t kMaxBatchSize = 100'000;
 
-// The digests of one request. Keys stay unhashed until their catalog's normalisation is known.
+// What one request asks about: digests, text keys, or both. A key becomes a digest by hashing,
+// which has to wait until the catalog, and so its normalization, is known. Not thread-safe.
 class Subjects {
  public:
   Subjects() = default;
@@ -22,12 +23,16 @@ class Subjects {
   static StatusOr<Subjects> FromPacked(std::string packed);
   static StatusOr<Subjects> FromTexts(std::span<const std::string_view> texts);
   static StatusOr<Subjects> FromKeys(std::vector<Key> keys);
+  // The digests of the keys come after the others.
+  static StatusOr<Subjects> FromPackedAndKeys(std::string packed, std::vector<Key> keys);
   static Subjects Of(const Digest& digest);
 
   Status HashKeys(KeyNormalization normalization);
   // Requires HashKeys() if there are keys.
   std::span<const Digest> digests() const { return AsDigests(packed_); }
 
+  // Whether there are keys that HashKeys has not turned into digests yet.
+  bool has_keys() const { return !keys_.empty(); }
   size_t size() const { return keys_.size() + digests().size(); }
   // The memory held, in units of one digest.
   size_t weight() const;

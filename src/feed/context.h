@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "src/catalog/feed_ledger.h"
+#include "src/catalog/feed_records.h"
 #include "src/feed/source.h"
-#include "src/serving/registry.h"
+#include "src/refresh/registry.h"
 
 namespace artifact_bloom {
 
@@ -12,14 +12,16 @@ struct FeedOptions {
   Duration sync_interval = 1h;
   // A sync that would remove more of the catalog changes nothing.
   uint64_t most_removed_percent = 50;
+
+  friend bool operator==(const FeedOptions&, const FeedOptions&) = default;
 };
 
-// What the feeds of all catalogs share.
+// One feed's options, and the parts of the server that it works with.
 struct FeedContext {
   FeedOptions options;
   Duration write_timeout;
   const Clock& clock;
-  FeedLedger& ledger;
+  FeedRecords& records;
   CatalogWriter& writer;
   Registry& registry;
 };

@@ -11,7 +11,8 @@
 
 namespace artifact_bloom {
 
-// What a store says has happened. It is only a reason to look.
+// A store's notification that something has happened to a blob. What it claims is never believed,
+// since events come late, twice and out of order. It is only a reason to ask the store.
 struct StoreEvent {
   // An S3 notification has the first two, and a registry's the third.
   std::string bucket;
@@ -22,16 +23,28 @@ struct StoreEvent {
 // A blob to look for.
 struct BlobHint {
   Digest digest;
-  // Within the source, besides the places that the layouts give.
+  // Where the event says that it is, relative to the source. The known layouts give further paths.
   std::vector<std::string> paths;
 };
 
+// What listing a source has found, besides the digests.
 struct SourceScan {
   uint64_t skipped = 0;
-  // See SyncResult.
+  // See SyncResult for these three.
+  uint64_t unmatched = 0;
+  std::string unmatched_advice;
   std::vector<std::string> layouts;
   // Whether it is certainly there and holds nothing at all. A folder may just be unmounted.
   bool is_surely_empty = false;
+};
+
+enum class Finding : uint8_t {
+  kPresent,
+  // It is there, but at a kind of place where the last sync saw no blob.
+  kPresentInNewLayout,
+  kAbsent,
+  // It is in none of the places that were tried, but the source has too many to try them all.
+  kUnknown,
 };
 
 // The bucket or folder that a catalog is kept equal to. Thread-safe.
@@ -42,17 +55,18 @@ class FeedSource {
   virtual const std::string& name() const = 0;
 
   // Blocks. Gives `take` every blob, in any order and from one thread at a time. It has given them
-  // all only if it succeeds.
+  // all only if it succeeds. After ABORTED, the next call lists in a slower way that may succeed.
   virtual StatusOr<SourceScan> List(const std::function<Status(const Digest&)>& take,
                                     const std::stop_token& stop) = 0;
 
   // Unset if the event is about no blob, or about something outside this source.
   virtual std::optional<BlobHint> Recognize(const StoreEvent& event) const = 0;
 
-  // Blocks. 1 for each blob that is there now, and otherwise 0. Any doubt is an error.
-  virtual StatusOr<std::vector<uint8_t>> Look(std::span<const BlobHint> blobs,
-                                              std::span<const std::string> layouts,
-                                              const CallLimits& caller) = 0;
+  // Asks the store whether it has each blob now, and gives one finding for each. `layouts` are
+  // those of the last sync. A store that does not answer is an error. Blocks.
+  virtual StatusOr<std::vector<Finding>> Observe(std::span<const BlobHint> blobs,
+                                                 std::span<const std::string> layouts,
+                                                 const CallLimits& caller) = 0;
 };
 
 }  // namespace artifact_bloom

@@ -17,7 +17,8 @@ struct FilterInfo {
   uint64_t inserted_items = 0;
 };
 
-// A finished Bloom filter. Immutable, and so thread-safe.
+// A finished Bloom filter. It says of a digest that it is definitely not in the set, or that it may
+// be. Immutable, and so thread-safe.
 class Filter {
  public:
   // `bits` has the size of a valid `info.layout`.

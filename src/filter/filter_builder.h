@@ -10,7 +10,7 @@
 namespace artifact_bloom {
 
 // Fills a filter that nobody reads yet. The payload depends only on the set of digests, the spec
-// and the seed: not on order, repeats or threads.
+// and the seed: not on order, duplicates or threads.
 class FilterBuilder {
  public:
   // A classic filter ignores `seed`.

@@ -6,8 +6,10 @@
 
 namespace artifact_bloom {
 
-// One query on its way: find the catalog, choose a snapshot, probe, recall, look up, confirm,
-// finish. One thread works on it at a time.
+// One query on its way. Its stages are the methods below, in order: find the catalog, wait for a
+// poll if the read is `latest`, probe the filter and the known set, read the digest file, look up
+// in the database, confirm against the store, and reply. A stage is skipped when nothing is left
+// for it. One thread works on a call at a time.
 class ExistenceService::Call : public std::enable_shared_from_this<Call> {
  public:
   Call(ExistenceService& service, ExistsQuery query, Callback done)
@@ -17,10 +19,15 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (consistency().commit_id && !consistency().NamesVersion()) {
       return Fail(InvalidArgument("commit_id needs at_version or at_least_version"));
     }
-    if (auto catalog = service_.registry_.Find(query_.catalog))
-      return OnCatalog(std::move(catalog));
+    if (consistency().is_leased &&
+        (consistency().mode != Mode::kAtLeastVersion || !consistency().commit_id)) {
+      return Fail(InvalidArgument("a leased read needs at_least_version and commit_id"));
+    }
+    if (auto catalog = service_.registry_.Find(query_.catalog); catalog && IsWanted(*catalog))
+      return OnCatalog(std::move(catalog),
+                       /*is_on_serving_thread=*/query_.serving_thread != nullptr);
     if (!Admit()) return;
-    service_.registry_.Discover(query_.catalog, [self = shared_from_this()](const auto& catalog) {
+    service_.registry_.Refresh(query_.catalog, [self = shared_from_this()](const auto& catalog) {
       catalog.ok() ? self->OnCatalog(*catalog) : self->Fail(catalog.status());
     });
   }
@@ -31,90 +38,177 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   const Consistency& consistency() const { return query_.consistency; }
   std::span<const Digest> digests() const { return query_.subjects.digests(); }
 
-  void OnCatalog(std::shared_ptr<Coordinator> catalog) {
+  bool IsWanted(const Coordinator& catalog) const {
+    return !query_.catalog_identity || *query_.catalog_identity == catalog.identity();
+  }
+
+  void OnCatalog(std::shared_ptr<Coordinator> catalog, bool is_on_serving_thread = false) {
+    if (!IsWanted(*catalog)) return Fail(HasAnotherIdentity(query_.catalog));
     catalog_ = std::move(catalog);
     if (const Status hashed = query_.subjects.HashKeys(catalog_->normalization()); !hashed.ok()) {
       return Fail(hashed);
     }
-    // The snapshot last: it is published before either of these says that it may be used.
+    // Read both flags before the snapshot. A snapshot is published before the flags are updated, so
+    // in the other order a fresh flag could vouch for a stale snapshot.
     const bool is_readable = catalog_->IsReadable(began_);
-    const bool may_recall = catalog_->MayUseKnownSet(began_);
+    const bool may_use_known_set = catalog_->MayUseKnownSet(began_);
     const auto snapshot = catalog_->UsableSnapshot(began_);
     const bool is_behind = snapshot != nullptr && consistency().NamesVersion() &&
                            snapshot->head.version < consistency().version;
     if (is_readable && !is_behind && consistency().mode != Mode::kLatest) {
-      return Filter(snapshot.get(), may_recall);
+      return Filter(snapshot.get(), may_use_known_set);
     }
     if (!Admit()) return;
-    // Only `latest` asks to wait for a catalog that is readable but trails its store.
-    constexpr Duration kLeastPatience = 1s;
+    // Only a `latest` read waits long, for an attached catalog whose journal has yet to be flushed.
+    constexpr Duration kLeastTimeout = 1s;
     const bool may_wait = is_readable && consistency().mode == Mode::kLatest;
-    const Duration patience = std::max<Duration>(
-        may_wait ? service_.registry_.options().max_staleness : 0s, kLeastPatience);
-    catalog_->Sync(query_.limits, patience,
-                   [self = shared_from_this()](const Synced& synced) { self->OnSynced(synced); });
+    const Duration timeout = std::max<Duration>(
+        may_wait ? service_.registry_.options().max_staleness : 0s, kLeastTimeout);
+    // The poll mostly confirms this same snapshot, so a batch is probed while the poll is under
+    // way. There is no race with the rest of the call, since HandBack posts that to this same
+    // thread.
+    constexpr size_t kLeastWorthProbing = 32;
+    const bool probes_early = is_on_serving_thread && may_wait && snapshot != nullptr &&
+                              digests().size() >= kLeastWorthProbing;
+    if (probes_early) probed_early_ = snapshot;
+    catalog_->AwaitLatest(query_.limits, timeout,
+                          [self = shared_from_this()](const LatestSnapshot& latest_snapshot) {
+                            self->HandBack(latest_snapshot);
+                          });
+    if (probes_early) ProbeMemory(*snapshot, snapshot->head.version, /*may_use_known_set=*/true);
   }
 
-  void OnSynced(const Synced& synced) {
+  // Moves the rest of the call from the poller's thread, which other reads are waiting for, to the
+  // thread that the call came in on. If no other read is waiting, that change of threads is spared.
+  void HandBack(const LatestSnapshot& latest_snapshot) {
+    const bool is_alone = probed_early_ == nullptr && service_.queued_digests_ == admitted_;
+    if (query_.serving_thread == nullptr || is_alone) return OnLatest(latest_snapshot);
+    query_.serving_thread->Post(
+        [self = shared_from_this(), latest_snapshot] { self->OnLatest(latest_snapshot); });
+  }
+
+  void OnLatest(const LatestSnapshot& latest_snapshot) {
     // The primary has confirmed this snapshot since the call arrived.
-    if (synced.ok()) return Filter(synced->get(), /*may_recall=*/true);
-    if (HasCause(synced.status(), Cause::kRemade)) return MoveToSuccessor(synced.status());
-    // The database can answer for a named version however far the catalog trails, but not if the
-    // sync has just found that no version speaks for the store.
+    if (latest_snapshot.ok()) return Filter(latest_snapshot->get(), /*may_use_known_set=*/true);
+    if (HasCause(latest_snapshot.status(), Cause::kRemade))
+      return MoveToSuccessor(latest_snapshot.status());
+    // The database can answer for a named version however far the catalog lags behind its table,
+    // but not if the poll has just found the catalog to be unreadable.
     const bool is_readable = catalog_->IsReadable(service_.clock_.Now());
-    consistency().NamesVersion() && is_readable ? LookUpAll() : Fail(synced.status());
+    consistency().NamesVersion() && is_readable ? LookUpAll() : Fail(latest_snapshot.status());
   }
 
-  // Keys are hashed already, so they fit only a catalog that hashes them in the same way.
+  // The catalog was dropped, and another has its name. The call moves to that one, unless it has
+  // text keys that were hashed with a different normalization (invariant 9).
   void MoveToSuccessor(const Status& cause) {
     auto successor = service_.registry_.Find(query_.catalog);
-    if (successor == nullptr || successor->normalization() != catalog_->normalization())
+    if (successor == nullptr || successor == catalog_ ||
+        (has_keys_ && successor->normalization() != catalog_->normalization())) {
       return Fail(cause);
+    }
     LeaveQueue();
+    probed_early_.reset();
+    file_hits_ = 0;
     OnCatalog(std::move(successor));
   }
 
-  void Filter(const Snapshot* snapshot, bool may_recall) {
+  // Answers from the snapshot as far as it can, and passes the rest on. `snapshot` may be null.
+  void Filter(const Snapshot* snapshot, bool may_use_known_set) {
     if (snapshot == nullptr) return LookUpAll();
     const uint64_t head = snapshot->head.version;
     const uint64_t version = consistency().mode == Mode::kAtVersion ? consistency().version : head;
     if (!snapshot->Covers(version) || consistency().version > head) return LookUpAll();
 
-    answers_ = {snapshot->head, std::vector<uint8_t>(digests().size())};
-    snapshot->Check(digests(),
-                    {reinterpret_cast<Probe*>(answers_.exists.data()), digests().size()});
-    is_filtered_ = true;
-    OpenPositives();
-    maybes_ = open_.size();
-    if (may_recall && version == head && snapshot->known != nullptr) Recall(*snapshot);
-
-    const bool must_confirm = consistency().mode == Mode::kAtVersion || consistency().commit_id;
-    if (open_.empty() && !must_confirm) return ConfirmWithStore();
+    if (std::exchange(probed_early_, nullptr).get() != snapshot)
+      ProbeMemory(*snapshot, version, may_use_known_set);
+    const bool must_confirm = MustConfirmVersion(*snapshot);
+    if (unsettled_.empty() && !must_confirm) return ConfirmWithStore();
     LookupPin pin{.catalog = query_.catalog, .anchor = snapshot->head, .read_version = version};
     if (must_confirm) NameVersion(pin);
-    asked_ = OpenDigests();
+    if (must_confirm && consistency().is_leased) history_to_extend_ = snapshot->history;
+    asked_ = UnsettledDigests();
+    if (disk_ != nullptr && !unsettled_.empty()) {
+      if (!Admit()) return;
+      const auto read = [self = shared_from_this(), pin] { self->ReadDigestFile(pin); };
+      if (service_.disk_readers_.TryPost(query_.catalog, read)) return;
+    }
     LookUp(std::move(pin), asked_);
   }
 
-  // Settles the maybes that the known set has, and if it is complete the others too.
-  void Recall(const Snapshot& snapshot) {
-    snapshot.known->DropMembers(digests(), open_, /*marks_use=*/!snapshot.knows_all());
-    if (snapshot.knows_all()) {
-      false_positives_ = open_.size();
-      for (const uint32_t place : open_) answers_.exists[place] = 0;
-      open_.clear();
-    } else {
-      sighting_ = {snapshot.lineage, snapshot.head.version};
+  // Settles the unsettled digests from the digest file. `pin` is for the lookup that is needed if
+  // the file is damaged, or if the database must confirm the caller's version.
+  void ReadDigestFile(const LookupPin& pin) {
+    // From a cold disk, a large batch takes seconds, and its caller may leave meanwhile.
+    constexpr size_t kBetweenChecks = 1024;
+    std::vector<uint8_t> found(asked_.size());
+    for (size_t first = 0; first < asked_.size(); first += kBetweenChecks) {
+      if (const Status wanted = query_.limits.Check(service_.clock_.Now()); !wanted.ok())
+        return Fail(wanted);
+      const size_t count = std::min(kBetweenChecks, asked_.size() - first);
+      if (!disk_->Find({&asked_[first], count}, {&found[first], count}).ok()) {
+        catalog_->Wake();
+        return LookUp(pin, asked_);
+      }
     }
-    cache_hits_ = maybes_ - open_.size();
+    false_positives_ += Settle(found);
+    file_hits_ = unsettled_.size();
+    unsettled_.clear();
+    asked_.clear();
+    pin.named_version ? LookUp(pin, asked_) : ConfirmWithStore();
   }
 
+  // Probes the filter and the known set. Afterwards `unsettled_` has the digests that neither has
+  // settled.
+  void ProbeMemory(const Snapshot& snapshot, uint64_t version, bool may_use_known_set) {
+    found_digests_.reset();
+    disk_.reset();
+    cache_hits_ = false_positives_ = 0;
+    answers_ = {snapshot.head, std::vector<uint8_t>(digests().size())};
+    snapshot.Check(digests(), {reinterpret_cast<Probe*>(answers_.exists.data()), digests().size()});
+    is_filtered_ = true;
+    ListPositives();
+    maybes_ = unsettled_.size();
+    if (version != snapshot.head.version) return;
+    answers_.live_count = snapshot.live_count;
+    if (may_use_known_set && snapshot.known != nullptr) CheckKnownSet(snapshot);
+  }
+
+  Revision NamedRevision() const {
+    return {consistency().version, consistency().commit_id.value_or(CommitId{})};
+  }
+
+  // Whether the database must confirm the version that the caller named.
+  bool MustConfirmVersion(const Snapshot& snapshot) const {
+    if (consistency().is_leased) return !snapshot.DescendsFrom(NamedRevision());
+    return consistency().mode == Mode::kAtVersion || consistency().commit_id;
+  }
+
+  // Settles the maybes that the known set has, and if it is complete the others too.
+  void CheckKnownSet(const Snapshot& snapshot) {
+    snapshot.known->DropMembers(digests(), unsettled_);
+    if (snapshot.knows_all()) {
+      false_positives_ = unsettled_.size();
+      for (const uint32_t index : unsettled_) answers_.exists[index] = 0;
+      unsettled_.clear();
+    } else if (snapshot.disk != nullptr && !snapshot.disk->file()->is_damaged()) {
+      disk_ = snapshot.disk;
+    } else {
+      found_digests_ = {snapshot.writer_id, snapshot.head.version};
+    }
+    cache_hits_ = maybes_ - unsettled_.size();
+  }
+
+  // Asks the database about every digest. This is for a read that has no snapshot of its version.
   void LookUpAll() {
     is_filtered_ = false;
-    sighting_.reset();
+    found_digests_.reset();
+    history_to_extend_.reset();
+    answers_.live_count.reset();
     answers_.exists.assign(digests().size(), 1);
-    OpenPositives();
+    ListPositives();
     LookupPin pin{.catalog = query_.catalog};
+    // No snapshot ties this lookup to the catalog that the digests were prepared for.
+    if (has_keys_ || query_.catalog_identity) pin.catalog_identity = catalog_->identity();
     if (consistency().mode == Mode::kAtVersion) pin.read_version = consistency().version;
     if (consistency().NamesVersion()) NameVersion(pin);
     LookUp(std::move(pin), digests());
@@ -135,17 +229,25 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void OnLookup(const StatusOr<Answers>& found) {
     if (is_filtered_ && HasCause(found.status(), Cause::kLostHistory)) {
       // The filter is of a lost history, so its negatives are void too.
-      catalog_->Distrust();
+      catalog_->Suspend();
       return LookUpAll();
     }
+    if (HasCause(found.status(), Cause::kRemade)) {
+      return service_.registry_.Refresh(
+          query_.catalog, [self = shared_from_this(), cause = found.status()](const auto& /*now*/) {
+            self->MoveToSuccessor(cause);
+          });
+    }
     if (!found.ok()) return Fail(found.status());
+    // The primary had both the snapshot's revision and the named one, so they share a history.
+    if (history_to_extend_ != nullptr) history_to_extend_->Add(NamedRevision());
     answers_.revision = found->revision;
     false_positives_ += Settle(found->exists);
-    if (sighting_) {
+    if (found_digests_) {
       for (size_t i = 0; i < asked_.size(); ++i) {
-        if (found->exists[i] != 0) sighting_->digests.push_back(asked_[i]);
+        if (found->exists[i] != 0) found_digests_->digests.push_back(asked_[i]);
       }
-      if (!sighting_->digests.empty()) catalog_->Offer(*std::move(sighting_));
+      if (!found_digests_->digests.empty()) catalog_->Offer(*std::move(found_digests_));
     }
     ConfirmWithStore();
   }
@@ -156,10 +258,10 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
         (consistency().mode == Mode::kAtVersion && !query_.confirm_store)) {
       return Succeed();
     }
-    OpenPositives();
-    if (open_.empty()) return Succeed();
+    ListPositives();
+    if (unsettled_.empty()) return Succeed();
     if (!Admit()) return;
-    store->ConfirmAsync(query_.catalog, OpenDigests(), query_.limits,
+    store->ConfirmAsync(query_.catalog, UnsettledDigests(), query_.limits,
                         [self = shared_from_this()](const auto& stored) {
                           if (!stored.ok()) return self->Fail(stored.status());
                           self->catalog_->counters().store_drift += self->Settle(*stored);
@@ -167,29 +269,31 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
                         });
   }
 
-  // Hands every positive to the next stage.
-  void OpenPositives() {
+  // Makes `unsettled_` list every digest that is still answered "present", for the next stage to
+  // check.
+  void ListPositives() {
     const std::string_view flags = AsText(answers_.exists);
     // memchr passes over many zeros at a time; among positives, a loop without branches is faster.
     const size_t first = std::min(flags.find('\1'), flags.size());
-    open_.resize(flags.size() - first);
+    unsettled_.resize(flags.size() - first);
     size_t count = 0;
     for (size_t i = first; i < flags.size(); ++i) {
-      open_[count] = i;
+      unsettled_[count] = i;
       count += flags[i];
     }
-    open_.resize(count);
+    unsettled_.resize(count);
   }
 
-  std::vector<Digest> OpenDigests() const {
-    std::vector<Digest> chosen(open_.size());
-    std::ranges::transform(open_, chosen.begin(), [&](uint32_t place) { return digests()[place]; });
+  std::vector<Digest> UnsettledDigests() const {
+    std::vector<Digest> chosen(unsettled_.size());
+    std::ranges::transform(unsettled_, chosen.begin(),
+                           [&](uint32_t index) { return digests()[index]; });
     return chosen;
   }
 
   // Gives each open digest its verdict, and returns how many turned out absent.
   size_t Settle(std::span<const uint8_t> verdicts) {
-    for (size_t i = 0; i < open_.size(); ++i) answers_.exists[open_[i]] = verdicts[i];
+    for (size_t i = 0; i < unsettled_.size(); ++i) answers_.exists[unsettled_[i]] = verdicts[i];
     return std::ranges::count(verdicts, 0);
   }
 
@@ -219,11 +323,19 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   }
 
   void Succeed() {
+    if (query_.needs_live_count && !answers_.live_count) {
+      const CatalogHead head = catalog_->Report().head;
+      if (head.revision != answers_.revision)
+        return Fail(
+            Unavailable("the catalog is changing while it is loaded; ask for its size again"));
+      answers_.live_count = head.live_count;
+    }
     CatalogCounters& counters = catalog_->counters();
     if (is_filtered_) {
       counters.negatives += digests().size() - maybes_;
       if (maybes_ > 0) counters.maybes += maybes_;
-      if (cache_hits_ > 0) counters.cache_hits += cache_hits_;
+      if (cache_hits_ + file_hits_ > 0) counters.cache_hits += cache_hits_ + file_hits_;
+      if (file_hits_ > 0) counters.file_hits += file_hits_;
       if (false_positives_ > 0) counters.false_positives += false_positives_;
     } else {
       counters.unfiltered += digests().size();
@@ -235,7 +347,10 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 
   void Fail(const Status& status) {
     if (catalog_ != nullptr) ++catalog_->counters().failed_requests;
-    Finish(status);
+    // The catalog lacks the version or the identity that the lease has seen.
+    const bool is_lost = consistency().is_leased &&
+                         (absl::IsFailedPrecondition(status) || absl::IsOutOfRange(status));
+    Finish(is_lost ? LeaseLost(Cat("the lease is lost: ", status)) : status);
   }
 
   void Finish(const StatusOr<Answers>& result) {
@@ -245,6 +360,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 
   ExistenceService& service_;
   ExistsQuery query_;
+  const bool has_keys_ = query_.subjects.has_keys();
   const Callback done_;
   const TimePoint began_ = service_.clock_.Now();
   std::shared_ptr<Coordinator> catalog_;
@@ -252,13 +368,20 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   std::atomic<uint64_t>* catalog_queue_ = nullptr;
   // A 1 is a maybe at first, and each later stage can only turn it into a 0.
   Answers answers_;
-  // The places of the digests that the next stage is to settle, and those digests for a lookup.
-  std::vector<uint32_t> open_;
+  // The indices of the digests that the next stage is to settle, and those digests themselves.
+  std::vector<uint32_t> unsettled_;
   std::vector<Digest> asked_;
+  // The snapshot that was probed before the poll had confirmed any.
+  std::shared_ptr<const Snapshot> probed_early_;
+  // Set if the digest file can settle what the known set leaves open.
+  std::shared_ptr<const DiskSet> disk_;
   // Set if what the lookup finds may enter the known set.
-  std::optional<Sighting> sighting_;
+  std::optional<FoundDigests> found_digests_;
+  // Set if the lookup confirms a lease's revision, so that the next read need not.
+  std::shared_ptr<ConfirmedRevisions> history_to_extend_;
   size_t maybes_ = 0;
   size_t cache_hits_ = 0;
+  size_t file_hits_ = 0;
   size_t false_positives_ = 0;
   bool is_filtered_ = false;
 };

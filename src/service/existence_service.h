@@ -5,15 +5,17 @@
 #include <memory>
 
 #include "src/access/caller.h"
+#include "src/refresh/registry.h"
+#include "src/service/disk_readers.h"
 #include "src/service/lookup_queue.h"
 #include "src/service/options.h"
 #include "src/service/query.h"
 #include "src/service/store_confirmer.h"
-#include "src/serving/registry.h"
 
 namespace artifact_bloom {
 
-// Answers exactly, for the version named in the answer. Thread-safe.
+// Answers whether digests are in a catalog, exactly, for the version that the answer names. Every
+// read of every front end comes here. Thread-safe.
 class ExistenceService {
  public:
   using Callback = std::function<void(const StatusOr<Answers>&)>;
@@ -22,8 +24,8 @@ class ExistenceService {
   ExistenceService(const ServiceOptions& options, Registry& registry, ExactLookup& lookup,
                    StoreConfirmer* confirmer, const Clock& clock);
 
-  // Never blocks. Calls `done` once: before it returns if memory or validation settles the
-  // query, and otherwise later on another thread.
+  // Never blocks. It calls `done` once: before it returns if memory settles the query or the query
+  // is invalid, and otherwise later, on another thread.
   void ExistsAsync(const Caller& caller, ExistsQuery query, Callback done);
 
   size_t queue_depth() const { return lookups_.depth(); }
@@ -38,6 +40,8 @@ class ExistenceService {
   const Clock& clock_;
   std::atomic<uint64_t> queued_digests_ = 0;
   LookupQueue lookups_;
+  // After the lookups, to which its tasks may pass a call on.
+  DiskReaders disk_readers_{clock_};
 };
 
 }  // namespace artifact_bloom

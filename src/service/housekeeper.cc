@@ -18,7 +18,7 @@ Housekeeper::Housekeeper(const ServiceOptions& options, CatalogAdmin& admin,
 }
 
 std::optional<LongLock> Housekeeper::LongLockOf(const std::string& catalog) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = locks_.find(catalog);
   if (entry == locks_.end()) return std::nullopt;
   const SeenLock& seen = entry->second;
@@ -53,7 +53,7 @@ void Housekeeper::KeepWatchingLocks(const std::stop_token& stop) {
 void Housekeeper::NoteLocks(std::vector<LockHolder> holders) {
   constexpr Duration kWorthLogging = 5s;
   const TimePoint now = clock_.Now();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::map<std::string, SeenLock> before = std::exchange(locks_, {});
   for (LockHolder& holder : holders) {
     SeenLock& seen = locks_[holder.catalog];

@@ -2,14 +2,14 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
 #include "src/catalog/admin.h"
+#include "src/refresh/registry.h"
 #include "src/service/options.h"
-#include "src/serving/registry.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
@@ -44,8 +44,8 @@ class Housekeeper {
   const Registry& registry_;
   const Clock& clock_;
   std::atomic<bool> is_pruning_wanted_ = false;
-  mutable std::mutex mutex_;
-  std::map<std::string, SeenLock> locks_;
+  mutable Mutex mutex_;
+  std::map<std::string, SeenLock> locks_ ABSL_GUARDED_BY(mutex_);
   std::jthread pruner_;
   std::jthread lock_watcher_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/util/log.h"
+
 namespace artifact_bloom {
 namespace {
 
@@ -12,12 +14,15 @@ constexpr size_t kChunkBytes = 16'384 * Digest::kSize;
 
 ImportSession::ImportSession(const ImportContext& context, Caller caller,
                              std::shared_ptr<Coordinator> catalog, ImportPlan plan,
-                             CallLimits limits)
+                             const std::optional<RandomId>& write_id, CallLimits limits)
     : context_(context),
       caller_(std::move(caller)),
       catalog_(std::move(catalog)),
       plan_(std::move(plan)),
-      limits_(std::move(limits)) {}
+      write_id_(plan_.dry_run ? std::nullopt : write_id),
+      limits_(std::move(limits)) {
+  content_.Update(Cat("import ", int{std::to_underlying(plan_.mode)}, " "));
+}
 
 void ImportSession::Stage(StatusOr<Subjects> digests, StageCallback done) {
   const uint64_t before = received_;
@@ -38,16 +43,21 @@ void ImportSession::Commit(std::optional<uint64_t> digest_count, WriteCallback d
     });
   }
   if (!plan_.dry_run) done = Counted(catalog_, context_.clock, std::move(done));
+  std::optional<WriteId> id;
+  if (write_id_) id = {*write_id_, content_.Finish()};
   if (!has_staged_ && plan_.mode != ImportMode::kReplace) {
     // So small an import is an update, and can share a transaction with others.
-    WriteQueue::Write write{.caller = caller_, .limits = limits_, .done = std::move(done)};
+    WriteQueue::Write write{
+        .caller = caller_, .limits = limits_, .done = std::move(done), .id = id};
     (plan_.mode == ImportMode::kAdd ? write.add : write.remove) =
         Subjects::FromPacked(std::move(buffer_)).value();
     return context_.updates.Submit(catalog_, std::move(write));
   }
-  context_.commits.Post(plan_.catalog, [self = shared_from_this(), queued_at = context_.clock.Now(),
-                                        done = std::move(done)] {
-    const StatusOr<WriteResult> result = self->CommitStaged(queued_at);
+  // An import in parts is meant to hold up no other write, so it waits in a queue of its own.
+  const std::string queue = plan_.in_parts ? plan_.catalog + " in parts" : plan_.catalog;
+  context_.commits.Post(queue, [self = shared_from_this(), queued_at = context_.clock.Now(), id,
+                                done = std::move(done)] {
+    const StatusOr<WriteResult> result = self->CommitStaged(queued_at, id);
     const auto reply = [result, done] { done(result); };
     result.ok() ? self->catalog_->AwaitVisible(reply) : self->Abandon(reply);
   });
@@ -68,10 +78,17 @@ Status ImportSession::Buffer(StatusOr<Subjects> digests) {
   AB_RETURN_IF_ERROR(WithContext(read, "after ", received_, " digests"));
   const std::string_view packed = AsPacked(digests->digests());
   buffer_memory_.reset();
-  AB_ASSIGN_OR_RETURN(buffer_memory_, context_.budget.Reserve(buffer_.size() + packed.size()));
+  AB_ASSIGN_OR_RETURN(buffer_memory_, context_.budget.Reserve(buffer_.size() + packed.size(),
+                                                              caller_.memory_share()));
   buffer_ += packed;
+  if (write_id_) content_.Update(packed);
   received_ += digests->size();
   return OkStatus();
+}
+
+std::string ImportSession::Origin() const {
+  if (plan_.mode != ImportMode::kReplace) return caller_.Describe();
+  return Cat(plan_.force ? "a forced replace by " : "a replace by ", caller_.Describe());
 }
 
 Status ImportSession::Flush() {
@@ -81,7 +98,8 @@ Status ImportSession::Flush() {
   return context_.writer.Stage(plan_, AsDigests(std::exchange(buffer_, {})), limits_);
 }
 
-StatusOr<WriteResult> ImportSession::CommitStaged(TimePoint queued_at) {
+StatusOr<WriteResult> ImportSession::CommitStaged(TimePoint queued_at,
+                                                  const std::optional<WriteId>& id) {
   AB_RETURN_IF_ERROR(limits_.Check(context_.clock.Now()));
   AB_RETURN_IF_ERROR(Flush());
   // An import that has waited behind a long one still gets its chance.
@@ -90,8 +108,13 @@ StatusOr<WriteResult> ImportSession::CommitStaged(TimePoint queued_at) {
   const Duration lock_wait =
       std::max(timeout - (context_.clock.Now() - queued_at), std::min(timeout, kLeastLockWait));
   StatusOr<WriteResult> result = context_.writer.Commit(
-      plan_, {received_, lock_wait, [this] { return StillPermitted(); }}, limits_);
+      plan_, {received_, lock_wait, [this] { return StillPermitted(); }, id, Origin()}, limits_);
   if (HasCause(result.status(), Cause::kLocked)) return StayedLocked(plan_.catalog, timeout);
+  if (result.ok() && plan_.force && !plan_.dry_run && !result->was_sent_before) {
+    LogInfo("catalog ", plan_.catalog, ": version ", result->revision.version, " is from ",
+            Origin(), ", which added ", WithCommas(result->added), " digests and removed ",
+            WithCommas(result->removed));
+  }
   if (result.ok() && !plan_.dry_run) ++catalog_->counters().write_transactions;
   return result;
 }
@@ -104,8 +127,10 @@ WriteCallback Counted(std::shared_ptr<Coordinator> catalog, const Clock& clock,
     CatalogCounters& counters = catalog->counters();
     --counters.writes_waiting;
     if (result.ok()) {
-      counters.digests_added += result->added;
-      counters.digests_removed += result->removed;
+      if (!result->was_sent_before) {
+        counters.digests_added += result->added;
+        counters.digests_removed += result->removed;
+      }
       counters.write_latency.Observe(ToSeconds(clock.Now() - began));
       ++counters.writes;
     } else {

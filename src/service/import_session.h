@@ -14,10 +14,16 @@ namespace artifact_bloom {
 struct ImportHeader {
   std::string catalog;
   ImportMode mode = ImportMode::kAdd;
-  // These three are for kReplace. Without a base, it is the head when the header arrives.
-  std::optional<ListingBase> base;
+  // The base, and the options that only a replace has. If the base is unset, it is the head when
+  // the header arrives.
+  std::optional<PagingSessionBase> base;
   bool dry_run = false;
   bool force = false;
+  // See ImportPlan.
+  bool in_parts = false;
+  std::optional<RandomId> write_id;
+  // If set, a catalog with another identity gives FAILED_PRECONDITION.
+  std::optional<RandomId> catalog_identity;
 };
 
 // What all imports share.
@@ -29,19 +35,22 @@ struct ImportContext {
   RequestBudget& budget;
   Executor& staging;
   // By catalog.
-  Turns& commits;
+  KeyedQueue& commits;
 };
 
-// One write of any size, in bounded memory. Nothing reaches the catalog before Commit, and between
-// calls it holds no thread and no connection. No call blocks; make the next one only after the
-// callback of the one before, which may run on any thread.
+// One write of any size, which arrives in many messages. Its digests are staged in the database, so
+// it takes bounded memory, and nothing reaches the catalog before Commit. Between calls it holds no
+// thread and no connection.
+//
+// No call blocks. Make the next one only after the callback of the one before, which may run on any
+// thread.
 class ImportSession : public std::enable_shared_from_this<ImportSession> {
  public:
   // Gets how long to pause before the next call, for the token's rate limit.
   using StageCallback = std::function<void(const StatusOr<Duration>&)>;
 
   ImportSession(const ImportContext& context, Caller caller, std::shared_ptr<Coordinator> catalog,
-                ImportPlan plan, CallLimits limits);
+                ImportPlan plan, const std::optional<RandomId>& write_id, CallLimits limits);
 
   void Stage(StatusOr<Subjects> digests, StageCallback done);
   // `digest_count` is how many the caller has sent. Unset: it stopped without saying.
@@ -52,15 +61,20 @@ class ImportSession : public std::enable_shared_from_this<ImportSession> {
  private:
   Status Buffer(StatusOr<Subjects> digests);
   Status Flush();
-  StatusOr<WriteResult> CommitStaged(TimePoint queued_at);
+  std::string Origin() const;
+  StatusOr<WriteResult> CommitStaged(TimePoint queued_at, const std::optional<WriteId>& id);
   Status StillPermitted() const { return caller_.PermitStill(plan_.catalog, Role::kWrite); }
 
   const ImportContext& context_;
   const Caller caller_;
   const std::shared_ptr<Coordinator> catalog_;
   const ImportPlan plan_;
+  const std::optional<RandomId> write_id_;
   const CallLimits limits_;
 
+  // A hash of the mode and of all digests so far, for the write id. It does not depend on how the
+  // digests were cut into messages.
+  Sha256 content_;
   std::string buffer_;
   RequestBudget::Reservation buffer_memory_;
   uint64_t received_ = 0;

@@ -10,7 +10,9 @@
 
 namespace artifact_bloom {
 
-// The limits of work that several callers share: it goes on for as long as any of them wants it.
+// Combines the limits of several callers whose requests share one query or transaction. That work
+// goes on for as long as any of them still wants it. One thread builds it, but callers may leave on
+// any.
 class JointLimits {
  public:
   void Add(const CallLimits& caller) {
@@ -19,8 +21,9 @@ class JointLimits {
     departures_.emplace_back(caller.stop, [this] { Leave(); });
   }
 
-  // Once, after the last Add.
-  CallLimits Seal() {
+  // Gives the combined limits, which are valid while this object lives. Call it once, after the
+  // last Add.
+  CallLimits Combine() {
     Leave();
     return {deadline_, stop_.get_token()};
   }
@@ -30,7 +33,8 @@ class JointLimits {
     if (--callers_ == 0) stop_.request_stop();
   }
 
-  // One more until it is sealed, so that the first caller's leaving does not look like the last's.
+  // It counts one more until Combine is called. Otherwise the work would be cancelled if the first
+  // caller left before the second was added.
   std::atomic<size_t> callers_ = 1;
   TimePoint deadline_ = kLongAgo;
   std::stop_source stop_;

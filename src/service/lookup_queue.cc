@@ -14,7 +14,7 @@ LookupQueue::LookupQueue(ExactLookup& lookup, const Clock& clock, size_t workers
 
 LookupQueue::~LookupQueue() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     is_stopping_ = true;
   }
   submitted_.notify_all();
@@ -22,37 +22,37 @@ LookupQueue::~LookupQueue() {
 }
 
 void LookupQueue::Submit(Lookup lookup) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (waiting_.empty()) gather_until_ = Clock::Real().Now() + kLongestGathering;
   waiting_digests_ += lookup.digests.size();
   ++waiting_by_catalog_[lookup.pin.catalog];
   waiting_.push_back(std::move(lookup));
   if (has_timekeeper_ && ShouldGather()) return;
-  lock.unlock();
+  lock.Unlock();
   submitted_.notify_one();
 }
 
 size_t LookupQueue::depth() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return waiting_.size();
 }
 
-// While one small query runs, a few more digests are better kept for the next than sent alone. The
-// caller holds the mutex.
+// Whether to hold the waiting lookups back. While one small query is running, a few more digests
+// are better kept for the next query than sent alone.
 bool LookupQueue::ShouldGather() const {
   return small_queries_ > 0 && waiting_digests_ < kSmallQuery && !is_stopping_ &&
          Clock::Real().Now() < gather_until_;
 }
 
 void LookupQueue::Work() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!is_stopping_ || !waiting_.empty()) {
     const bool gathers = ShouldGather();
     if (waiting_.empty() || (gathers && has_timekeeper_)) {
-      submitted_.wait(lock);
+      submitted_.wait(lock.native());
     } else if (gathers) {
       has_timekeeper_ = true;
-      submitted_.wait_until(lock, TimePoint(gather_until_));
+      submitted_.wait_until(lock.native(), TimePoint(gather_until_));
       has_timekeeper_ = false;
     } else {
       const size_t digests_before = waiting_digests_;
@@ -60,15 +60,14 @@ void LookupQueue::Work() {
       const size_t small = digests_before - waiting_digests_ < kSmallQuery ? 1 : 0;
       small_queries_ += small;
       if (!waiting_.empty()) submitted_.notify_one();
-      lock.unlock();
+      lock.Unlock();
       Run(std::move(lookups));
-      lock.lock();
+      lock.Lock();
       small_queries_ -= small;
     }
   }
 }
 
-// The caller holds the mutex.
 std::list<LookupQueue::Lookup> LookupQueue::TakeMergeable() {
   // Past this size a round trip costs nothing beside the probes, and merging only adds latency.
   constexpr size_t kMergeLimit = 1024;
@@ -78,7 +77,7 @@ std::list<LookupQueue::Lookup> LookupQueue::TakeMergeable() {
   if (turn == waiting_by_catalog_.end()) turn = waiting_by_catalog_.begin();
   last_catalog_ = turn->first;
   taken.splice(taken.end(), waiting_, std::ranges::find_if(waiting_, [&](const Lookup& lookup) {
-                 return lookup.pin.catalog == last_catalog_;
+                 return lookup.pin.catalog == turn->first;
                }));
   size_t size = taken.front().digests.size();
   for (auto next = waiting_.begin(); next != waiting_.end() && size < kMergeLimit;) {
@@ -110,7 +109,7 @@ void LookupQueue::Run(std::list<Lookup> lookups) {
       callers.Add(lookup.limits);
       digests.insert(digests.end(), lookup.digests.begin(), lookup.digests.end());
     }
-    return lookup_.Lookup(lookups.front().pin, digests, callers.Seal());
+    return lookup_.Lookup(lookups.front().pin, digests, callers.Combine());
   }();
 
   size_t offset = 0;

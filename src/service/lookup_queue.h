@@ -4,17 +4,18 @@
 #include <functional>
 #include <list>
 #include <map>
-#include <mutex>
 #include <span>
 #include <thread>
 #include <vector>
 
 #include "src/catalog/lookup.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
-// Runs exact lookups on a fixed number of workers, each of which merges the waiting lookups that
-// have the same pin into one query. Callers bound what they submit. Thread-safe.
+// Runs lookups in the database on a fixed number of threads. A thread merges the waiting lookups
+// that are for the same version into one query, so that many small reads cost few round trips. It
+// has no limit of its own, so callers must bound what they submit. Thread-safe.
 class LookupQueue {
  public:
   struct Lookup {
@@ -37,24 +38,24 @@ class LookupQueue {
   static constexpr size_t kSmallQuery = 64;
   static constexpr Duration kLongestGathering = 2ms;
 
-  bool ShouldGather() const;
+  bool ShouldGather() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Work();
-  std::list<Lookup> TakeMergeable();
+  std::list<Lookup> TakeMergeable() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Run(std::list<Lookup> lookups);
 
   ExactLookup& lookup_;
   const Clock& clock_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable submitted_;
-  std::list<Lookup> waiting_;
-  std::map<std::string, size_t> waiting_by_catalog_;
-  std::string last_catalog_;
-  size_t waiting_digests_ = 0;
-  size_t small_queries_ = 0;
-  TimePoint gather_until_;
-  // One idle worker wakes at that time, in case the running query is a slow one.
-  bool has_timekeeper_ = false;
-  bool is_stopping_ = false;
+  std::list<Lookup> waiting_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, size_t> waiting_by_catalog_ ABSL_GUARDED_BY(mutex_);
+  std::string last_catalog_ ABSL_GUARDED_BY(mutex_);
+  size_t waiting_digests_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t small_queries_ ABSL_GUARDED_BY(mutex_) = 0;
+  TimePoint gather_until_ ABSL_GUARDED_BY(mutex_);
+  // Whether an idle worker will wake at `gather_until_`, in case the running query is a slow one.
+  bool has_timekeeper_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> workers_;
 };
 

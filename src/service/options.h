@@ -7,6 +7,7 @@
 
 namespace artifact_bloom {
 
+// The limits of the services. `serve --help` describes each.
 struct ServiceOptions {
   size_t lookup_workers = 4;
   // Bounds the reads that wait for anything, by their digests.
@@ -16,7 +17,9 @@ struct ServiceOptions {
   // How long a write waits for its catalog.
   Duration write_timeout = 30s;
   Duration retention = 24h;
-  // Never write: no updates, seals or pruning.
+  // No renewal keeps a lease open for longer, so that one stuck uploader cannot stop collection.
+  Duration max_lease_life = 12h;
+  // With this, the server makes no updates, flushes no journal and prunes nothing.
   bool read_only = false;
 };
 

@@ -11,14 +11,20 @@ uint64_t RequestBudget::BytesToWaitWith(uint64_t digests) {
   return kBytesPerCall + (digests * kBytesPerDigest);
 }
 
+void RequestBudget::Refund::Give(RequestBudget& budget, uint64_t part) const {
+  budget.used_bytes_ -= part;
+  if (share != nullptr) *share -= part;
+}
+
 void RequestBudget::Shrink(Reservation& reservation, uint64_t bytes) {
   uint64_t& reserved = reservation.get_deleter().bytes;
   if (reservation == nullptr || reserved <= bytes) return;
-  reservation->used_bytes_ -= reserved - bytes;
+  reservation.get_deleter().Give(*reservation, reserved - bytes);
   reserved = bytes;
 }
 
-StatusOr<RequestBudget::Reservation> RequestBudget::Reserve(uint64_t bytes) {
+StatusOr<RequestBudget::Reservation> RequestBudget::Reserve(uint64_t bytes,
+                                                            const MemoryShare& share) {
   constexpr uint64_t kOrdinaryBytes = 256 << 10;
   const uint64_t limit = bytes <= kOrdinaryBytes ? bytes_ : bytes_ - (bytes_ / 4);
   if (bytes > limit) {
@@ -27,12 +33,28 @@ StatusOr<RequestBudget::Reservation> RequestBudget::Reserve(uint64_t bytes) {
                                      " of memory, more than --max-request-bytes allows; split it"));
   }
   const uint64_t used_by_others = used_bytes_.fetch_add(bytes);
-  Reservation reservation(this, {bytes});
+  const uint64_t used_by_caller = share == nullptr ? 0 : share->fetch_add(bytes);
+  Reservation reservation(this, {bytes, share});
+  if (used_by_caller > 0 && used_by_caller + bytes > limit / 2) {
+    return ResourceExhausted(
+        "this token's requests have their share of the server's memory "
+        "(--max-request-bytes); retry later");
+  }
   if (used_by_others + bytes > limit) {
     return ResourceExhausted(
         "the server has no memory for more requests now (--max-request-bytes); retry later");
   }
   return reservation;
+}
+
+Status RequestBudget::ReserveForReply(Reservation& reservation, uint64_t bytes,
+                                      const MemoryShare& share) {
+  // A small reply goes into the socket's buffer at once.
+  if (bytes <= BytesToWaitWith(0)) return OkStatus();
+  if (reservation != nullptr && bytes <= reservation.get_deleter().bytes) return OkStatus();
+  reservation.reset();
+  AB_ASSIGN_OR_RETURN(reservation, Reserve(bytes, share));
+  return OkStatus();
 }
 
 }  // namespace artifact_bloom

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "src/access/token_table.h"
 #include "src/util/status.h"
 
 namespace artifact_bloom {
@@ -11,12 +12,15 @@ namespace artifact_bloom {
 // For one request. It holds for a compressed one both as it was sent and as it inflates.
 inline constexpr size_t kMaxMessageBytes = 16 << 20;
 
-// The memory that all requests in progress may take together. Thread-safe.
+// Bounds the memory of all requests in progress, which is --max-request-bytes. A front end reserves
+// what a request will take before it parses that request. Thread-safe.
 class RequestBudget {
  private:
   struct Refund {
     uint64_t bytes;
-    void operator()(RequestBudget* budget) const { budget->used_bytes_ -= bytes; }
+    MemoryShare share;
+    void operator()(RequestBudget* budget) const { Give(*budget, bytes); }
+    void Give(RequestBudget& budget, uint64_t part) const;
   };
 
  public:
@@ -25,8 +29,13 @@ class RequestBudget {
 
   explicit RequestBudget(uint64_t bytes) : bytes_(bytes) {}
 
-  // Fails at once with RESOURCE_EXHAUSTED. Large requests leave a quarter for ordinary ones.
-  StatusOr<Reservation> Reserve(uint64_t bytes);
+  // Never waits: it fails with RESOURCE_EXHAUSTED if there is no room. Large requests may use only
+  // three quarters of the budget, which leaves the rest to ordinary ones. A caller with a `share`
+  // may use only half, unless this is its only request.
+  StatusOr<Reservation> Reserve(uint64_t bytes, const MemoryShare& share = nullptr);
+  // For a reply, which stays in memory until its client has read it. The request's reservation
+  // stays as it is if it covers the reply, and otherwise gives way to a larger one.
+  Status ReserveForReply(Reservation& reservation, uint64_t bytes, const MemoryShare& share);
 
   // Gives back what a reservation has beyond `bytes`.
   static void Shrink(Reservation& reservation, uint64_t bytes);

@@ -1,78 +1,113 @@
 #pragma once
 
 #include "src/service/catalog_service.h"
+#include "src/service/collection_service.h"
 #include "src/service/existence_service.h"
-#include "src/service/listing_service.h"
+#include "src/service/history_service.h"
+#include "src/service/lease_service.h"
+#include "src/service/set_service.h"
 
 namespace artifact_bloom {
 
-// Where catalogs and their content are kept.
+// The interfaces through which the services reach the database, the snapshot folder and the stores.
 struct Storage {
   ExactLookup& lookup;
   ChangeLog& change_log;
   CatalogWriter& writer;
   CatalogAdmin& admin;
-  Mirror& mirror;
-  Lister& lister;
-  // These two may be null.
+  AttachmentStore& attachment_store;
+  HistoryReader& history_reader;
+  // Null without --snapshot-dir.
   SnapshotArchive* archive = nullptr;
+  // Null without --confirm-url.
   StoreConfirmer* confirmer = nullptr;
-  // The second may be null if the first is empty.
-  FeedSources feed_sources;
-  FeedLedger* feed_ledger = nullptr;
+  // This may be null if there are never any feeds.
+  FeedRecords* feed_records = nullptr;
+  // Either may be null in a test that makes no call to its service.
+  LeaseStore* leases = nullptr;
+  CollectionStore* collections = nullptr;
 };
 
 struct CoreOptions {
   ServingOptions serving;
   ServiceOptions service;
-  Duration audit_interval = MirrorOptions().audit_interval;
-  FeedOptions feeds;
+  Duration audit_interval = AttachmentOptions().audit_interval;
+  FeedSetups feeds;
 };
 
-// Everything in src/, wired together and running. Front ends call the services.
+// Everything in src/, wired together and running. The front ends call its services. Thread-safe.
 class Services {
  public:
   Services(const CoreOptions& options, const Storage& storage, const Clock& clock)
       : poller_(clock, options.serving.poll_interval),
-        // A little under the poll's interval, so that every poll finds a seal due.
-        mirrors_({options.service.read_only, options.serving.poll_interval * 3 / 4,
-                  options.audit_interval, NamesOf(storage.feed_sources)},
-                 storage.mirror, poller_, clock),
-        registry_(options.serving, poller_, mirrors_, storage.change_log, storage.archive, clock),
+        // A little under the poll's interval, so that every poll finds a flush due.
+        attachments_({options.service.read_only, options.serving.poll_interval * 3 / 4,
+                      options.audit_interval, NamesOf(options.feeds)},
+                     storage.attachment_store, poller_, clock),
+        registry_(ServingOptionsOf(options), poller_, attachments_, storage.change_log,
+                  storage.archive, clock),
         budget_(options.service.max_request_bytes),
         existence_(options.service, registry_, storage.lookup, storage.confirmer, clock),
-        feeds_(options.feeds, options.service, storage.feed_sources, storage.feed_ledger,
-               storage.writer, registry_, clock),
-        catalogs_(options.service, registry_, mirrors_, feeds_, storage.writer, storage.admin,
-                  budget_, clock),
-        listings_(existence_, registry_, storage.lister, clock) {}
+        feeds_(options.service, storage.feed_records, storage.writer, registry_, clock),
+        catalogs_(options.service, registry_, attachments_, feeds_, storage.writer, storage.admin,
+                  budget_, threads_, clock),
+        sets_(registry_, catalogs_, existence_),
+        listings_(existence_, registry_, storage.history_reader, clock),
+        leases_(options.service, storage.leases, existence_, threads_, clock),
+        collections_(options.service, storage.collections, registry_, threads_, clock) {
+    feeds_.SetFeeds(options.feeds);
+  }
   // Requires that every call has ended, or its caller has gone.
-  ~Services() { registry_.Stop(); }
+  ~Services() {
+    registry_.Stop();
+    threads_.Join();
+  }
+
+  // Replaces the feeds that the options gave. Never blocks.
+  void SetFeeds(const FeedSetups& feeds) {
+    attachments_.SetFedCatalogs(NamesOf(feeds));
+    feeds_.SetFeeds(feeds);
+    poller_.RequestAll();
+  }
 
   ExistenceService& existence() { return existence_; }
   CatalogService& catalogs() { return catalogs_; }
+  SetService& sets() { return sets_; }
   FeedService& feeds() { return feeds_; }
-  ListingService& listings() { return listings_; }
+  HistoryService& listings() { return listings_; }
+  LeaseService& leases() { return leases_; }
+  CollectionService& collections() { return collections_; }
   RequestBudget& budget() { return budget_; }
   Registry& registry() { return registry_; }
   // To pass on hints that a catalog has changed.
   Poller& poller() { return poller_; }
 
  private:
-  static std::set<std::string> NamesOf(const FeedSources& sources) {
+  static ServingOptions ServingOptionsOf(const CoreOptions& options) {
+    ServingOptions serving = options.serving;
+    // So a server can stay down for three quarters of the retention, and still start from its
+    // files.
+    serving.merge_interval = options.service.retention / 4;
+    return serving;
+  }
+  static std::set<std::string> NamesOf(const FeedSetups& feeds) {
     std::set<std::string> names;
-    for (const auto& [name, source] : sources) names.insert(name);
+    for (const auto& [name, feed] : feeds) names.insert(name);
     return names;
   }
 
   Poller poller_;
-  MirrorKeeper mirrors_;
+  AttachmentKeeper attachments_;
   Registry registry_;
   RequestBudget budget_;
+  WriteThreads threads_;
   ExistenceService existence_;
   FeedService feeds_;
   CatalogService catalogs_;
-  ListingService listings_;
+  SetService sets_;
+  HistoryService listings_;
+  LeaseService leases_;
+  CollectionService collections_;
 };
 
 }  // namespace artifact_bloom

@@ -10,7 +10,8 @@
 
 namespace artifact_bloom {
 
-// Asks the store itself whether it holds digests that the catalog lists. Thread-safe.
+// Asks the store itself whether it has digests that the catalog lists, for --confirm-url.
+// Thread-safe.
 class StoreConfirmer {
  public:
   // Gets 1 or 0 for each digest, in order.

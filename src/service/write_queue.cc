@@ -16,12 +16,8 @@ constexpr size_t kGroupWrites = 256;
 // What a waiting call holds besides its digests, in digests.
 constexpr uint64_t kCallCost = 256;
 
-WriteResult ResultBetween(const Totals& before, const Totals& after) {
-  return {after.revision, after.added_total - before.added_total,
-          after.removed_total() - before.removed_total()};
-}
-
-// Unset if the counts do not tell which digests changed, or if one of them changed twice.
+// Works out which digests a group has changed, so that the snapshot can follow without a query. It
+// is unset if the counts do not tell, or if a digest changed twice.
 template <typename Group>
 std::optional<Changes> ChangesOf(const Group& group, const std::vector<Totals>& heads) {
   std::vector<Digest> added;
@@ -43,8 +39,11 @@ std::optional<Changes> ChangesOf(const Group& group, const std::vector<Totals>& 
 }  // namespace
 
 WriteQueue::~WriteQueue() {
-  std::unique_lock lock(mutex_);
-  drained_.wait(lock, [this] { return lines_.empty(); });
+  MutexLock lock(mutex_);
+  drained_.wait(lock.native(), [this] {
+    mutex_.AssertHeld();
+    return queues_.empty();
+  });
 }
 
 void WriteQueue::Submit(const std::shared_ptr<Coordinator>& catalog, Write write) {
@@ -52,37 +51,39 @@ void WriteQueue::Submit(const std::shared_ptr<Coordinator>& catalog, Write write
   const uint64_t cost = queued.size() + kCallCost;
   // One catalog that is locked must leave the others most of the requests' memory.
   const uint64_t most_digests = options_.max_request_bytes / 8 / Digest::kSize;
-  std::unique_lock lock(mutex_);
-  const auto [entry, is_new] = lines_.try_emplace(catalog.get());
-  Line& line = entry->second;
-  if (!line.writes.empty() && line.digests + cost > most_digests) {
-    lock.unlock();
+  MutexLock lock(mutex_);
+  const auto [entry, is_new] = queues_.try_emplace(catalog.get());
+  Queue& queue = entry->second;
+  if (!queue.writes.empty() && queue.digests + cost > most_digests) {
+    lock.Unlock();
     return queued.done(
         ResourceExhausted("too many writes wait for catalog ", catalog->name(), "; retry later"));
   }
-  line.digests += cost;
-  line.writes.push_back(std::move(queued));
-  if (is_new) Schedule(catalog, Pace::kBrief);
+  queue.digests += cost;
+  queue.writes.push_back(std::move(queued));
+  if (is_new) Schedule(catalog, Timeouts::kShort);
 }
 
-void WriteQueue::Schedule(const std::shared_ptr<Coordinator>& catalog, Pace pace) {
-  (pace == Pace::kBrief ? brief_ : patient_).Post([this, catalog, pace] { Work(catalog, pace); });
+void WriteQueue::Schedule(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts) {
+  (timeouts == Timeouts::kShort ? short_threads_ : long_threads_).Post([this, catalog, timeouts] {
+    Work(catalog, timeouts);
+  });
 }
 
-void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Pace pace) {
+void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts) {
   Group group = TakeGroup(*catalog);
   const bool is_large = !group.empty() && group.front().size() > kGroupDigests;
-  Pace next_pace = Pace::kBrief;
-  if (is_large && pace == Pace::kBrief) {
-    next_pace = Pace::kPatient;
+  Timeouts next_timeouts = Timeouts::kShort;
+  if (is_large && timeouts == Timeouts::kShort) {
+    next_timeouts = Timeouts::kLong;
     PutBack(*catalog, std::move(group));
   } else if (!group.empty()) {
-    StatusOr<std::vector<Totals>> heads = Commit(*catalog, group, pace);
-    const Status& failure = heads.status();
-    if (heads.ok()) {
-      Acknowledge(*catalog, std::move(group), *std::move(heads));
-    } else if (NeedsPatience(failure)) {
-      next_pace = Pace::kPatient;
+    StatusOr<GroupResult> applied = Commit(*catalog, group, timeouts);
+    const Status& failure = applied.status();
+    if (applied.ok()) {
+      Acknowledge(*catalog, std::move(group), *std::move(applied));
+    } else if (NeedsLongTimeouts(failure)) {
+      next_timeouts = Timeouts::kLong;
       PutBack(*catalog, std::move(group));
     } else if (HasCause(failure, Cause::kRemade)) {
       // After a poll, so that a write that is sent again finds the new catalog.
@@ -98,32 +99,33 @@ void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Pace pace) {
   }
 
   // Through the pool again, so that other catalogs get their turn.
-  const std::lock_guard lock(mutex_);
-  if (!lines_[catalog.get()].writes.empty()) return Schedule(catalog, next_pace);
-  lines_.erase(catalog.get());
+  const MutexLock lock(mutex_);
+  if (!queues_[catalog.get()].writes.empty()) return Schedule(catalog, next_timeouts);
+  queues_.erase(catalog.get());
   drained_.notify_all();
 }
 
-// Also ends every write of the line that is no longer wanted.
+// Takes the next writes that can share a transaction. It also fails every write in the queue that
+// is no longer wanted.
 WriteQueue::Group WriteQueue::TakeGroup(const Coordinator& catalog) {
   Group group;
   std::vector<std::pair<Queued, Status>> unwanted;
   {
-    const std::lock_guard lock(mutex_);
-    Line& line = lines_[&catalog];
+    const MutexLock lock(mutex_);
+    Queue& queue = queues_[&catalog];
     size_t group_digests = 0;
     bool is_full = false;
-    for (Queued& write : std::exchange(line.writes, {})) {
+    for (Queued& write : std::exchange(queue.writes, {})) {
       Status cause = WhyUnwanted(catalog, write);
       if (cause.ok() && !group.empty()) {
         is_full = is_full || write.goes_alone || group.front().goes_alone ||
                   group.size() == kGroupWrites || group_digests + write.size() > kGroupDigests;
       }
       if (cause.ok() && is_full) {
-        line.writes.push_back(std::move(write));
+        queue.writes.push_back(std::move(write));
         continue;
       }
-      line.digests -= write.size() + kCallCost;
+      queue.digests -= write.size() + kCallCost;
       if (cause.ok()) {
         group_digests += write.size();
         group.push_back(std::move(write));
@@ -137,52 +139,63 @@ WriteQueue::Group WriteQueue::TakeGroup(const Coordinator& catalog) {
 }
 
 void WriteQueue::PutBack(const Coordinator& catalog, Group group) {
-  const std::lock_guard lock(mutex_);
-  Line& line = lines_[&catalog];
-  for (const Queued& write : group) line.digests += write.size() + kCallCost;
-  line.writes.insert(line.writes.begin(), std::make_move_iterator(group.begin()),
-                     std::make_move_iterator(group.end()));
+  const MutexLock lock(mutex_);
+  Queue& queue = queues_[&catalog];
+  for (const Queued& write : group) queue.digests += write.size() + kCallCost;
+  queue.writes.insert(queue.writes.begin(), std::make_move_iterator(group.begin()),
+                      std::make_move_iterator(group.end()));
 }
 
 Status WriteQueue::WhyUnwanted(const Coordinator& catalog, const Queued& write) const {
   const TimePoint now = clock_.Now();
+  AB_RETURN_IF_ERROR(write.left_out);
   AB_RETURN_IF_ERROR(write.limits.Check(now));
   if (now >= write.give_up_at) return StayedLocked(catalog.name(), options_.write_timeout);
   return write.caller.PermitStill(catalog.name(), Role::kWrite);
 }
 
-StatusOr<std::vector<Totals>> WriteQueue::Commit(const Coordinator& catalog, const Group& group,
-                                                 Pace pace) {
-  // A write whose caller has left must not commit: that caller may have repeated it elsewhere, and
-  // undone it since. The others are then tried again without it.
+StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& group,
+                                         Timeouts timeouts) {
+  // A caller that has left may have retried its write elsewhere, and undone it since, so the write
+  // must not commit now (invariant 7). A caller that was still there when the lock was taken cannot
+  // have done that, since its next write has to wait for this transaction. So it may leave later
+  // without failing the group.
+  const auto is_wanted = [&](size_t index) {
+    group[index].left_out = group[index].limits.CheckBeforeCommit(clock_.Now());
+    return group[index].left_out.ok();
+  };
+  // After a token is revoked, the others are tried again without its writes.
+  const auto may_commit = [&] {
+    for (const Queued& write : group) {
+      AB_RETURN_IF_ERROR(
+          Because(Cause::kTookTooLong, write.caller.PermitStill(catalog.name(), Role::kWrite)));
+    }
+    return OkStatus();
+  };
   UpdateGroup updates{
-      .may_commit =
-          [&] {
-            for (const Queued& write : group) {
-              AB_RETURN_IF_ERROR(Because(Cause::kTookTooLong, write.limits.Check(clock_.Now())));
-              AB_RETURN_IF_ERROR(Because(Cause::kTookTooLong,
-                                         write.caller.PermitStill(catalog.name(), Role::kWrite)));
-            }
-            return OkStatus();
-          },
-      .catalog_id = catalog.id()};
+      .may_commit = may_commit, .catalog_identity = catalog.identity(), .is_wanted = is_wanted};
   JointLimits callers;
   for (const Queued& write : group) {
-    updates.updates.push_back({write.add.digests(), write.remove.digests()});
+    updates.updates.push_back({write.add.digests(), write.remove.digests(), write.id, write.lease,
+                               write.caller.Describe()});
     callers.Add(write.limits);
   }
-  return writer_.Apply(catalog.name(), updates, pace, callers.Seal());
+  return writer_.Apply(catalog.name(), updates, timeouts, callers.Combine());
 }
 
-void WriteQueue::Acknowledge(Coordinator& catalog, Group group, std::vector<Totals> heads) {
+void WriteQueue::Acknowledge(Coordinator& catalog, Group group, GroupResult applied) {
   ++catalog.counters().write_transactions;
-  std::optional<Changes> changes = ChangesOf(group, heads);
-  const Revision since = heads.front().revision;
+  std::optional<Changes> changes = ChangesOf(group, applied.heads);
+  const Revision since = applied.heads.front().revision;
   std::vector<WriteCallback> callbacks;
-  for (Queued& write : group) callbacks.push_back(std::move(write.done));
-  auto reply = [callbacks = std::move(callbacks), heads = std::move(heads)] {
-    for (size_t i = 0; i < callbacks.size(); ++i)
-      callbacks[i](ResultBetween(heads[i], heads[i + 1]));
+  std::vector<StatusOr<WriteResult>> results;
+  for (size_t i = 0; i < group.size(); ++i) {
+    callbacks.push_back(std::move(group[i].done));
+    results.emplace_back(std::move(applied.results[i]));
+    if (!group[i].left_out.ok()) results.back() = group[i].left_out;
+  }
+  auto reply = [callbacks = std::move(callbacks), results = std::move(results)] {
+    for (size_t i = 0; i < callbacks.size(); ++i) callbacks[i](results[i]);
   };
   changes ? catalog.Include(since, *std::move(changes), std::move(reply))
           : catalog.AwaitVisible(std::move(reply));

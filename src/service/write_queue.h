@@ -4,22 +4,23 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "src/access/caller.h"
 #include "src/catalog/writer.h"
 #include "src/digest/subjects.h"
+#include "src/refresh/coordinator.h"
 #include "src/service/options.h"
-#include "src/serving/coordinator.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
 using WriteCallback = std::function<void(const StatusOr<WriteResult>&)>;
 
-// Lines up each catalog's updates, and commits those that wait together in one transaction. A
-// catalog takes one thread and one connection at most, however many wait for it. Thread-safe.
+// Keeps a queue of updates for each catalog, and commits those that wait together in one
+// transaction, which is known as group commit. A catalog takes one thread and one connection at
+// most, however many writes wait for it. Thread-safe.
 class WriteQueue {
  public:
   struct Write {
@@ -30,6 +31,8 @@ class WriteQueue {
     CallLimits limits;
     // Runs once the write is durable and this server's reads include it, or has failed.
     WriteCallback done;
+    std::optional<WriteId> id;
+    std::optional<UnderLease> lease;
   };
 
   // Destroy it only once every write has ended, or its caller has gone.
@@ -47,31 +50,33 @@ class WriteQueue {
     TimePoint give_up_at;
     // Set once it was part of a group that failed, so that it fails alone if it was the cause.
     bool goes_alone = false;
+    // Why it was left out of its group's transaction, or OK.
+    Status left_out;
   };
   using Group = std::vector<Queued>;
-  // Exists while a thread is working on it, or is about to.
-  struct Line {
+  // One catalog's writes. It exists while a thread is working on it, or is about to.
+  struct Queue {
     std::deque<Queued> writes;
     uint64_t digests = 0;
   };
 
-  void Schedule(const std::shared_ptr<Coordinator>& catalog, Pace pace);
-  void Work(const std::shared_ptr<Coordinator>& catalog, Pace pace);
+  void Schedule(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts);
+  void Work(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts);
   Group TakeGroup(const Coordinator& catalog);
   void PutBack(const Coordinator& catalog, Group group);
   Status WhyUnwanted(const Coordinator& catalog, const Queued& write) const;
-  StatusOr<std::vector<Totals>> Commit(const Coordinator& catalog, const Group& group, Pace pace);
-  static void Acknowledge(Coordinator& catalog, Group group, std::vector<Totals> heads);
+  StatusOr<GroupResult> Commit(const Coordinator& catalog, Group& group, Timeouts timeouts);
+  static void Acknowledge(Coordinator& catalog, Group group, GroupResult applied);
 
   const ServiceOptions options_;
   CatalogWriter& writer_;
   const Clock& clock_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable drained_;
-  std::map<const Coordinator*, Line> lines_;
-  ThreadPool brief_{4};
-  ThreadPool patient_{3};
+  std::map<const Coordinator*, Queue> queues_ ABSL_GUARDED_BY(mutex_);
+  ThreadPool short_threads_{4};
+  ThreadPool long_threads_{3};
 };
 
 }  // namespace artifact_bloom

@@ -10,8 +10,9 @@
 
 namespace artifact_bloom {
 
-// A sparse blocked filter of the digests added since a base filter was built. Immutable. It is
-// small enough to stay in a processor's cache, and to be copied for each change.
+// A small second Bloom filter, for the digests that were added since a snapshot's base filter was
+// built. Copying the base for each write would be too slow, but this one fits a processor's cache.
+// Immutable, and so thread-safe.
 class Delta {
  public:
   // Turns the probe of each digest that may be in the delta into a maybe.
@@ -29,7 +30,8 @@ class Delta {
   uint64_t size_ = 0;
 };
 
-// Makes each delta from the one before, and remembers the digests for folding. Not thread-safe.
+// Makes each delta from the one before. It also keeps the digests themselves, so that a compaction
+// can add them to a copy of the base filter. Not thread-safe.
 class DeltaWriter {
  public:
   void Add(std::span<const Digest> digests);

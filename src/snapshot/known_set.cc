@@ -35,8 +35,7 @@ uint64_t KnownSet::bytes() const {
 
 // A search misses the cache for its bucket and again for its digest. Each of its three stages runs
 // some searches behind the one before, so that what it needs has arrived by then.
-void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& places,
-                           bool marks_use) const {
+void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& indices) const {
   struct Search {
     uint32_t place;
     uint32_t candidates;
@@ -64,25 +63,35 @@ void KnownSet::DropMembers(std::span<const Digest> digests, std::vector<uint32_t
     const auto& [place, candidates, hash, shard, bucket] = search;
     const uint32_t slot = shard->table().Find(*bucket, candidates, digests[place]);
     if (!shard->Overruled(hash, digests[place]).value_or(slot != Table::kNowhere)) {
-      places[kept++] = place;
-    } else if (marks_use &&
-               (~bucket->used.load(std::memory_order_relaxed) & Table::UseBit(slot)) != 0) {
-      bucket->used.fetch_or(Table::UseBit(slot), std::memory_order_relaxed);
+      indices[kept++] = place;
     }
   };
-  const size_t count = places.size();
+  const size_t count = indices.size();
   for (size_t i = 0; i < count + (2 * kLag); ++i) {
-    if (i < count) find_bucket(ring[i % ring.size()], places[i]);
+    if (i < count) find_bucket(ring[i % ring.size()], indices[i]);
     if (i >= kLag && i - kLag < count) match_tags(ring[(i - kLag) % ring.size()]);
     if (i >= 2 * kLag) compare(ring[(i - (2 * kLag)) % ring.size()]);
   }
-  places.resize(kept);
+  indices.resize(kept);
 }
 
 bool KnownSet::Contains(const Digest& digest) const {
   const uint64_t hash = known::Hash(digest, seed_);
   const Shard& shard = *shards_[ShardIndex(hash)];
   return shard.Overruled(hash, digest).value_or(shard.table().Contains(hash, digest));
+}
+
+std::vector<Digest> KnownSet::SortedMembers() const {
+  std::vector<Digest> members;
+  members.reserve(size_);
+  std::vector<known::Entry> entries;
+  for (const auto& shard : shards_) {
+    entries.clear();
+    shard->List(seed_, entries);
+    std::ranges::transform(entries, std::back_inserter(members), &known::Entry::digest);
+  }
+  SortUnique(members);
+  return members;
 }
 
 KnownSet KnownSet::With(std::span<const Digest> added, std::span<const Digest> removed) const {
@@ -119,26 +128,21 @@ KnownSet KnownSet::With(std::span<const Digest> added, std::span<const Digest> r
   return std::move(builder).Finish();
 }
 
-std::vector<Digest> KnownSet::ChooseVictims(size_t count, Hand& hand) const {
+std::vector<Digest> KnownSet::ChooseVictims(size_t count, ClockHand& hand) const {
   std::vector<Digest> victims;
   const size_t bucket_count =
       std::transform_reduce(shards_.begin(), shards_.end(), size_t{0}, std::plus(),
                             [](const auto& shard) { return shard->table().buckets().size(); });
-  // The first round may find every member used, but clears the marks.
-  for (size_t visited = 0; visited < 2 * bucket_count && victims.size() < count; ++visited) {
+  for (size_t visited = 0; visited < bucket_count && victims.size() < count; ++visited) {
     hand.shard %= shards_.size();
     if (hand.bucket >= shards_[hand.shard]->table().buckets().size()) {
       hand = {(hand.shard + 1) % shards_.size(), 0};
     }
     const Shard& shard = *shards_[hand.shard];
     const Table::Bucket& bucket = shard.table().buckets()[hand.bucket++];
-    const uint32_t used = bucket.used.exchange(0, std::memory_order_relaxed);
     for (uint32_t slot = 0; slot < bucket.count && victims.size() < count; ++slot) {
       const Digest& digest = shard.table().at(bucket, slot);
-      if ((used & Table::UseBit(slot)) == 0 &&
-          !shard.Overruled(known::Hash(digest, seed_), digest)) {
-        victims.push_back(digest);
-      }
+      if (!shard.Overruled(known::Hash(digest, seed_), digest)) victims.push_back(digest);
     }
   }
   SortUnique(victims);
@@ -156,34 +160,35 @@ KnownSet KnownSet::WithoutShards(uint64_t count) const {
   return next;
 }
 
-KnownSetBuilder::KnownSetBuilder(uint64_t expected) : piles_(ShardCountFor(expected)) {
-  set_.shards_.resize(piles_.size());
-  // A pile's size is binomial, and never eight standard deviations above its mean.
-  const double mean = static_cast<double>(expected) / static_cast<double>(piles_.size());
-  pile_capacity_ = static_cast<size_t>(mean + (8 * std::sqrt(mean))) + 1;
-  for (Pile& pile : piles_) pile.memory = known::Allocate(pile_capacity_ * sizeof(Digest));
+KnownSetBuilder::KnownSetBuilder(uint64_t expected) : bins_(ShardCountFor(expected)) {
+  set_.shards_.resize(bins_.size());
+  // A bin's size is binomial, and never eight standard deviations above its mean.
+  const double mean = static_cast<double>(expected) / static_cast<double>(bins_.size());
+  bin_capacity_ = static_cast<size_t>(mean + (8 * std::sqrt(mean))) + 1;
+  for (Bin& bin : bins_) bin.memory = known::Allocate(bin_capacity_ * sizeof(Digest));
 }
 
 void KnownSetBuilder::Add(std::span<const Digest> digests) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Digest& digest : digests) {
-    Pile& pile = piles_[set_.ShardIndex(known::Hash(digest, set_.seed_))];
-    if (pile.size < pile_capacity_) pile.digests()[pile.size++] = digest;
+    Bin& bin = bins_[set_.ShardIndex(known::Hash(digest, set_.seed_))];
+    if (bin.size < bin_capacity_) bin.digests()[bin.size++] = digest;
   }
 }
 
 KnownSet KnownSetBuilder::Finish() && {
+  const MutexLock lock(mutex_);
   // All at once, so that they are neighbours. None is resident before it is filled.
   std::vector<Table> tables;
-  tables.reserve(piles_.size());
-  for (const Pile& pile : piles_) tables.emplace_back(pile.size);
+  tables.reserve(bins_.size());
+  for (const Bin& bin : bins_) tables.emplace_back(bin.size);
   std::vector<known::Entry> entries;
-  for (size_t i = 0; i < piles_.size(); ++i) {
+  for (size_t i = 0; i < bins_.size(); ++i) {
     entries.clear();
-    for (const Digest& digest : std::span(piles_[i].digests(), piles_[i].size)) {
+    for (const Digest& digest : std::span(bins_[i].digests(), bins_[i].size)) {
       entries.push_back({known::Hash(digest, set_.seed_), digest});
     }
-    piles_[i] = {};
+    bins_[i] = {};
     tables[i].Fill(entries);
     set_.size_ += entries.size();
     set_.shards_[i] = std::make_shared<const Shard>(std::move(tables[i]));

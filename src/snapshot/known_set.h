@@ -2,50 +2,53 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "src/snapshot/known_shard.h"
+#include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
-// An exact set of whole digests, under a hash that no client can predict. Immutable. A changed set
-// shares all shards with the one before but those that the change touches.
+// An exact set of whole digests in memory, which lets a server say "present" without a query. It is
+// a hash table in shards, under a hash that no client can predict. Immutable, and so thread-safe: a
+// change makes a new set, which shares all shards with the old one but those that the change
+// touches.
 class KnownSet {
  public:
-  // With what eviction keeps about it, a set takes no more than this.
+  // A set takes at most this much memory, including what KnownSetWriter keeps about it.
   static constexpr uint64_t kFixedBytes = 1024;
   static constexpr uint64_t kBytesPerDigest = 40;
 
-  // Where eviction goes on from.
-  struct Hand {
+  // Where the next search for members to evict begins.
+  struct ClockHand {
     size_t shard = 0;
     size_t bucket = 0;
   };
 
-  // An empty one.
+  // Makes an empty set.
   KnownSet();
 
   uint64_t size() const { return size_; }
   uint64_t bytes() const;
 
-  // `places` are indices into `digests`. Takes those of members out of it, and keeps the others in
-  // order. With `marks_use`, eviction will pass over those members once.
-  void DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& places,
-                   bool marks_use) const;
+  // `indices` point into `digests`. Removes those that point to a member, and keeps the others in
+  // order.
+  void DropMembers(std::span<const Digest> digests, std::vector<uint32_t>& indices) const;
   bool Contains(const Digest& digest) const;
+  std::vector<Digest> SortedMembers() const;
 
   // A digest in both lists is a member afterwards.
   KnownSet With(std::span<const Digest> added, std::span<const Digest> removed) const;
 
-  // Up to `count` distinct members, preferably ones that no request has found since the hand last
-  // passed them.
-  std::vector<Digest> ChooseVictims(size_t count, Hand& hand) const;
-  // Quickly, without regard to use: the set without as many shards as fit within `count` members.
+  // Up to `count` distinct members to evict. They are the next ones in the order of their hashes,
+  // which is as good as a random choice.
+  std::vector<Digest> ChooseVictims(size_t count, ClockHand& hand) const;
+  // A quick way to evict many: the set without as many shards as fit within `count` members.
   KnownSet WithoutShards(uint64_t count) const;
 
  private:
+  // Makes a large set from a scan, in little more memory than the finished set takes.
   friend class KnownSetBuilder;
 
   size_t ShardIndex(uint64_t hash) const { return ((hash >> 48) * shards_.size()) >> 16; }
@@ -66,7 +69,7 @@ class KnownSetBuilder {
   KnownSet Finish() &&;
 
  private:
-  struct Pile {
+  struct Bin {
     std::shared_ptr<uint8_t> memory;
     size_t size = 0;
 
@@ -74,10 +77,10 @@ class KnownSetBuilder {
   };
 
   KnownSet set_;
-  size_t pile_capacity_;
-  std::mutex mutex_;
+  size_t bin_capacity_;
+  Mutex mutex_;
   // One for each shard.
-  std::vector<Pile> piles_;
+  std::vector<Bin> bins_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace artifact_bloom

@@ -39,12 +39,10 @@ size_t Shard::bytes() const {
 
 void Shard::List(uint64_t seed, std::vector<Entry>& entries) const {
   for (const Table::Bucket& bucket : table_.buckets()) {
-    const uint32_t used = bucket.used.load(std::memory_order_relaxed);
     for (uint32_t slot = 0; slot < bucket.count; ++slot) {
       const Digest& digest = table_.at(bucket, slot);
       const uint64_t hash = Hash(digest, seed);
-      if (!Overruled(hash, digest))
-        entries.push_back({hash, digest, (used & Table::UseBit(slot)) != 0});
+      if (!Overruled(hash, digest)) entries.push_back({hash, digest});
     }
   }
   for (const Edit& edit : edits_) {

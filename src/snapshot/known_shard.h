@@ -8,6 +8,7 @@
 
 namespace artifact_bloom::known {
 
+// Adds a digest to a shard, or removes it.
 struct Edit {
   uint64_t hash;
   Digest digest;
@@ -17,7 +18,9 @@ struct Edit {
   std::pair<uint64_t, const Digest&> key() const { return {hash, digest}; }
 };
 
-// A table, and the few edits that have not been worth a new one yet. Immutable.
+// One part of a known set: a table, and a short list of edits that overrule it. Rebuilding the
+// table for each write would be too slow, so that waits until the edits have become many.
+// Immutable.
 class Shard {
  public:
   explicit Shard(Table table) : table_(std::move(table)), size_(table_.size()) {}
@@ -44,7 +47,7 @@ class Shard {
 
   Table table_;
   size_t size_;
-  // In order. Each says the opposite of the table.
+  // Sorted by key. Each adds a digest that the table lacks, or removes one that it has.
   std::vector<Edit> edits_;
   // A one-hash Bloom filter of the edits, which spares most probes the search.
   std::vector<bool> marks_;

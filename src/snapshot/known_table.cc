@@ -52,7 +52,6 @@ void Table::Fill(std::span<const Entry> entries) {
     const uint32_t slot = bucket.count++;
     first_digest()[bucket.first + slot] = entry.digest;
     if (slot < Bucket::kTags) bucket.tags[slot] = static_cast<uint16_t>(entry.hash);
-    if (entry.is_used) bucket.used.fetch_or(UseBit(slot), std::memory_order_relaxed);
   }
 }
 
@@ -60,7 +59,7 @@ uint32_t Table::Candidates(const Bucket& bucket, uint64_t hash) {
   const uint32_t tagged = std::min<uint32_t>(bucket.count, Bucket::kTags);
   uint32_t matches = 0;
 #ifdef __x86_64__
-  // SSE2, which every x86-64 has. The last load overlaps the one before, to stop short of `used`.
+  // SSE2, which every x86-64 has. The last load overlaps the one before, to stay within the tags.
   const __m128i tag = _mm_set1_epi16(static_cast<int16_t>(hash));
   const auto equal = [&](size_t slot) {
     return _mm_cmpeq_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(&bucket.tags[slot])),

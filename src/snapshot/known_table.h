@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -21,23 +20,21 @@ std::shared_ptr<uint8_t> Allocate(size_t bytes);
 struct Entry {
   uint64_t hash;
   Digest digest;
-  // Whether a request has found it since eviction last looked.
-  bool is_used = false;
 };
 
-// Distinct digests, end to end, and one cache line for each 14 of them that says where to look. So
-// a hit misses the cache twice. Immutable once filled, apart from the marks of use.
+// A hash table that is filled once, and then only read. The digests lie end to end. Each bucket is
+// one cache line, with a 16-bit tag for each of its 14 or so digests, so finding a member misses
+// the cache twice: for the bucket and for the digest.
 class Table {
  public:
   struct alignas(64) Bucket {
     static constexpr uint32_t kTags = 27;
 
-    // Of its first digests. One bucket in 1,500 has more, which are compared one by one.
+    // The tags of the bucket's first digests. One bucket in 1,500 has more digests than tags, and
+    // the rest are compared one by one.
     std::array<uint16_t, kTags> tags;
     uint16_t count;
     uint32_t first;
-    // A bit for each tag.
-    mutable std::atomic<uint32_t> used;
   };
   static constexpr uint32_t kNowhere = ~uint32_t{0};
 
@@ -61,8 +58,6 @@ class Table {
     const Bucket& bucket = BucketFor(hash);
     return Find(bucket, Candidates(bucket, hash), digest) != kNowhere;
   }
-
-  static uint32_t UseBit(uint32_t slot) { return slot < Bucket::kTags ? 1U << slot : 0; }
 
  private:
   size_t BucketIndex(uint64_t hash) const {

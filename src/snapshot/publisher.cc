@@ -10,9 +10,9 @@ std::shared_ptr<const Snapshot> Publisher::ConfirmedSince(TimePoint oldest) cons
   return confirmed_at() >= oldest ? current() : nullptr;
 }
 
-void Publisher::Distrust(TimePoint now) {
-  const std::lock_guard lock(confirmation_mutex_);
-  distrusted_at_ = std::max(distrusted_at_, now);
+void Publisher::Suspend(TimePoint now) {
+  const MutexLock lock(confirmation_mutex_);
+  suspended_at_ = std::max(suspended_at_, now);
   confirmed_at_ = kLongAgo;
 }
 
@@ -21,8 +21,8 @@ void Publisher::Publish(std::shared_ptr<const Snapshot> snapshot) {
 }
 
 void Publisher::Confirm(TimePoint read_began) {
-  const std::lock_guard lock(confirmation_mutex_);
-  if (read_began > std::max(distrusted_at_, confirmed_at())) confirmed_at_ = read_began;
+  const MutexLock lock(confirmation_mutex_);
+  if (read_began > std::max(suspended_at_, confirmed_at())) confirmed_at_ = read_began;
 }
 
 void Publisher::FreeRetired() {

@@ -10,8 +10,10 @@
 
 namespace artifact_bloom {
 
-// At most one piece of slow work, whose result its owner picks up later. Not thread-safe. The work
-// may outlive the owner, so it holds no pointer to it.
+// Runs one piece of slow work at a time on another thread, and keeps the result until its owner
+// asks for it. That lets an owner which must never block, such as a coordinator, scan or query.
+// Only the owner's thread may call it. The work may outlive the owner, so it must hold no pointer
+// to it.
 template <typename Result>
 class BackgroundJob {
  public:
@@ -19,7 +21,8 @@ class BackgroundJob {
 
   bool is_running() const { return result_.valid(); }
 
-  // `work` calls its argument once; `wake` runs as soon as the result can be taken.
+  // Requires that no job is running. `work` must call its argument once, with the result. `wake`
+  // then runs on the worker's thread, to tell the owner that TakeResult will succeed.
   void Start(Executor& executor, std::function<void(const Finish&)> work,
              std::function<void()> wake) {
     auto promise = std::make_shared<std::promise<Result>>();
@@ -32,6 +35,7 @@ class BackgroundJob {
     });
   }
 
+  // Gives the result once, if the job has ended. It never blocks.
   std::optional<Result> TakeResult() {
     if (!is_running() || result_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
       return std::nullopt;

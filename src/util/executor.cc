@@ -8,7 +8,7 @@ namespace artifact_bloom {
 
 void ThreadPool::Post(std::function<void()> task) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     tasks_.push_back(std::move(task));
     if (tasks_.size() > idle_threads_ && threads_.size() < most_threads_ && !is_joining_) {
       threads_.emplace_back([this] { Work(); });
@@ -19,7 +19,7 @@ void ThreadPool::Post(std::function<void()> task) {
 
 void ThreadPool::Join() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     is_joining_ = true;
   }
   posted_.notify_all();
@@ -28,32 +28,35 @@ void ThreadPool::Join() {
 
 void ThreadPool::Work() {
   while (true) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     ++idle_threads_;
-    posted_.wait(lock, [this] { return !tasks_.empty() || is_joining_; });
+    posted_.wait(lock.native(), [this] {
+      mutex_.AssertHeld();
+      return !tasks_.empty() || is_joining_;
+    });
     --idle_threads_;
     if (tasks_.empty()) return;
     const auto task = std::move(tasks_.front());
     tasks_.pop_front();
-    lock.unlock();
+    lock.Unlock();
     task();
   }
 }
 
-void Turns::Post(const std::string& key, std::function<void()> task) {
-  const std::lock_guard lock(mutex_);
+void KeyedQueue::Post(const std::string& key, std::function<void()> task) {
+  const MutexLock lock(mutex_);
   auto& line = tasks_[key];
   line.push_back(std::move(task));
   if (line.size() == 1) executor_.Post([this, key] { RunFirst(key); });
 }
 
-void Turns::RunFirst(const std::string& key) {
-  std::unique_lock lock(mutex_);
+void KeyedQueue::RunFirst(const std::string& key) {
+  MutexLock lock(mutex_);
   auto& line = tasks_[key];
   auto task = std::move(line.front());
-  lock.unlock();
+  lock.Unlock();
   std::exchange(task, nullptr)();
-  lock.lock();
+  lock.Lock();
   line.pop_front();
   if (line.empty()) {
     tasks_.erase(key);

@@ -4,22 +4,25 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "src/util/mutex.h"
+
 namespace artifact_bloom {
 
+// Something that runs tasks on threads of its own.
 class Executor {
  public:
   virtual ~Executor() = default;
-  // Thread-safe. Never runs `task` before it returns on the calling thread.
+  // Thread-safe. It never runs `task` on the calling thread, so the caller may hold a lock.
   virtual void Post(std::function<void()> task) = 0;
 };
 
-// Runs tasks in the order given, and starts its threads as they are needed. Callers bound what
-// they post.
+// A fixed number of threads that run tasks in the order given. A thread is started only when there
+// is work for it. The queue has no limit, so callers must bound what they post. Thread-safe.
+// docs/architecture.md lists the pools, and why each is separate.
 class ThreadPool final : public Executor {
  public:
   explicit ThreadPool(size_t most_threads) : most_threads_(most_threads) {}
@@ -33,19 +36,20 @@ class ThreadPool final : public Executor {
   void Work();
 
   const size_t most_threads_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable posted_;
-  std::deque<std::function<void()>> tasks_;
-  size_t idle_threads_ = 0;
-  bool is_joining_ = false;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  size_t idle_threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool is_joining_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;
 };
 
-// Runs the tasks of one key one after another, so that a key takes at most one of an executor's
-// threads. Thread-safe. Join the executor before this is destroyed.
-class Turns {
+// A queue for each key, such as a catalog's name, on a shared executor. The tasks of one key run
+// one after another, so that a key never takes more than one of the executor's threads.
+// Thread-safe. Join the executor before this is destroyed.
+class KeyedQueue {
  public:
-  explicit Turns(Executor& executor) : executor_(executor) {}
+  explicit KeyedQueue(Executor& executor) : executor_(executor) {}
 
   void Post(const std::string& key, std::function<void()> task);
 
@@ -53,9 +57,9 @@ class Turns {
   void RunFirst(const std::string& key);
 
   Executor& executor_;
-  std::mutex mutex_;
-  // The first of each is running.
-  std::map<std::string, std::deque<std::function<void()>>> tasks_;
+  Mutex mutex_;
+  // By key. The first task of each queue is the one that is running.
+  std::map<std::string, std::deque<std::function<void()>>> tasks_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The number of cores that this process may run on.

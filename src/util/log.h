@@ -9,7 +9,7 @@ namespace artifact_bloom {
 
 enum class LogLevel : uint8_t { kDebug, kInfo, kWarning, kError };
 
-// Must be thread-safe. Until one is set, messages are dropped.
+// The function that writes the log. It must be thread-safe. Until one is set, messages are dropped.
 using LogSink = void (*)(LogLevel level, std::string_view message);
 void SetLogSink(LogSink sink);
 void LogMessage(LogLevel level, std::string_view message);

@@ -55,7 +55,8 @@ inline constexpr ErrorKind Unauthenticated{absl::StatusCode::kUnauthenticated};
 inline constexpr ErrorKind Unavailable{absl::StatusCode::kUnavailable};
 // NOLINTEND(readability-identifier-naming)
 
-// What code needs to tell apart where errors share a status code.
+// Extra detail on an error, for code that must tell apart errors with the same status code. Because
+// attaches one, and HasCause tests for it.
 enum class Cause : uint8_t {
   // ABORTED: the database does not have a revision, as after a restore, a failover or pruning.
   kLostHistory,
@@ -63,11 +64,13 @@ enum class Cause : uint8_t {
   kTooManyChanges,
   // FAILED_PRECONDITION: an attachment's expressions do not describe its table.
   kExpressionsUnfit,
-  // The next four are mostly UNAVAILABLE. With the first two, a transaction was rolled back at a
-  // limit, or never began.
+  // The transaction gave up waiting for a lock, and changed nothing.
   kLocked,
+  // The statement passed its timeout, and changed nothing.
   kTookTooLong,
+  // A replica does not have the version that was asked for yet.
   kReplicaBehind,
+  // The database lacks the schema, or one of its functions.
   kNoSchema,
   // UNAVAILABLE: the catalog was dropped, and another one has its name now.
   kRemade,
@@ -75,11 +78,17 @@ enum class Cause : uint8_t {
   kTooLarge,
   // With any code: the connection failed, or the caller left, during the commit.
   kMayHaveCommitted,
+  // ABORTED: a lease or a collector's run has ended, so its work must start again.
+  kLeaseLost,
+  // UNAVAILABLE: the database's disk is full.
+  kDiskFull,
+  // DATA_LOSS: a catalog's rows are not as many as its head says.
+  kMiscounted,
 };
 
 Status Because(Cause cause, Status status);
 bool HasCause(const Status& status, Cause cause);
-// Keeps the code and the cause.
+// Replaces the message of an error, and keeps its code and its cause.
 Status WithMessage(const Status& status, const std::string& message);
 
 // Puts "context: " before the message of an error, and passes OK through.

@@ -44,6 +44,12 @@ Duration Backoff::Next() {
   return delay;
 }
 
+Status CallLimits::CheckBeforeCommit(TimePoint now) const {
+  if (has_left && has_left())
+    return Cancelled("the client closed its connection before the commit, so nothing was changed");
+  return Check(now);
+}
+
 Status CallLimits::Check(TimePoint now) const {
   if (now >= deadline) return DeadlineExceeded("the call's deadline passed");
   if (stop.stop_requested()) return Cancelled("the call was cancelled");

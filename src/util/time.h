@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ using namespace std::chrono_literals;  // NOLINT(google-build-using-namespace)
 // Earlier than any reading of a clock, yet safe to subtract from one.
 inline constexpr TimePoint kLongAgo{Duration::min() / 2};
 
+// The source of the time, which tests replace so that they need not sleep. Thread-safe.
 class Clock {
  public:
   virtual ~Clock() = default;
@@ -32,7 +34,7 @@ inline double ToSeconds(Duration duration) {
 StatusOr<Duration> ParseDuration(std::string_view text);
 std::string FormatDuration(Duration duration);
 
-// Returns false if it was stopped first.
+// Returns false if a stop was requested before the time had passed.
 bool SleepFor(Duration duration, const std::stop_token& stop);
 
 // A uniform random duration from zero to `limit`.
@@ -51,13 +53,18 @@ class Backoff {
   Duration next_;
 };
 
-// How long a caller still wants its result.
+// Tells work that is done for a caller whether that caller still wants the result.
 struct CallLimits {
   TimePoint deadline = TimePoint::max();
   std::stop_token stop;
+  // If set, looks at the caller's connection now. `stop` may be requested a moment late.
+  std::function<bool()> has_left;
 
   // CANCELLED or DEADLINE_EXCEEDED once the caller has gone.
   Status Check(TimePoint now) const;
+  // The same, but with `has_left` too. It may cost a system call, so it is for just before a
+  // commit.
+  Status CheckBeforeCommit(TimePoint now) const;
 };
 
 }  // namespace artifact_bloom

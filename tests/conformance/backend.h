@@ -30,14 +30,14 @@ using BackendFactory = std::unique_ptr<ConformingBackend> (*)();
 class Conformance : public testing::TestWithParam<BackendFactory> {
  public:
   Totals Write(const std::vector<Digest>& add, const std::vector<Digest>& remove = {}) const {
-    return db.writer.Apply("default", {{{add, remove}}}, Pace::kPatient, {}).value().back();
+    return db.writer.Apply("default", {{{add, remove}}}, Timeouts::kLong, {}).value().heads.back();
   }
   // The i below 10 for which Sample("a", i) is live, as digits; or else the error.
   std::string Live(const LookupPin& pin = {"default"}) const {
     const StatusOr<Answers> answers = db.lookup.Lookup(pin, Samples("a", 10), {});
     return answers.ok() ? DigitsOf(answers->exists) : answers.status().ToString();
   }
-  ListingBase Base() const { return BaseAt(db.writer.ReadState("default").value().head); }
+  PagingSessionBase Base() const { return BaseAt(db.writer.ReadState("default").value().head); }
   StatusOr<WriteResult> Import(ImportPlan plan, const std::vector<Digest>& digests) {
     plan.catalog = "default";
     plan.id = ++imports;

@@ -38,24 +38,26 @@ TEST_P(Conformance, ALookupReadsAnyRetainedVersionOfItsOwnCatalog) {
 
 TEST_P(Conformance, StatesAreOfTheCatalogsAskedFor) {
   const Totals head = Write(Pick("01"));
-  EXPECT_EQ(db.mirror.ReadStates(std::nullopt).value().size(), 2);
+  EXPECT_EQ(db.attachment_store.ReadStates(std::nullopt).value().size(), 2);
   const auto states =
-      db.mirror.ReadStates(std::vector<std::string>{"default", "null", "none"}).value();
+      db.attachment_store.ReadStates(std::vector<std::string>{"default", "null", "none"}).value();
   ASSERT_EQ(states.size(), 1);
   EXPECT_EQ(states[0].head.revision, head.revision);
   EXPECT_EQ(states[0].head.live_count, 2);
   EXPECT_FALSE(states[0].attachment.has_value());
-  EXPECT_NE(states[0].head.id, db.writer.ReadState("other").value().head.id);
+  EXPECT_NE(states[0].head.identity, db.writer.ReadState("other").value().head.identity);
 }
 
+// Invariant 1 of docs/architecture.md.
 TEST_P(Conformance, EachUpdateOfAGroupHasItsOwnVersionAndCounts) {
   const std::array lists = {Pick("011"), Pick("1"), Pick("09"), Pick("02")};
   const auto heads =
       db.writer
           .Apply("default",
                  {{{lists[0], {}}, {lists[1], {}}, {{}, lists[2]}, {lists[3], lists[1]}}},
-                 Pace::kBrief, {})
-          .value();
+                 Timeouts::kShort, {})
+          .value()
+          .heads;
   std::string seen;
   for (const Totals& head : heads) {
     seen += Cat(head.revision.version, ":", head.added_total, ":",
@@ -65,10 +67,11 @@ TEST_P(Conformance, EachUpdateOfAGroupHasItsOwnVersionAndCounts) {
   EXPECT_NE(heads[3].revision.commit_id, heads[4].revision.commit_id);
 }
 
+// Invariant 7 of docs/architecture.md.
 TEST_P(Conformance, AWriteThatMayNotCommitChangesNothing) {
   const auto refuse = [] { return Unauthenticated("revoked"); };
   const std::vector<Digest> digests = Pick("0");
-  EXPECT_TRUE(FailsWith(db.writer.Apply("default", {{{digests, {}}}, refuse}, Pace::kBrief, {}),
+  EXPECT_TRUE(FailsWith(db.writer.Apply("default", {{{digests, {}}}, refuse}, Timeouts::kShort, {}),
                         StatusCode::kUnauthenticated));
   ASSERT_TRUE(IsOk(db.writer.Stage({"default", 1}, digests, {})));
   EXPECT_TRUE(FailsWith(db.writer.Commit({"default", 1}, {1, 1s, refuse}, {}),
@@ -79,12 +82,12 @@ TEST_P(Conformance, AWriteThatMayNotCommitChangesNothing) {
   EXPECT_EQ(Live(), "");
 }
 
-TEST_P(Conformance, ALockedCatalogRefusesBrieflyAndShowsItsHolder) {
+TEST_P(Conformance, ALockedCatalogRefusesQuicklyAndShowsItsHolder) {
   backend->SetLocked(true);
   const std::vector<Digest> digests = Pick("0");
-  EXPECT_TRUE(HasCause(db.writer.Apply("default", {{{digests, {}}}}, Pace::kBrief, {}).status(),
+  EXPECT_TRUE(HasCause(db.writer.Apply("default", {{{digests, {}}}}, Timeouts::kShort, {}).status(),
                        Cause::kLocked));
-  EXPECT_TRUE(IsOk(db.writer.Apply("other", {{{digests, {}}}}, Pace::kPatient, {})));
+  EXPECT_TRUE(IsOk(db.writer.Apply("other", {{{digests, {}}}}, Timeouts::kLong, {})));
   const std::vector<LockHolder> holders = db.admin.ReadLockHolders({}).value();
   ASSERT_EQ(holders.size(), 1);
   EXPECT_EQ(holders[0].catalog, "default");
@@ -93,7 +96,7 @@ TEST_P(Conformance, ALockedCatalogRefusesBrieflyAndShowsItsHolder) {
   EXPECT_THAT(db.admin.ReadLockHolders({}).value(), IsEmpty());
 }
 
-TEST_P(Conformance, ChangesTellAddedFleetingAndRemovedApart) {
+TEST_P(Conformance, ChangesTellAddedRemovedAndBothApart) {
   const Revision since = Write(Pick("012")).revision;
   Write(Pick("34"), Pick("01"));
   const Totals until = Write(Pick("1"), Pick("3"));
@@ -103,7 +106,7 @@ TEST_P(Conformance, ChangesTellAddedFleetingAndRemovedApart) {
   EXPECT_EQ(std::tuple(changes.end.revision, changes.end.live_count),
             std::tuple(until.revision, 3));
   EXPECT_THAT(changes.added, UnorderedElementsAreArray(Pick("14")));
-  EXPECT_THAT(changes.fleeting, UnorderedElementsAreArray(Pick("3")));
+  EXPECT_THAT(changes.added_then_removed, UnorderedElementsAreArray(Pick("3")));
   EXPECT_THAT(changes.removed, testing::Optional(UnorderedElementsAreArray(Pick("01"))));
 
   const Changes to_head = db.change_log.ReadChanges("default", {since, {}, 4, 3}, {}).value();
@@ -156,11 +159,12 @@ TEST_P(Conformance, AnImportIsOneVersionWithItsCounts) {
   EXPECT_EQ(Live(), "02");
 }
 
+// Invariant 8 of docs/architecture.md.
 TEST_P(Conformance, AReplaceUndoesNoLaterWriteEvenOneThatChangedNothing) {
   Write(Pick("012345"));
   // These two came before the listing, which overrules them.
   Write(Pick("3"), Pick("6"));
-  const ListingBase base = Base();
+  const PagingSessionBase base = Base();
   Write(Pick("0"), Pick("7"));
   ASSERT_TRUE(IsOk(Import({}, Pick("1"))));
   ASSERT_TRUE(IsOk(Import({.mode = ImportMode::kRemove}, Pick("8"))));
@@ -171,7 +175,7 @@ TEST_P(Conformance, AReplaceUndoesNoLaterWriteEvenOneThatChangedNothing) {
   EXPECT_EQ(Live(), "01569");
 }
 
-TEST_P(Conformance, AReplaceWithOnlyAVersionSparesEveryRepeatAtThatVersion) {
+TEST_P(Conformance, AReplaceWithOnlyAVersionSparesEveryNoOpWriteAtThatVersion) {
   Write(Pick("01"));
   Write(Pick("123"));
   Write(Pick("0"));
@@ -182,7 +186,7 @@ TEST_P(Conformance, AReplaceWithOnlyAVersionSparesEveryRepeatAtThatVersion) {
 
 TEST_P(Conformance, AReplaceDoesNotUndoOneThatOvertookIt) {
   Write(Pick("012"));
-  const ListingBase slow = Base();
+  const PagingSessionBase slow = Base();
   ASSERT_TRUE(IsOk(Import({.mode = ImportMode::kReplace, .base = Base()}, Pick("012"))));
   EXPECT_TRUE(FailsWith(Import({.mode = ImportMode::kReplace, .base = slow}, Pick("01")),
                         StatusCode::kFailedPrecondition, "another replace"));
@@ -190,10 +194,10 @@ TEST_P(Conformance, AReplaceDoesNotUndoOneThatOvertookIt) {
   EXPECT_EQ(Live(), "12");
 }
 
-TEST_P(Conformance, ASealTurnsTheJournalIntoOneVersion) {
+TEST_P(Conformance, AFlushTurnsTheJournalIntoOneVersion) {
   backend->Attach();
   EXPECT_EQ(AttachmentOfOther().state, AttachmentState::kFilling);
-  ASSERT_TRUE(IsOk(db.mirror.Repair("other", {})));
+  ASSERT_TRUE(IsOk(db.attachment_store.Repair("other", {})));
   for (const Digest& digest : Pick("0012")) backend->ChangeRows(digest, 1, true);
   for (const Digest& digest : Pick("01")) backend->ChangeRows(digest, -1, true);
   const Attachment before = AttachmentOfOther();
@@ -201,38 +205,38 @@ TEST_P(Conformance, ASealTurnsTheJournalIntoOneVersion) {
               before.can_maintain);
   EXPECT_EQ(Live({"other"}), "");
   for (int again = 0; again < 2; ++again)
-    EXPECT_EQ(db.mirror.Seal("other", Pace::kPatient, {}).value(), 1);
+    EXPECT_EQ(db.attachment_store.Flush("other", Timeouts::kLong, {}).value(), 1);
   EXPECT_EQ(Live({"other"}), "02");
   EXPECT_FALSE(AttachmentOfOther().journal_pending);
-  EXPECT_EQ(AttachmentOfOther().seal_count, before.seal_count + 1);
-  EXPECT_TRUE(FailsWith(db.writer.Apply("other", {{{}}}, Pace::kPatient, {}),
+  EXPECT_EQ(AttachmentOfOther().flush_count, before.flush_count + 1);
+  EXPECT_TRUE(FailsWith(db.writer.Apply("other", {{{}}}, Timeouts::kLong, {}),
                         StatusCode::kFailedPrecondition, "attached"));
 }
 
-TEST_P(Conformance, ADirtyCatalogIsNotSealedButRepaired) {
+TEST_P(Conformance, ADirtyCatalogIsNotFlushedButRepaired) {
   backend->Attach();
   backend->ChangeRows(Sample("a", 0), 1, true);
-  ASSERT_TRUE(IsOk(db.mirror.Repair("other", {})));
+  ASSERT_TRUE(IsOk(db.attachment_store.Repair("other", {})));
   backend->Truncate();
   backend->ChangeRows(Sample("a", 1), 1, true);
-  EXPECT_EQ(db.mirror.Seal("other", Pace::kPatient, {}).value(), 1);
+  EXPECT_EQ(db.attachment_store.Flush("other", Timeouts::kLong, {}).value(), 1);
   EXPECT_EQ(AttachmentOfOther().state, AttachmentState::kDirty);
   EXPECT_THAT(AttachmentOfOther().dirty_reason, HasSubstr("truncated"));
-  ASSERT_TRUE(IsOk(db.mirror.Repair("other", {})));
+  ASSERT_TRUE(IsOk(db.attachment_store.Repair("other", {})));
   EXPECT_EQ(Live({"other"}), "1");
 }
 
 TEST_P(Conformance, AnAuditCountsTheJournalAndFindsWhatBypassedIt) {
   backend->Attach();
-  ASSERT_TRUE(IsOk(db.mirror.Repair("other", {})));
+  ASSERT_TRUE(IsOk(db.attachment_store.Repair("other", {})));
   for (const Digest& digest : Pick("001")) backend->ChangeRows(digest, 1, true);
-  const AuditResult clean = db.mirror.Audit("other", {}).value();
+  const AuditResult clean = db.attachment_store.Audit("other", {}).value();
   EXPECT_EQ(std::tuple(clean.sampled_rows, clean.mismatches), std::tuple(3, 0));
   for (const int count : {1, -1}) {
     backend->ChangeRows(Sample("a", 2), count, false);
-    EXPECT_EQ(db.mirror.Audit("other", {}).value().mismatches, 1);
+    EXPECT_EQ(db.attachment_store.Audit("other", {}).value().mismatches, 1);
     EXPECT_THAT(AttachmentOfOther().dirty_reason, HasSubstr("audit"));
-    ASSERT_TRUE(IsOk(db.mirror.Repair("other", {})));
+    ASSERT_TRUE(IsOk(db.attachment_store.Repair("other", {})));
   }
   EXPECT_EQ(Live({"other"}), "01");
 }
@@ -246,7 +250,7 @@ TEST_P(Conformance, ListsAVersionPageByPage) {
     std::vector<Digest> listed;
     for (PageRequest request{"default", first, std::nullopt, most};;
          request.after = listed.back()) {
-      const LivePage page = db.lister.ListLive(request, {}).value();
+      const LivePage page = db.history_reader.ListLive(request, {}).value();
       ASSERT_EQ(page.live_count, 7);
       ASSERT_LE(page.digests.size(), most);
       if (page.digests.empty()) break;
@@ -254,13 +258,13 @@ TEST_P(Conformance, ListsAVersionPageByPage) {
     }
     EXPECT_TRUE(listed == expected) << most;
   }
-  EXPECT_TRUE(
-      FailsWith(db.lister.ListLive({"default", {1}, {}, 5}, {}), StatusCode::kFailedPrecondition));
+  EXPECT_TRUE(FailsWith(db.history_reader.ListLive({"default", {1}, {}, 5}, {}),
+                        StatusCode::kFailedPrecondition));
   ASSERT_TRUE(IsOk(db.admin.Prune(0s, {})));
-  EXPECT_TRUE(
-      FailsWith(db.lister.ListLive({"default", first, {}, 5}, {}), StatusCode::kOutOfRange));
-  EXPECT_TRUE(
-      FailsWith(db.lister.ListChanges({"default", first, {}, 5}, {}), StatusCode::kOutOfRange));
+  EXPECT_TRUE(FailsWith(db.history_reader.ListLive({"default", first, {}, 5}, {}),
+                        StatusCode::kOutOfRange));
+  EXPECT_TRUE(FailsWith(db.history_reader.ListChanges({"default", first, {}, 5}, {}),
+                        StatusCode::kOutOfRange));
 }
 
 TEST_P(Conformance, ListsTheChangesOfAVersionInParts) {
@@ -271,7 +275,7 @@ TEST_P(Conformance, ListsTheChangesOfAVersionInParts) {
   std::set<Digest> removed;
   PageRequest request{"default", first, std::nullopt, 1};
   for (int i = 0; i < 4; ++i) {
-    const std::vector<VersionPart> parts = db.lister.ListChanges(request, {}).value();
+    const std::vector<VersionPart> parts = db.history_reader.ListChanges(request, {}).value();
     ASSERT_EQ(parts.size(), 1);
     const VersionPart& part = parts.front();
     EXPECT_TRUE(part.revision == second && part.change_count == 4 && !part.is_head);
@@ -281,35 +285,44 @@ TEST_P(Conformance, ListsTheChangesOfAVersionInParts) {
   }
   EXPECT_TRUE(added == std::set({Sample("a", 3), Sample("a", 4)}));
   EXPECT_TRUE(removed == std::set({Sample("a", 0), Sample("a", 1)}));
-  EXPECT_TRUE(db.lister.ListChanges({"default", second, {}, 9}, {}).value().at(0).is_head);
-  EXPECT_TRUE(db.lister.ListChanges({"default", head, {}, 9}, {}).value().empty());
+  EXPECT_TRUE(db.history_reader.ListChanges({"default", second, {}, 9}, {}).value().at(0).is_head);
+  EXPECT_TRUE(db.history_reader.ListChanges({"default", head, {}, 9}, {}).value().empty());
 }
 
+// Invariant 9 of docs/architecture.md.
 TEST_P(Conformance, ACatalogMadeAnewTakesNoWorkThatWasMeantForTheOldOne) {
   const Revision old_head = Write(Pick("01")).revision;
-  const uint64_t old_id = db.writer.ReadState("default").value().head.id;
+  const RandomId old_identity = db.writer.ReadState("default").value().head.identity;
   EXPECT_FALSE(db.admin.Create("default", std::nullopt, {}).value());
-  EXPECT_TRUE(FailsWith(db.admin.Drop("default", false, 1s, {}), StatusCode::kFailedPrecondition,
-                        "--force"));
-  EXPECT_EQ(db.admin.Drop("default", true, 1s, {}).value(), 2);
-  EXPECT_TRUE(FailsWith(db.admin.Drop("default", true, 1s, {}), StatusCode::kNotFound));
+  EXPECT_TRUE(FailsWith(db.admin.Drop("default", false, 1s, {}, "a test"),
+                        StatusCode::kFailedPrecondition, "--force"));
+  EXPECT_EQ(db.admin.Drop("default", true, 1s, {}, "a test").value(), 2);
+  EXPECT_TRUE(FailsWith(db.admin.Drop("default", true, 1s, {}, "a test"), StatusCode::kNotFound));
   EXPECT_TRUE(db.admin.Create("default", std::nullopt, {}).value());
 
   Write(Pick("2"));
   EXPECT_TRUE(HasCause(db.lookup.Lookup({"default", old_head}, Pick("0"), {}).status(),
                        Cause::kLostHistory));
   const std::vector<Digest> late = Pick("3");
+  EXPECT_TRUE(
+      HasCause(db.writer
+                   .Apply("default", {.updates = {{late}}, .catalog_identity = old_identity},
+                          Timeouts::kShort, {})
+                   .status(),
+               Cause::kRemade));
+  EXPECT_TRUE(HasCause(Import({.catalog_identity = old_identity}, late).status(), Cause::kRemade));
   EXPECT_TRUE(HasCause(
-      db.writer.Apply("default", {.updates = {{late}}, .catalog_id = old_id}, Pace::kBrief, {})
-          .status(),
+      db.lookup.Lookup({.catalog = "default", .catalog_identity = old_identity}, late, {}).status(),
       Cause::kRemade));
-  EXPECT_TRUE(HasCause(Import({.catalog_id = old_id}, late).status(), Cause::kRemade));
+  const ChangeRange of_the_new_one{.since = Base().revision, .catalog_identity = old_identity};
+  EXPECT_TRUE(
+      HasCause(db.change_log.ReadChanges("default", of_the_new_one, {}).status(), Cause::kRemade));
   ASSERT_TRUE(IsOk(db.admin.Prune(1h, {})));
   EXPECT_EQ(Live(), "2");
 
   backend->Attach();
-  EXPECT_TRUE(
-      FailsWith(db.admin.Drop("other", true, 1s, {}), StatusCode::kFailedPrecondition, "attached"));
+  EXPECT_TRUE(FailsWith(db.admin.Drop("other", true, 1s, {}, "a test"),
+                        StatusCode::kFailedPrecondition, "attached"));
 }
 
 }  // namespace

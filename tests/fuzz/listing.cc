@@ -1,4 +1,4 @@
-#include "loader/listing/listing.h"
+#include "sources/listing/listing.h"
 
 #include "tests/fuzz/require.h"
 
@@ -13,13 +13,13 @@ StatusOr<std::vector<Digest>> ReadInPieces(std::string_view text, const SourceOp
                           return OkStatus();
                         },
                         RequireReadable};
-  Collector collector("input", options, sink);
+  DigestReceiver receiver("input", options, sink);
   const auto read = [&] {
     std::string next(text.substr(0, piece));
     text.remove_prefix(next.size());
     return next;
   };
-  AB_RETURN_IF_ERROR(ReadListing(read, collector));
+  AB_RETURN_IF_ERROR(ReadListing(read, receiver));
   return digests;
 }
 

@@ -64,6 +64,8 @@ HttpResponse MockBucket::List(std::string_view query) const {
   if (after.empty() && !ignores_start_after) after = FormDecode(parameters["start-after"]);
 
   auto object = after < prefix ? objects_.lower_bound(prefix) : objects_.upper_bound(after);
+  if (starts_only_after_a_key && !parameters["start-after"].empty() && !objects_.contains(after))
+    object = objects_.end();
   const auto has_more = [&] {
     return object != objects_.end() && object->first.starts_with(prefix);
   };

@@ -31,6 +31,8 @@ class MockBucket {
   std::atomic<Duration> delay{0s};
   std::atomic<size_t> page_size = 1000;
   std::atomic<bool> ignores_start_after = false;
+  // Then a start-after that is no object's key gives an empty listing.
+  std::atomic<bool> starts_only_after_a_key = false;
   std::atomic<uint64_t> lists = 0;
   std::atomic<uint64_t> heads = 0;
 

@@ -1,5 +1,7 @@
 #include "tests/harness/http.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -25,6 +27,8 @@ std::string HttpConnection::Format(std::string_view method, std::string_view tar
   for (const std::string& line : usual + headers) request += line + "\r\n";
   return Cat(request, "\r\n", body);
 }
+
+void HttpConnection::CloseOwnSide() const { shutdown(socket_.descriptor(), SHUT_WR); }
 
 HttpReply HttpConnection::Receive(bool has_body) {
   std::array<char, 16 << 10> buffer{};

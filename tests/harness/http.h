@@ -24,6 +24,7 @@ class HttpConnection {
                             std::string_view body = "", const Strings& headers = {});
 
   void Send(std::string_view bytes) const { socket_.Write(bytes).IgnoreError(); }
+  void CloseOwnSide() const;
   HttpReply Receive(bool has_body = true);
 
   HttpReply Get(std::string_view target, const Strings& headers = {}) {

@@ -121,13 +121,26 @@ void Proxy::Relay(const File& client, const std::stop_token& stop) {
         Eventually([&] { return stop.stop_requested() || !Matches(bytes, held_text_); });
         --holding_;
       }
+    } else if (!bytes.empty() && (loses_replies_ || cuts != cuts_)) {
+      continue;
     } else {
       bytes = bytes.substr(0, bytes_left);
       bytes_left -= bytes.size();
+      const int64_t size = std::ssize(bytes);
+      if (bytes_until_cut_ > 0 && bytes_until_cut_.fetch_sub(size) <= size) CutAll();
     }
     if (bytes.empty() || !(is_from_client ? server : client).Write(bytes).ok()) return;
     if (!is_from_client && bytes_left == 0) return;
   }
+}
+
+static bool IsWholeRequest(const std::string& request) {
+  constexpr std::string_view kLength = "Content-Length: ";
+  const size_t end_of_head = request.find("\r\n\r\n");
+  if (end_of_head == std::string::npos) return false;
+  const size_t length = request.find(kLength);
+  return length > end_of_head ||
+         request.size() >= end_of_head + 4 + std::stoul(request.substr(length + kLength.size()));
 }
 
 TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string&)> respond) {
@@ -138,7 +151,7 @@ TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string&)> r
       if (!IsReadable(client)) continue;
       const size_t size = client.Read(buffer).value_or(0);
       if (size == 0) return;
-      if (!request.append(buffer.data(), size).ends_with("\r\n\r\n")) continue;
+      if (!IsWholeRequest(request.append(buffer.data(), size))) continue;
       const bool is_head = request.starts_with("HEAD ");
       const HttpResponse response = respond(std::exchange(request, {}));
       client

@@ -49,7 +49,14 @@ class Proxy {
   explicit Proxy(int target_port);
 
   int port() const { return server_.port(); }
-  void CutAll() { ++cuts_; }
+  void CutAll() {
+    ++cuts_;
+    loses_replies_ = false;
+  }
+  // Once so many more bytes have come from the server.
+  void CutAllAfter(int64_t bytes) { bytes_until_cut_ = bytes; }
+  // Until the next CutAll, requests arrive and their replies do not.
+  void LoseReplies() { loses_replies_ = true; }
   void DropNext() { drops_next_ = true; }
   // A connection that sends `text` is cut once it has then received `bytes`. Empty: none is.
   void CutAfter(std::string text, size_t bytes);
@@ -65,6 +72,8 @@ class Proxy {
   const int target_port_;
   std::atomic<int> cuts_ = 0;
   std::atomic<bool> drops_next_ = false;
+  std::atomic<bool> loses_replies_ = false;
+  std::atomic<int64_t> bytes_until_cut_ = -1;
   std::atomic<int> holding_ = 0;
   std::atomic<size_t> cut_bytes_ = 0;
   std::mutex mutex_;
@@ -75,7 +84,7 @@ class Proxy {
       [this](const File& client, const std::stop_token& stop) { Relay(client, stop); }};
 };
 
-// An HTTP server. `respond` gets a request's head, and may be called from several threads.
+// An HTTP server. `respond` gets a request with its body, and may be called from several threads.
 TcpServer::Handler HttpHandler(std::function<HttpResponse(const std::string& request)> respond);
 
 }  // namespace artifact_bloom

@@ -36,7 +36,7 @@ Sql::Sql(const std::string& url) {
 }
 
 StatusOr<std::string> Sql::Try(const std::string& statements) {
-  AB_ASSIGN_OR_RETURN(const Rows rows, connection_->Query(statements.c_str(), {}, {}));
+  AB_ASSIGN_OR_RETURN(const Rows rows, connection_->QueryAsText(statements, {}));
   return rows.size() == 0 || PQnfields(rows.get()) == 0 ? "" : PQgetvalue(rows.get(), 0, 0);
 }
 

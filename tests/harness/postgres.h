@@ -49,6 +49,7 @@ class Postgres {
   int port() const { return port_; }
   std::string url(std::string_view user = "postgres") const { return UrlAt(port_, user); }
   std::string log() const { return server_->err(); }
+  double CpuSeconds() const { return server_->CpuSeconds(); }
   // In a new session each time.
   std::string operator()(const std::string& statements) const { return Sql(url())(statements); }
 

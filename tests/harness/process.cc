@@ -11,6 +11,7 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "absl/strings/str_split.h"
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {
@@ -110,6 +111,26 @@ std::vector<pid_t> Process::Children() const {
     }
   }
   return children;
+}
+
+double Process::CpuSeconds() const {
+  std::vector<pid_t> all = Children();
+  all.push_back(pid_);
+  double ticks = 0;
+  for (const pid_t pid : all) {
+    const std::string stat = ReadFile(Cat("/proc/", pid, "/stat"));
+    if (stat.empty()) continue;
+    // After the command's name, fields 11 to 14 are utime, stime, cutime and cstime.
+    const Strings fields = absl::StrSplit(stat.substr(stat.rfind(')') + 2), ' ');
+    for (size_t i = 11; i <= 14; ++i) ticks += std::stod(fields.at(i));
+  }
+  return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+double Process::BytesReadFromDisk() const {
+  constexpr std::string_view kName = "read_bytes:";
+  const std::string counts = ReadFile(Cat("/proc/", pid_, "/io"));
+  return std::stod(counts.substr(counts.find(kName) + kName.size()));
 }
 
 double Process::Figure(std::string_view name) const {

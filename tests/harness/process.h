@@ -59,6 +59,9 @@ class Process {
   std::vector<pid_t> Children() const;
   // A number from /proc/PID/status, such as "Threads" or "VmRSS" (in KiB).
   double Figure(std::string_view name) const;
+  // The processor time of this process and of its children, whether or not they have ended.
+  double CpuSeconds() const;
+  double BytesReadFromDisk() const;
 
  private:
   TempDir files_;

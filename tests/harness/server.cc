@@ -15,22 +15,6 @@ namespace {
 // NOLINTNEXTLINE(concurrency-mt-unsafe): before main.
 const int kPollsOften = setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "50", 1);
 
-template <typename Service, typename Request, typename Response>
-StatusOr<Response> CallUnary(const Api& api, Request& request,
-                             grpc::Status (Service::Stub::*method)(grpc::ClientContext*,
-                                                                   const Request&, Response*)) {
-  request.set_catalog(api.catalog);
-  Response response;
-  AB_RETURN_IF_ERROR(FromGrpc(
-      ((*Service::NewStub(api.channel)).*method)(api.NewContext().get(), request, &response)));
-  return response;
-}
-
-template <typename Response>
-Revision RevisionOf(const Response& response) {
-  return {response.catalog_version(), CommitIdFromBytes(response.commit_id()).value()};
-}
-
 }  // namespace
 
 Status FromGrpc(const grpc::Status& status) {
@@ -66,6 +50,20 @@ v1::Consistency AtLeast(uint64_t version, std::optional<CommitId> commit_id) {
   return consistency;
 }
 
+std::vector<v1::ImportRequest> ReplaceMessages(const v1::GetBaseResponse& base,
+                                               std::span<const Digest> digests) {
+  std::vector<v1::ImportRequest> messages(3);
+  v1::ImportHeader& header = *messages[0].mutable_header();
+  header.set_mode(v1::IMPORT_MODE_REPLACE);
+  header.set_force(true);
+  header.set_base_version(base.catalog_version());
+  header.set_base_commit_id(base.commit_id());
+  header.set_base_repeat_count(base.repeat_count());
+  messages[1].mutable_digests()->set_packed(std::string(AsPacked(digests)));
+  messages[2].mutable_commit()->set_digest_count(digests.size());
+  return messages;
+}
+
 std::unique_ptr<grpc::ClientContext> Api::NewContext() const {
   auto context = std::make_unique<grpc::ClientContext>();
   context->set_deadline(std::chrono::system_clock::now() + deadline);
@@ -83,11 +81,11 @@ StatusOr<Answers> Api::Ask(std::span<const Digest> digests,
 }
 
 StatusOr<v1::BatchExistsResponse> Api::Ask(v1::BatchExistsRequest request) const {
-  return CallUnary<v1::ExistenceService>(*this, request, &v1::ExistenceService::Stub::BatchExists);
+  return Call(&v1::ExistenceService::Stub::BatchExists, std::move(request));
 }
 
 StatusOr<v1::ExistsResponse> Api::Ask(v1::ExistsRequest request) const {
-  return CallUnary<v1::ExistenceService>(*this, request, &v1::ExistenceService::Stub::Exists);
+  return Call(&v1::ExistenceService::Stub::Exists, std::move(request));
 }
 
 size_t Api::CountPresent(std::span<const Digest> digests,
@@ -104,7 +102,7 @@ StatusOr<Revision> Api::Update(std::span<const Digest> add, std::span<const Dige
 }
 
 StatusOr<v1::UpdateResponse> Api::Update(v1::UpdateRequest request) const {
-  return CallUnary<v1::CatalogService>(*this, request, &v1::CatalogService::Stub::Update);
+  return Call(&v1::CatalogService::Stub::Update, std::move(request));
 }
 
 StatusOr<v1::ImportResponse> Api::Import(const std::vector<v1::ImportRequest>& messages) const {
@@ -120,15 +118,13 @@ StatusOr<v1::ImportResponse> Api::Import(const std::vector<v1::ImportRequest>& m
 
 StatusOr<v1::CatalogStatus> Api::GetStatus() const {
   v1::GetStatusRequest request;
-  AB_ASSIGN_OR_RETURN(
-      const auto response,
-      CallUnary<v1::CatalogService>(*this, request, &v1::CatalogService::Stub::GetStatus));
+  AB_ASSIGN_OR_RETURN(const auto response, Call(&v1::CatalogService::Stub::GetStatus, request));
   return response.catalogs(0);
 }
 
 Status Api::Rebuild() const {
   v1::RebuildRequest request;
-  return CallUnary<v1::CatalogService>(*this, request, &v1::CatalogService::Stub::Rebuild).status();
+  return Call(&v1::CatalogService::Stub::Rebuild, request).status();
 }
 
 Server::Server(Strings options, Launch launch, std::string program)

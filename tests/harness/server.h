@@ -22,9 +22,30 @@ v1::Consistency Latest();
 v1::Consistency At(uint64_t version, std::optional<CommitId> commit_id = std::nullopt);
 v1::Consistency AtLeast(uint64_t version, std::optional<CommitId> commit_id = std::nullopt);
 
+template <typename Response>
+Revision RevisionOf(const Response& response) {
+  return {response.catalog_version(), CommitIdFromBytes(response.commit_id()).value()};
+}
+
+// A forced replace of the default catalog.
+std::vector<v1::ImportRequest> ReplaceMessages(const v1::GetBaseResponse& base,
+                                               std::span<const Digest> digests);
+
 // A gRPC client of one catalog. Thread-safe; copy it to change a field.
 struct Api {
   std::unique_ptr<grpc::ClientContext> NewContext() const;
+
+  // Any unary method whose request names a catalog.
+  template <typename Stub, typename Request, typename Response>
+  StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                       Response*),
+                          std::type_identity_t<Request> request) const {
+    request.set_catalog(catalog);
+    Stub stub(channel);
+    Response response;
+    AB_RETURN_IF_ERROR(FromGrpc((stub.*method)(NewContext().get(), request, &response)));
+    return response;
+  }
 
   StatusOr<Answers> Ask(std::span<const Digest> digests,
                         const v1::Consistency& consistency = {}) const;

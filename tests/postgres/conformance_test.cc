@@ -1,9 +1,9 @@
-#include "loader/catalog/change_log.h"
-#include "loader/catalog/lister.h"
+#include "loader/change_log.h"
 #include "postgres/admin.h"
+#include "postgres/attach/attach.h"
+#include "postgres/attach/attachment_store.h"
+#include "postgres/history_reader.h"
 #include "postgres/lookup.h"
-#include "postgres/mirror/attach.h"
-#include "postgres/mirror/mirror.h"
 #include "postgres/writer.h"
 #include "tests/conformance/backend.h"
 #include "tests/harness/postgres.h"
@@ -17,7 +17,9 @@ class PostgresBackend final : public ConformingBackend {
     for (const char* catalog : {"default", "other"}) db_(InitScript({catalog}));
   }
 
-  Storage storage() override { return {lookup_, change_log_, writer_, admin_, mirror_, lister_}; }
+  Storage storage() override {
+    return {lookup_, change_log_, writer_, admin_, attachment_store_, history_reader_};
+  }
   void SetLocked(bool is_locked) override {
     holder_(is_locked ? "BEGIN; SAVEPOINT s; SELECT artifact_bloom.add('default', '{}'); RELEASE s"
                       : "ROLLBACK");
@@ -48,8 +50,8 @@ class PostgresBackend final : public ConformingBackend {
   PostgresChangeLog change_log_{cluster_, 2};
   PostgresWriter writer_{cluster_.primary()};
   PostgresAdmin admin_{cluster_.primary()};
-  PostgresMirror mirror_{cluster_.primary()};
-  PostgresLister lister_{cluster_.primary()};
+  PostgresAttachmentStore attachment_store_{cluster_.primary()};
+  PostgresHistoryReader history_reader_{cluster_.primary()};
 };
 
 std::unique_ptr<ConformingBackend> NewPostgresBackend() {

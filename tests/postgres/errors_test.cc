@@ -24,6 +24,13 @@ TEST(SqlStates, ALostHistoryAndALockHaveDistinctCausesThatSurviveContext) {
   EXPECT_TRUE(absl::IsUnavailable(locked) && HasCause(locked, Cause::kLocked));
 }
 
+TEST(SqlStates, AFullDiskIsNamedAndAPrivateDatabaseHasNoAddressToCheck) {
+  EXPECT_TRUE(FailsWith(FromSqlState("53100", "could not extend file"), StatusCode::kUnavailable,
+                        "is full"));
+  EXPECT_THAT(Cat(CannotConnect(R"(connection to server on socket "/proc/self/fd/5/.s" failed)")),
+              testing::AllOf(HasSubstr("disk is not full"), Not(HasSubstr("address"))));
+}
+
 }  // namespace
 
 }  // namespace artifact_bloom

@@ -1,3 +1,4 @@
+#include "tests/harness/leases.h"
 #include "tests/system/attach_fixture.h"
 
 // The release before this one, beside this one. scripts/check-previous-release builds it.
@@ -62,7 +63,7 @@ TEST_F(PreviousRelease, ServesThroughTheMigrationAndThenBesideThisOne) {
                   ElementsAre(0, 1));
     });
     store.AwaitSteps(50);
-    ASSERT_TRUE(Prints(Admin({"migrate"}), "version 3"));
+    ASSERT_TRUE(Prints(Admin({"migrate"}), "version 4"));
     store.AwaitSteps(50);
     fresh = &Start(db.url("m"));
     for (const Loop* loop : {&first, &second, &store}) loop->AwaitSteps(300);
@@ -102,6 +103,36 @@ TEST_F(PreviousRelease, EachCommandLineWorksWithEachServerOnTheNewSchema) {
   Insert(2, 1);
   for (const Server& server : servers) EXPECT_EQ(LiveIn(ApiFor(server, "blobs")), "012");
   EXPECT_TRUE(Prints(Old(Strings{"detach"} + catalog)));
+}
+
+TEST_F(PreviousRelease, ObeysTheRulesOnAddsAndDoesNotPretendToLease) {
+  ASSERT_TRUE(Prints(Admin({"migrate"})));
+  const Server& old = servers.emplace_back(Strings{"--database", db.url("m")}, Launch(), program);
+  const Server& fresh = Start(db.url("m"));
+  const auto import_through_old = [&](std::string_view digits) {
+    return Old({"add", "--from", "-", "--server", old.address()},
+               HexLines(Pick(digits)) + HexLines(Samples("x", 20'000)));
+  };
+  ASSERT_TRUE(IsOk(old->Update(Pick("0123"))));
+  TestRun run;
+  run.Retire(fresh.api(), Pick("0"));
+  EXPECT_EQ(Live(old), "0");
+  ASSERT_TRUE(IsOk(old->Update(Pick("1"))));
+  ASSERT_TRUE(Prints(import_through_old("2")));
+  ASSERT_TRUE(run.Claim(fresh.api(), Pick("0")) == Pick("3"));
+  for (const char* cause : {"is deleting", "has deleted"}) {
+    EXPECT_TRUE(FailsWith(old->Update(Pick("34")), StatusCode::kFailedPrecondition, cause));
+    EXPECT_TRUE(Refuses(import_through_old("34"), cause));
+    ASSERT_TRUE(IsOk(run.FinishBatch(fresh.api(), Pick("3"))));
+  }
+  EXPECT_EQ(Live(old), "012");
+
+  TestLease lease = TestLease::Open(fresh.api());
+  EXPECT_TRUE(FailsWith(lease.Ask(old.api(), Pick("0")), StatusCode::kUnimplemented));
+  EXPECT_TRUE(FailsWith(lease.Add(old.api(), Pick("3")), StatusCode::kUnimplemented));
+  v1::UpdateRequest with_id;
+  with_id.set_write_id(NewIdBytes());
+  EXPECT_EQ(old->Update(with_id).value().write_id(), "");
 }
 
 TEST_F(PreviousRelease, ItsDataDirAndSnapshotFileOpenHereAndThereAgain) {

@@ -1,4 +1,4 @@
-#include "src/serving/rescan_policy.h"
+#include "src/refresh/rebuild_policy.h"
 #include "tests/src/service_fixture.h"
 
 namespace artifact_bloom {
@@ -12,17 +12,18 @@ TEST_F(Coordination, AScanWithTheWrongCountNeverServesAndIsRetried) {
   Start();
   ASSERT_TRUE(AfterSomeTime([&] { return coordinator().counters().load_failures >= 2; }));
   EXPECT_EQ(coordinator().Report().snapshot, nullptr);
-  EXPECT_EQ(CountPresent(Samples("member", 100)), 100);
+  EXPECT_TRUE(FailsWith(Ask(Samples("member", 100)), StatusCode::kUnavailable, "damaged"));
   db_.scans_lose_a_row = false;
   EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().is_filtering; }));
+  EXPECT_EQ(CountPresent(Samples("member", 100)), 100);
 }
 
 TEST_F(Coordination, AFailedRebuildKeepsTheOldSnapshot) {
   db_.Write(Samples("member", 100));
   StartFiltered();
   const auto base = coordinator().Report().snapshot->base;
-  db_.scans_lose_a_row = true;
-  EXPECT_TRUE(FailsWith(Rebuild(), StatusCode::kDataLoss, "read 99 digests"));
+  db_.scans_fail = true;
+  EXPECT_TRUE(FailsWith(Rebuild(), StatusCode::kUnavailable));
   EXPECT_EQ(coordinator().Report().snapshot->base, base);
 }
 
@@ -41,8 +42,9 @@ TEST_F(Coordination, FollowsDuringARescanAndNeverGoesBack) {
   EXPECT_EQ(coordinator().counters().unfiltered, 0);
 }
 
-TEST_F(Coordination, FoldsAGrownDeltaAndStillCoversOldVersions) {
-  options_.fold_threshold = 100;
+// Invariant 3 of docs/architecture.md.
+TEST_F(Coordination, CompactsAGrownDeltaAndStillCoversOldVersions) {
+  options_.compaction_threshold = 100;
   StartFiltered();
   db_.Write(Samples("brief", 101));
   db_.Write({}, Samples("brief", 101));
@@ -96,8 +98,11 @@ TEST_F(Coordination, ARebuildThatWouldBeTooLargeKeepsTheWorkingFilter) {
 }
 
 TEST_F(Coordination, APassingErrorInTheCatchUpKeepsAFinishedScan) {
-  db_.follows_fail = true;
+  db_.follows_fail = db_.scans_wait = true;
   Start();
+  ASSERT_TRUE(Eventually([&] { return db_.scans_begun == 1; }));
+  db_.Write(Samples("during", 5));
+  db_.scans_wait = false;
   ASSERT_TRUE(AfterSomeTime([&] { return db_.follows >= 3; }));
   db_.follows_fail = false;
   EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().is_filtering; }));
@@ -119,6 +124,40 @@ TEST_F(Coordination, OneSlowScanDoesNotDelayAnothersStart) {
   db_.scans_wait = true;
   Start();
   EXPECT_TRUE(Eventually([&] { return db_.scans_begun == 2; }, 10s));
+}
+
+TEST_F(Coordination, IdleCatalogsStayConfirmedWithoutBeingReadAndNoChangeIsMissed) {
+  options_.max_staleness = 2s;
+  for (int i = 0; i < 50; ++i) db_.Create(Cat("idle", i));
+  StartFiltered();
+  ASSERT_TRUE(Eventually([&] { return coordinator("idle7").Report().is_filtering; }));
+  const auto poll_all = [&] {
+    const Duration age = coordinator("idle7").Report().confirmation_age;
+    services().poller().RequestAll();
+    return Eventually([&] { return coordinator("idle7").Report().confirmation_age < age; });
+  };
+  ASSERT_TRUE(Eventually([&] {
+    const uint64_t before = db_.heads_read;
+    clock_.skipped = clock_.skipped.load() + 3s;
+    return poll_all() && db_.heads_read == before;
+  }));
+  EXPECT_TRUE(coordinator("idle7").Report().is_filtering);
+
+  const auto is_noticed = [&](const std::function<bool()>& condition) {
+    return Eventually([&] { return services().poller().RequestAll(), condition(); }, 5s);
+  };
+  db_.Write(Pick("0"));
+  EXPECT_TRUE(is_noticed([&] { return CountPresent(Pick("0")) == 1; }));
+  db_.RestoreTo(0);
+  EXPECT_TRUE(is_noticed([&] { return coordinator().counters().lost_histories == 1; }));
+  db_.Attach("idle1");
+  EXPECT_TRUE(is_noticed([&] {
+    return services().catalogs().ReportAll(Caller()).catalogs.at(2).attachment.has_value();
+  }));
+  ASSERT_TRUE(IsOk(db_.Drop("idle2", /*force=*/true, 1s, {}, "a test")));
+  db_.Create("new");
+  EXPECT_TRUE(is_noticed(
+      [&] { return registry().Find("new") != nullptr && registry().Find("idle2") == nullptr; }));
 }
 
 TEST(RescanTiming, IsSpreadOverAWindowThatGrowsWithTheCatalog) {

@@ -25,7 +25,8 @@ TEST_F(Service, AnAllOnesFilterStillGivesExactAnswers) {
   std::ranges::fill(bits.bytes(), 0xff);
   const auto all_ones =
       std::make_shared<const Filter>(FilterInfo{options_.filter, {512, 8}, 1, 10}, std::move(bits));
-  ASSERT_TRUE(IsOk(db_.Save("default", {all_ones, head})));
+  has_snapshot_folder_ = true;
+  ASSERT_TRUE(IsOk(archive_.SaveFilter("default", {all_ones, head})));
   StartFiltered();
   EXPECT_EQ(CountPresent(Samples("member", 50)), 10);
   EXPECT_EQ(coordinator().counters().false_positives, 40);
@@ -85,7 +86,7 @@ TEST_F(Service, ANamedCommitIsConfirmedEvenForNegatives) {
   EXPECT_TRUE(FailsWith(Ask({}, {Mode::kLatest, 0, lost.commit_id}), StatusCode::kInvalidArgument));
 }
 
-TEST_F(Service, ALostAnchorVoidsTheNegativesOfTheSameBatch) {
+TEST_F(Service, ALostAnchorInvalidatesTheNegativesOfTheSameBatch) {
   db_.Write({{Sample("lost")}});
   StartFiltered();
   db_.RestoreTo(0);
@@ -171,9 +172,9 @@ TEST_F(Service, ACatalogThatFillsTheQueueDoesNotShutOthersOut) {
 class ServiceWithCache : public ServiceFixture, public testing::WithParamInterface<uint64_t> {};
 INSTANTIATE_TEST_SUITE_P(, ServiceWithCache, testing::Values(0, 1800, 1 << 20));
 
-TEST_P(ServiceWithCache, StaysExactUnderConcurrentWritesFoldsAndRebuilds) {
+TEST_P(ServiceWithCache, StaysExactUnderConcurrentWritesCompactsAndRebuilds) {
   options_.max_cache_bytes = GetParam();
-  options_.fold_threshold = 20;
+  options_.compaction_threshold = 20;
   options_.poll_interval = 1ms;
   StartFiltered();
   const auto universe = Samples("u", 100);

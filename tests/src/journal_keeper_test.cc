@@ -3,7 +3,7 @@
 namespace artifact_bloom {
 namespace {
 
-class Sealing : public ServiceFixture {
+class Flushing : public ServiceFixture {
  protected:
   void StartAttached() {
     db_.Attach("default");
@@ -23,44 +23,47 @@ class Sealing : public ServiceFixture {
     }
     return read.wait_for(50ms) == std::future_status::timeout;
   }
-  MirrorReport Report() {
-    return services().catalogs().ReportAll({}).catalogs.at(0).mirror.value_or(MirrorReport());
+  AttachmentReport Report() {
+    return services().catalogs().ReportAll({}).catalogs.at(0).attachment.value_or(
+        AttachmentReport());
   }
 };
 
-TEST_F(Sealing, LatestNeedsASealThatBeganAfterItArrived) {
+// Invariant 6 of docs/architecture.md.
+TEST_F(Flushing, LatestNeedsAFlushThatBeganAfterItArrived) {
   StartAttached();
   Insert("1");
   db_.seals_wait = true;
   auto first = BeginLatest();
-  ASSERT_TRUE(Eventually([&] { return db_.seals == 1; }));
+  ASSERT_TRUE(Eventually([&] { return db_.flushes == 1; }));
   Insert("2");
   auto second = BeginLatest();
   EXPECT_TRUE(Waits(second));
   db_.seals_wait = false;
   EXPECT_THAT(DigitsOf(first.get()->exists), testing::StartsWith("01"));
   EXPECT_EQ(DigitsOf(second.get()->exists), "012");
-  EXPECT_EQ(db_.seals, 2);
+  EXPECT_EQ(db_.flushes, 2);
 }
 
-TEST_F(Sealing, AReadOnlyServerWaitsForTheSecondSealOfAnother) {
+TEST_F(Flushing, AReadOnlyServerWaitsForTheSecondFlushOfAnother) {
   service_options_.read_only = true;
   StartAttached();
   Insert("1");
   auto read = BeginLatest();
   for (const char* next : {"2", "3"}) {
     EXPECT_TRUE(Waits(read));
-    db_.SealAndInsert("default", Pick(next)[0]);
+    db_.FlushAndInsert("default", Pick(next)[0]);
   }
   services().poller().RequestAll();
   EXPECT_EQ(DigitsOf(read.get()->exists), "012");
 }
 
-TEST_F(Sealing, ALockedCatalogFailsLatestAndKeepsDefaultReads) {
+TEST_F(Flushing, ALockedCatalogFailsLatestAndKeepsCachedReads) {
   StartAttached();
   db_.SetLocked("default", true);
   Insert("1");
-  EXPECT_TRUE(FailsWith(BeginLatest().get(), StatusCode::kUnavailable, "sealing failed"));
+  EXPECT_TRUE(
+      FailsWith(BeginLatest().get(), StatusCode::kUnavailable, "flushing the journal failed"));
   EXPECT_EQ(CountPresent(Pick("01")), 1);
   clock_.skipped = 61s;
   EXPECT_TRUE(FailsWith(Ask(Pick("0")), StatusCode::kUnavailable));
@@ -68,18 +71,18 @@ TEST_F(Sealing, ALockedCatalogFailsLatestAndKeepsDefaultReads) {
   EXPECT_TRUE(AfterSomeTime([&] { return BeginLatest().get().ok(); }));
 }
 
-TEST_F(Sealing, AReadAtAVersionFailsIfItsOwnSyncFindsTheCatalogDirty) {
+TEST_F(Flushing, AReadAtAVersionFailsIfItsOwnPollFindsTheCatalogDirty) {
   service_options_.read_only = true;
   StartAttached();
   Insert("1");
-  ASSERT_TRUE(IsOk(db_.Seal("default", Pace::kBrief, {})));
+  ASSERT_TRUE(IsOk(db_.Flush("default", Timeouts::kShort, {})));
   db_.Truncate("default");
   EXPECT_TRUE(
       FailsWith(Ask(Pick("1"), {Mode::kAtLeastVersion, 2}), StatusCode::kUnavailable, "dirty"));
   EXPECT_TRUE(FailsWith(Ask(Pick("1"), {Mode::kAtVersion, 1}), StatusCode::kUnavailable, "dirty"));
 }
 
-TEST_F(Sealing, AnAuditFindsABypassedTriggerAndTheCatalogIsRepaired) {
+TEST_F(Flushing, AnAuditFindsABypassedTriggerAndTheCatalogIsRepaired) {
   audit_interval_ = 10s;
   StartAttached();
   db_.ChangeRows("default", Sample("a", 0), -1, /*fires_trigger=*/false);
@@ -88,7 +91,7 @@ TEST_F(Sealing, AnAuditFindsABypassedTriggerAndTheCatalogIsRepaired) {
   EXPECT_EQ(DigitsOf(BeginLatest().get()->exists), "");
 }
 
-TEST_F(Sealing, SlowSealsOfOtherCatalogsDelayNoWriteAndNoRead) {
+TEST_F(Flushing, SlowFlushesOfOtherCatalogsDelayNoWriteAndNoRead) {
   for (int i = 0; i < 8; ++i) {
     db_.Create(Cat("slow", i));
     db_.Attach(Cat("slow", i));
@@ -97,13 +100,13 @@ TEST_F(Sealing, SlowSealsOfOtherCatalogsDelayNoWriteAndNoRead) {
   }
   db_.seals_wait = true;
   StartFiltered();
-  ASSERT_TRUE(Eventually([&] { return db_.seals >= 4; }));
+  ASSERT_TRUE(Eventually([&] { return db_.flushes >= 4; }));
   ASSERT_TRUE(IsOk(BeginUpdate(Pick("1")).get()));
   EXPECT_EQ(DigitsOf(BeginLatest().get()->exists), "1");
-  EXPECT_LT(db_.seals, 8);
+  EXPECT_LT(db_.flushes, 8);
 }
 
-TEST_F(Sealing, LatestAlwaysEqualsTheRowsOfItsWriter) {
+TEST_F(Flushing, LatestAlwaysEqualsTheRowsOfItsWriter) {
   options_.poll_interval = 2ms;
   options_.max_cache_bytes = 1 << 20;
   audit_interval_ = 5ms;

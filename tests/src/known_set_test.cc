@@ -4,8 +4,8 @@
 #include <random>
 #include <set>
 
-#include "src/serving/cache_budget.h"
-#include "src/serving/known_set_writer.h"
+#include "src/refresh/cache_budget.h"
+#include "src/refresh/known_set_writer.h"
 #include "tests/support/matchers.h"
 
 namespace artifact_bloom {
@@ -14,7 +14,7 @@ namespace {
 size_t CountMembers(const KnownSet& set, std::span<const Digest> digests) {
   std::vector<uint32_t> places(digests.size());
   std::iota(places.begin(), places.end(), 0);
-  set.DropMembers(digests, places, /*marks_use=*/true);
+  set.DropMembers(digests, places);
   return digests.size() - places.size();
 }
 
@@ -72,7 +72,7 @@ class HotDigests : public testing::Test {
   static constexpr uint64_t kCapacity = 1000;
 
   void LookUp(const std::vector<Digest>& digests, uint64_t version = 1) {
-    writer.Admit({{{writer.lineage(), version, digests}}}, kCapacity);
+    writer.Admit({{{writer.writer_id(), version, digests}}}, kCapacity);
   }
   void Remove(uint64_t version, std::optional<std::vector<Digest>> digests) {
     writer.Follow({.end = {{version}, 1'000'000}, .removed = std::move(digests)}, kCapacity);
@@ -91,13 +91,9 @@ TEST_F(HotDigests, OneSweepOfColdOnesEvictsNextToNothing) {
   EXPECT_LE(writer.bytes(), KnownSet::kFixedBytes + (KnownSet::kBytesPerDigest * kCapacity));
 }
 
-TEST_F(HotDigests, NewOnesDisplaceThoseThatNobodyAsksFor) {
+TEST_F(HotDigests, ThoseThatAreLookedUpAgainDisplaceOthers) {
   LookUp(Samples("old", kCapacity));
-  const std::vector<Digest> in_use = Samples("old", 500);
-  for (int round = 0; round < 6; ++round) {
-    EXPECT_GE(Count(in_use), 490);
-    LookUp(Samples("new", 200));
-  }
+  for (int round = 0; round < 6; ++round) LookUp(Samples("new", 200));
   EXPECT_GE(Count(Samples("new", 200)), 150);
   EXPECT_EQ(writer.set()->size(), kCapacity);
 }
@@ -112,10 +108,23 @@ TEST_F(HotDigests, ALookupFromBeforeARemovalCannotBringItBack) {
   LookUp(Pick("2"), 2);
   EXPECT_EQ(writer.set()->size(), 0);
   LookUp(Pick("3"), 3);
-  const uint64_t old_lineage = writer.lineage();
+  const uint64_t old_lineage = writer.writer_id();
   Remove(4, std::nullopt);
   writer.Admit({{{old_lineage, 4, Pick("4")}}}, kCapacity);
   EXPECT_EQ(writer.set()->size(), 0);
+}
+
+TEST(CacheBudget, ACatalogOnDiskLeavesItsPartToOthersAndMakesRoomForSmallerOnes) {
+  CacheBudget budget((3 * KnownSet::kFixedBytes) + (10'000 * KnownSet::kBytesPerDigest));
+  CacheBudget::Share huge(budget);
+  CacheBudget::Share large(budget);
+  CacheBudget::Share small(budget);
+  EXPECT_EQ(huge.ClaimAllOrNothing(1'000'000), 0);
+  EXPECT_EQ(large.ClaimAllOrNothing(9000), 9000);
+  EXPECT_EQ(small.ClaimAllOrNothing(3000), 0);
+  EXPECT_EQ(large.ClaimAllOrNothing(9000), 0);
+  EXPECT_EQ(small.ClaimAllOrNothing(3000), 3000);
+  EXPECT_EQ(large.ClaimAllOrNothing(9000), 0);
 }
 
 TEST(CacheBudget, SmallCatalogsFitAndLargeOnesShareTheRest) {

@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 
+#include "tests/support/fake_archive.h"
 #include "tests/support/fake_database.h"
 #include "tests/support/matchers.h"
 
@@ -32,8 +33,9 @@ class ServiceFixture : public testing::Test {
   ~ServiceFixture() override { db_.lookups_wait = db_.writes_wait = false; }
 
   void Start() {
-    services_.emplace(CoreOptions{options_, service_options_, audit_interval_}, db_.AsStorage(),
-                      clock_);
+    Storage storage = db_.AsStorage();
+    if (has_snapshot_folder_) storage.archive = &archive_;
+    services_.emplace(CoreOptions{options_, service_options_, audit_interval_}, storage, clock_);
     registry().AwaitFirstPoll();
   }
   void StartFiltered() {
@@ -88,6 +90,8 @@ class ServiceFixture : public testing::Test {
 
   SkippingClock clock_;
   FakeDatabase db_{clock_};
+  FakeArchive archive_;
+  bool has_snapshot_folder_ = false;
   // A rate at which no test meets a false positive by chance.
   ServingOptions options_{.filter = {.expected_items = 100'000, .target_fpp = 1e-5},
                           .max_cache_bytes = 0,

@@ -86,6 +86,7 @@ TEST(Delta, KeepsEveryDigestAsItGrowsAndLeavesOldDeltasAlone) {
   EXPECT_LE(CountMaybes(early, digests), 102);
 }
 
+// Invariant 2 of docs/architecture.md.
 TEST(Publisher, WithholdsASnapshotUntilALaterReadConfirmsIt) {
   const TimePoint start{1h};
   Publisher publisher;
@@ -93,7 +94,7 @@ TEST(Publisher, WithholdsASnapshotUntilALaterReadConfirmsIt) {
   publisher.Confirm(start);
   EXPECT_NE(publisher.ConfirmedSince(start), nullptr);
   EXPECT_EQ(publisher.ConfirmedSince(start + 1s), nullptr);
-  publisher.Distrust(start + 2s);
+  publisher.Suspend(start + 2s);
   publisher.Confirm(start + 1s);
   EXPECT_EQ(publisher.ConfirmedSince(start), nullptr);
   publisher.Confirm(start + 3s);

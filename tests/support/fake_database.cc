@@ -6,6 +6,7 @@ namespace artifact_bloom {
 namespace {
 
 Status LostHistory() { return Because(Cause::kLostHistory, Aborted("lost")); }
+Status Remade() { return Because(Cause::kRemade, Unavailable("made anew")); }
 Status Locked() {
   std::this_thread::sleep_for(1ms);
   return Because(Cause::kLocked, Unavailable("locked"));
@@ -44,8 +45,7 @@ bool FakeDatabase::Catalog::Has(const Revision& revision) const {
 
 void FakeDatabase::Create(const std::string& name) {
   const std::lock_guard lock(mutex_);
-  const uint64_t id = next_number_++;
-  catalogs_[name] = {.id = id, .history = {{{{0, {static_cast<uint8_t>(id)}}}, clock_.Now()}}};
+  catalogs_[name] = {.identity = NewRandomId(), .history = {{{{0, NewRandomId()}}, clock_.Now()}}};
 }
 
 Revision FakeDatabase::Write(std::span<const Digest> add, std::span<const Digest> remove,
@@ -84,7 +84,7 @@ void FakeDatabase::ChangeRows(const std::string& name, const Digest& digest, int
   if (fires_trigger) table.journal.emplace_back(digest, count);
 }
 
-void FakeDatabase::SealAndInsert(const std::string& name, const Digest& digest) {
+void FakeDatabase::FlushAndInsert(const std::string& name, const Digest& digest) {
   const std::lock_guard lock(mutex_);
   Table& table = catalogs_.at(name).table.value();
   SealTable(catalogs_.at(name), table);
@@ -100,8 +100,8 @@ void FakeDatabase::Truncate(const std::string& name) {
   table.attachment.dirty_reason = "the table was truncated";
 }
 
-StatusOr<uint64_t> FakeDatabase::Seal(const std::string& name, Pace /*pace*/,
-                                      const std::stop_token& stop) {
+StatusOr<uint64_t> FakeDatabase::Flush(const std::string& name, Timeouts /*timeouts*/,
+                                       const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(name));
   const bool is_locked = catalog->is_locked;
@@ -112,7 +112,7 @@ StatusOr<uint64_t> FakeDatabase::Seal(const std::string& name, Pace /*pace*/,
   const uint64_t version = catalog->head().totals.revision.version;
   lock.unlock();
   if (is_locked) return Locked();
-  ++seals;
+  ++flushes;
   AwaitRelease(seals_wait, stop);
   return version;
 }
@@ -158,6 +158,7 @@ StatusOr<Answers> FakeDatabase::Lookup(const LookupPin& pin, std::span<const Dig
   const auto read = [&]() -> StatusOr<Answers> {
     const std::lock_guard lock(mutex_);
     AB_ASSIGN_OR_RETURN(const Catalog* catalog, Find(pin.catalog));
+    if (pin.catalog_identity.value_or(catalog->identity) != catalog->identity) return Remade();
     const uint64_t version = pin.read_version.value_or(catalog->history.size() - 1);
     if (pin.anchor && !catalog->Has(*pin.anchor)) return LostHistory();
     if (pin.named_version >= catalog->history.size()) return FailedPrecondition("beyond the head");
@@ -186,6 +187,7 @@ StatusOr<Changes> FakeDatabase::ReadChanges(const std::string& name, const Chang
   if (follows_fail) return Unavailable("no changes");
   const std::lock_guard lock(mutex_);
   AB_ASSIGN_OR_RETURN(const Catalog* catalog, Find(name));
+  if (range.catalog_identity.value_or(catalog->identity) != catalog->identity) return Remade();
   const Revision until = range.until.value_or(catalog->head().totals.revision);
   if (!catalog->Has(range.since) || !catalog->Has(until) || until.version < range.since.version)
     return LostHistory();
@@ -198,7 +200,7 @@ StatusOr<Changes> FakeDatabase::ReadChanges(const std::string& name, const Chang
   std::vector<Digest> removed;
   for (uint64_t i = range.since.version + 1; i <= until.version; ++i) {
     for (const Digest& digest : catalog->history[i].removed)
-      (added.erase(digest) > 0 ? changes.fleeting : removed).push_back(digest);
+      (added.erase(digest) > 0 ? changes.added_then_removed : removed).push_back(digest);
     added.insert(catalog->history[i].added.begin(), catalog->history[i].added.end());
   }
   changes.added.assign(added.begin(), added.end());
@@ -213,6 +215,7 @@ Status FakeDatabase::Scan(const std::string& name, ScanSink& sink, const std::st
   const Version head = catalog->head();
   lock.unlock();
   ++scans_begun;
+  if (scans_fail) return Unavailable("the scan was cut");
   AwaitRelease(scans_wait, stop);
   AB_RETURN_IF_ERROR(sink.Begin(head.totals.revision, head.live.size()));
   return sink.Add(
@@ -233,29 +236,43 @@ StatusOr<std::vector<CatalogState>> FakeDatabase::ReadStates(
   for (const auto& [name, catalog] : catalogs_) {
     if (!names || std::ranges::count(*names, name) > 0) states.push_back(StateOf(name, catalog));
   }
+  heads_read += states.size();
   return states;
 }
 
-StatusOr<std::vector<Totals>> FakeDatabase::Apply(const std::string& name, const UpdateGroup& group,
-                                                  Pace /*pace*/, const CallLimits& caller) {
+StatusOr<HeadSummary> FakeDatabase::ReadSummary() {
+  if (polls_fail) return Unavailable("no poll");
+  const std::lock_guard lock(mutex_);
+  HeadSummary summary{catalogs_.size()};
+  for (const auto& [name, catalog] : catalogs_) {
+    if (!catalog.table) summary.commit_ids.push_back(catalog.head().totals.revision.commit_id);
+  }
+  return summary;
+}
+
+StatusOr<GroupResult> FakeDatabase::Apply(const std::string& name, const UpdateGroup& group,
+                                          Timeouts /*timeouts*/, const CallLimits& caller) {
   ++groups_begun;
   AwaitRelease(writes_wait, caller.stop);
   for (const Update& update : group.updates) {
     if (std::ranges::count(update.add, poison) > 0) return Internal("poisoned");
   }
   const std::lock_guard lock(mutex_);
-  AB_ASSIGN_OR_RETURN(Catalog * catalog, FindForWrite(name, group.catalog_id, group.may_commit));
-  std::vector<Totals> heads = {catalog->head().totals};
+  AB_ASSIGN_OR_RETURN(Catalog * catalog,
+                      FindForWrite(name, group.catalog_identity, group.may_commit));
+  GroupResult applied{.heads = {catalog->head().totals}};
   Digests repeated;
-  for (const auto& [add, remove] : group.updates) {
+  for (const auto& [add, remove, id, lease, origin] : group.WantedUpdates()) {
     const WriteResult result =
         Change(*catalog, {add.begin(), add.end()}, {remove.begin(), remove.end()});
     if (result.added < add.size()) repeated.insert(add.begin(), add.end());
     if (result.removed < remove.size()) repeated.insert(remove.begin(), remove.end());
-    heads.push_back(catalog->head().totals);
+    applied.heads.push_back(catalog->head().totals);
+    applied.results.push_back(result);
   }
-  if (!repeated.empty()) catalog->repeats.push_back({heads.front().revision.version, repeated});
-  return heads;
+  if (!repeated.empty())
+    catalog->repeats.push_back({applied.heads.front().revision.version, repeated});
+  return applied;
 }
 
 Status FakeDatabase::Stage(const ImportPlan& plan, std::span<const Digest> digests,
@@ -269,7 +286,7 @@ StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportC
                                            const CallLimits& /*caller*/) {
   const std::lock_guard lock(mutex_);
   AB_ASSIGN_OR_RETURN(Catalog * catalog,
-                      FindForWrite(plan.catalog, plan.catalog_id, commit.may_commit));
+                      FindForWrite(plan.catalog, plan.catalog_identity, commit.may_commit));
   const std::vector<Digest> staged = staged_[plan.id];
   if (staged.size() != commit.staged_count) return Unavailable("lost staged digests");
   const Digests source(staged.begin(), staged.end());
@@ -317,7 +334,7 @@ StatusOr<bool> FakeDatabase::Create(const std::string& name,
 }
 
 StatusOr<uint64_t> FakeDatabase::Drop(const std::string& name, bool force, Duration /*lock_wait*/,
-                                      const CallLimits& /*caller*/) {
+                                      const CallLimits& /*caller*/, const std::string& /*origin*/) {
   const std::lock_guard lock(mutex_);
   AB_ASSIGN_OR_RETURN(const Catalog* catalog, FindForWrite(name, std::nullopt, nullptr));
   const uint64_t held = catalog->head().live.size();
@@ -346,19 +363,6 @@ StatusOr<std::vector<LockHolder>> FakeDatabase::ReadLockHolders(const std::stop_
   return holders;
 }
 
-StatusOr<LabelledFilter> FakeDatabase::Load(const std::string& name, uint64_t /*max_bytes*/) {
-  const std::lock_guard lock(mutex_);
-  AB_ASSIGN_OR_RETURN(const Catalog* catalog, Find(name));
-  return catalog->saved;
-}
-
-Status FakeDatabase::Save(const std::string& name, const LabelledFilter& content) {
-  const std::lock_guard lock(mutex_);
-  AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(name));
-  catalog->saved = content;
-  return OkStatus();
-}
-
 StatusOr<FakeDatabase::Catalog*> FakeDatabase::Find(const std::string& name) {
   const auto entry = catalogs_.find(name);
   if (entry == catalogs_.end()) return UnknownCatalog(name);
@@ -366,11 +370,11 @@ StatusOr<FakeDatabase::Catalog*> FakeDatabase::Find(const std::string& name) {
 }
 
 StatusOr<FakeDatabase::Catalog*> FakeDatabase::FindForWrite(
-    const std::string& name, std::optional<uint64_t> id,
+    const std::string& name, const std::optional<RandomId>& identity,
     const std::function<Status()>& may_commit) {
   AB_ASSIGN_OR_RETURN(Catalog * catalog, Find(name));
   if (catalog->is_locked) return Locked();
-  if (id && *id != catalog->id) return Because(Cause::kRemade, Unavailable("made anew"));
+  if (identity && *identity != catalog->identity) return Remade();
   if (catalog->table) return FailedPrecondition("attached");
   if (may_commit) AB_RETURN_IF_ERROR(may_commit());
   return catalog;
@@ -386,7 +390,7 @@ StatusOr<FakeDatabase::Catalog*> FakeDatabase::FindForPage(const PageRequest& re
 CatalogState FakeDatabase::StateOf(const std::string& name, const Catalog& catalog) {
   const Totals& totals = catalog.head().totals;
   CatalogState state{{.name = name,
-                      .id = catalog.id,
+                      .identity = catalog.identity,
                       .revision = totals.revision,
                       .live_count = totals.live_count,
                       .added_total = totals.added_total,
@@ -452,7 +456,7 @@ void FakeDatabase::SealTable(Catalog& catalog, Table& table) {
   for (const auto& [digest, count] : std::exchange(table.journal, {})) table.known[digest] += count;
   const Digests wanted = DigestsOfRows(table.known);
   Change(catalog, wanted, Without(catalog.head().live, wanted));
-  ++table.attachment.seal_count;
+  ++table.attachment.flush_count;
 }
 
 }  // namespace artifact_bloom

@@ -17,13 +17,12 @@ class FakeDatabase final : public ExactLookup,
                            public ChangeLog,
                            public CatalogWriter,
                            public CatalogAdmin,
-                           public Mirror,
-                           public Lister,
-                           public SnapshotArchive {
+                           public AttachmentStore,
+                           public HistoryReader {
  public:
   explicit FakeDatabase(const Clock& clock = Clock::Real()) : clock_(clock) { Create("default"); }
 
-  Storage AsStorage() { return {*this, *this, *this, *this, *this, *this, this}; }
+  Storage AsStorage() { return {*this, *this, *this, *this, *this, *this}; }
 
   // What an administrator or another writer does.
   void Create(const std::string& name);
@@ -31,15 +30,15 @@ class FakeDatabase final : public ExactLookup,
                  const std::string& name = "default");
   void RestoreTo(uint64_t version);
   bool IsLive(const Digest& digest, uint64_t version);
-  // While a catalog is locked, its writes and seals fail as they do at their lock timeout.
+  // While a catalog is locked, its writes and flushes fail as they do at their lock timeout.
   void SetLocked(const std::string& name, bool is_locked);
 
   // What a store does. The catalog is filling after Attach, and dirty after Truncate.
   void Attach(const std::string& name);
   void ChangeRows(const std::string& name, const Digest& digest, int count,
                   bool fires_trigger = true);
-  // Another server seals, and the store adds a row before any poll can see an empty journal.
-  void SealAndInsert(const std::string& name, const Digest& digest);
+  // Another server flushes, and the store adds a row before any poll can see an empty journal.
+  void FlushAndInsert(const std::string& name, const Digest& digest);
   void Truncate(const std::string& name);
 
   StatusOr<Answers> Lookup(const LookupPin& pin, std::span<const Digest> digests,
@@ -49,8 +48,8 @@ class FakeDatabase final : public ExactLookup,
   Status Scan(const std::string& name, ScanSink& sink, const std::stop_token& stop) override;
 
   StatusOr<CatalogState> ReadState(const std::string& name) override;
-  StatusOr<std::vector<Totals>> Apply(const std::string& name, const UpdateGroup& group, Pace pace,
-                                      const CallLimits& caller) override;
+  StatusOr<GroupResult> Apply(const std::string& name, const UpdateGroup& group, Timeouts timeouts,
+                              const CallLimits& caller) override;
   Status Stage(const ImportPlan& plan, std::span<const Digest> digests,
                const CallLimits& caller) override;
   StatusOr<WriteResult> Commit(const ImportPlan& plan, const ImportCommit& commit,
@@ -64,24 +63,43 @@ class FakeDatabase final : public ExactLookup,
   StatusOr<bool> Create(const std::string& name, std::optional<KeyNormalization> normalization,
                         const CallLimits& caller) override;
   StatusOr<uint64_t> Drop(const std::string& name, bool force, Duration lock_wait,
-                          const CallLimits& caller) override;
+                          const CallLimits& caller, const std::string& origin) override;
   Status Prune(Duration retention, const std::stop_token& stop) override;
   StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) override;
+  // It has no leases and no collector. tests/system has their tests.
+  StatusOr<std::map<std::string, CollectionCounts>> ReadCollectionCounts(
+      const CallLimits& /*caller*/) override {
+    return std::map<std::string, CollectionCounts>();
+  }
+  // Nor has it feeds, origins or a disk.
+  StatusOr<bool> EndFeed(const std::string& /*name*/, const CallLimits& /*caller*/) override {
+    return false;
+  }
+  StatusOr<std::map<std::string, FeedSummary>> ReadFeedSummaries(
+      const CallLimits& /*caller*/) override {
+    return std::map<std::string, FeedSummary>();
+  }
+  StatusOr<std::vector<LogEntry>> ReadLog(const std::string& /*name*/, uint64_t /*below*/,
+                                          uint64_t /*most*/,
+                                          const CallLimits& /*caller*/) override {
+    return Unavailable("it keeps no log");
+  }
+  StatusOr<uint64_t> ReadSizeBytes(const CallLimits& /*caller*/) override {
+    return Unavailable("it has no disk");
+  }
 
   StatusOr<std::vector<CatalogState>> ReadStates(
       const std::optional<std::vector<std::string>>& names) override;
-  StatusOr<uint64_t> Seal(const std::string& name, Pace pace, const std::stop_token& stop) override;
+  StatusOr<HeadSummary> ReadSummary() override;
+  StatusOr<uint64_t> Flush(const std::string& name, Timeouts timeouts,
+                           const std::stop_token& stop) override;
   Status Repair(const std::string& name, const std::stop_token& stop) override;
   StatusOr<AuditResult> Audit(const std::string& name, const std::stop_token& stop) override;
-
-  StatusOr<LabelledFilter> Load(const std::string& name, uint64_t max_bytes) override;
-  Status Save(const std::string& name, const LabelledFilter& content) override;
-  // The saved filter goes with its catalog.
-  void Forget(const std::string& /*name*/) override {}
 
   std::atomic<bool> polls_fail = false;
   std::atomic<bool> follows_fail = false;
   std::atomic<bool> lookups_fail = false;
+  std::atomic<bool> scans_fail = false;
   std::atomic<bool> scans_lose_a_row = false;
   // Each of these holds a call after it has read or written, and before it returns.
   std::atomic<bool> lookups_wait = false;
@@ -96,7 +114,8 @@ class FakeDatabase final : public ExactLookup,
   std::atomic<uint64_t> digests_looked_up = 0;
   std::atomic<uint64_t> scans_begun = 0;
   std::atomic<uint64_t> follows = 0;
-  std::atomic<uint64_t> seals = 0;
+  std::atomic<uint64_t> heads_read = 0;
+  std::atomic<uint64_t> flushes = 0;
   std::atomic<uint64_t> groups_begun = 0;
 
  private:
@@ -117,7 +136,7 @@ class FakeDatabase final : public ExactLookup,
   struct Table {
     Attachment attachment;
     RowCounts rows;
-    // Sealed, and still to seal.
+    // Flushed, and still to flush.
     RowCounts known;
     std::vector<std::pair<Digest, int>> journal;
   };
@@ -125,19 +144,18 @@ class FakeDatabase final : public ExactLookup,
     const Version& head() const { return history.back(); }
     bool Has(const Revision& revision) const;
 
-    uint64_t id = 0;
+    RandomId identity{};
     std::vector<Version> history;
     // The versions below it are pruned.
     uint64_t oldest = 0;
     std::vector<Repeat> repeats;
     std::optional<Table> table;
     bool is_locked = false;
-    StatusOr<LabelledFilter> saved = NotFound("none");
   };
 
   // The caller holds the mutex for each of these.
   StatusOr<Catalog*> Find(const std::string& name);
-  StatusOr<Catalog*> FindForWrite(const std::string& name, std::optional<uint64_t> id,
+  StatusOr<Catalog*> FindForWrite(const std::string& name, const std::optional<RandomId>& identity,
                                   const std::function<Status()>& may_commit);
   StatusOr<Catalog*> FindForPage(const PageRequest& request);
   static CatalogState StateOf(const std::string& name, const Catalog& catalog);

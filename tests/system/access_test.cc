@@ -101,7 +101,7 @@ TEST_F(Access, EachTokenHasARateInDigests) {
   EXPECT_TRUE(IsOk(ApiFor(server, "default", "admin-s3cret").Ask(Samples("a", 1))));
 }
 
-TEST_F(Access, MutualTlsRefusesStrangersAndReloadsCertificates) {
+TEST_F(Access, MutualTlsRefusesClientWithoutATokensAndReloadsCertificates) {
   for (const char* authority : {"ca", "other-ca"}) Issue(authority);
   Issue("server", "ca");
   Issue("client", "ca");
@@ -185,6 +185,44 @@ TEST_F(Access, NoPasswordOrTokenIsEverShown) {
   shown += server.log() + server.Get("/metrics").body;
   EXPECT_THAT(shown, HasSubstr("passing over replica 1"));
   EXPECT_THAT(shown, Not(HasSubstr("s3cret")));
+}
+
+TEST_F(Access, TheLastGoodCertificateServesThroughARenewal) {
+  Issue("ca");
+  for (const char* name : {"server", "next"}) Issue(name, "ca");
+  const Server& server = Serve(Identity("server"));
+  const Strings status = {"status", "--tls-ca", folder / "ca.pem"};
+  constexpr std::string_view kExpiry = "tls_certificate_expiry_timestamp_seconds";
+  const double expiry = server.Metric(kExpiry, "");
+  constexpr double kDay = 86'400;
+  EXPECT_NEAR(expiry, static_cast<double>(time(nullptr)) + (30 * kDay), kDay);
+  const auto renew = [&](const char* file, const std::string& content, const char* logged) {
+    WriteFile(folder / file, content);
+    EXPECT_TRUE(Eventually([&] { return server.log().contains(logged); })) << logged;
+    std::this_thread::sleep_for(1500ms);  // gRPC looks every second.
+    EXPECT_TRUE(Prints(server.Cli(status))) << logged;
+  };
+  renew("server.key", "", "server.key does not hold");
+  renew("server.pem", "", "server.pem does not hold");
+  renew("server.pem", ReadFile(folder / "next.pem"), "keeping the certificates");
+  Issue("other", "ca");
+  renew("server.key", ReadFile(folder / "other.key"), "keeping the certificates");
+  EXPECT_EQ(server.Metric(kExpiry, ""), expiry);
+  renew("server.key", ReadFile(folder / "next.key"), "read new TLS files");
+}
+
+TEST_F(Access, ATokensFileIsReadAsPeopleSaveItOrNamesWhatIsWrong) {
+  std::string wide = "\xff\xfe";
+  for (const char c : std::string_view("wide read *\r\n")) wide += {c, '\0'};
+  const Server& server = Serve({"--tokens-file", WriteFile(tokens, wide)});
+  EXPECT_TRUE(IsOk(ApiFor(server, "default", "wide").GetStatus()));
+  for (const auto& [text, logged] : {std::pair("\"s3cret\" read *\n", "line 1: it has quotes"),
+                                     {"\n's3cret read *'\n", "line 2: it has quotes"},
+                                     {"# none yet\n", "has no tokens"}}) {
+    ASSERT_TRUE(IsOk(ReplaceFile(tokens, {text})));
+    EXPECT_TRUE(Eventually([&] { return server.log().contains(logged); })) << text;
+  }
+  EXPECT_THAT(server.log(), Not(HasSubstr("s3cret")));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ TEST_F(AttachJournal, TriggersShareNoLockSendNoNotifyAndBurnNoTransactionIds) {
   app("COMMIT PREPARED 'two-phase'");
   EXPECT_LT(app.Number("SELECT txid_current()"), first_id + 10);
   catalog_holder("COMMIT");
-  // With the publication, a seal can only delete from a journal that has a replica identity.
+  // With the publication, a flush can only delete from a journal that has a replica identity.
   EXPECT_EQ(Live(Serve()), "0123456789");
   EXPECT_EQ(JournalRows(), "0");
 }
@@ -40,7 +40,7 @@ TEST_F(AttachJournal, TriggersFireForReplicationAndIgnoreTheSearchPath) {
   EXPECT_EQ(Live(Serve()), "012");
 }
 
-TEST_F(AttachJournal, ASealLeavesATransactionThatCommitsLater) {
+TEST_F(AttachJournal, AFlushLeavesATransactionThatCommitsLater) {
   AttachBlobs(1);
   const Server& server = ServeWithoutPolling();
   Sql slow(db.url("app"));
@@ -51,7 +51,7 @@ TEST_F(AttachJournal, ASealLeavesATransactionThatCommitsLater) {
   EXPECT_EQ(Live(server), "012");
 }
 
-TEST_F(AttachJournal, ABusyTableIsSealedAboutOnceAPoll) {
+TEST_F(AttachJournal, ABusyTableIsFlushedAboutOnceAPoll) {
   AttachBlobs(1);
   Serve();
   const TimePoint began = Clock::Real().Now();
@@ -62,11 +62,11 @@ TEST_F(AttachJournal, ABusyTableIsSealedAboutOnceAPoll) {
   EXPECT_LE(version, 3 + ((Clock::Real().Now() - began) / 75ms));
 }
 
-TEST_F(AttachJournal, AReadOnlyServerWaitsForAnothersSealOrSaysUnavailable) {
+TEST_F(AttachJournal, AReadOnlyServerWaitsForAnothersFlushOrSaysUnavailable) {
   AttachBlobs(1);
   const Server& reader = Serve({"--read-only", "--max-staleness", "2s"});
   Insert(1, 1);
-  EXPECT_TRUE(FailsWith(reader->Ask(Samples("a", 2), Latest()), StatusCode::kUnavailable, "seal"));
+  EXPECT_TRUE(FailsWith(reader->Ask(Samples("a", 2), Latest()), StatusCode::kUnavailable, "flush"));
   EXPECT_TRUE(FailsWith(reader->Ask(Samples("absent", 1)), StatusCode::kUnavailable));
   EXPECT_GE(reader.Metric("attachment_journal_lag_seconds"), 2);
   Serve();

@@ -77,7 +77,7 @@ TEST_F(AttachStore, IsDumpedByItsOwnRoleAndRestoredWholeOrInPart) {
   EXPECT_EQ(Live(Start(url)), "023");
 }
 
-TEST_F(AttachStore, AnOldSnapshotDoesNotMakeThePollReadSealedRows) {
+TEST_F(AttachStore, AnOldSnapshotDoesNotMakeThePollReadFlushedRows) {
   AttachBlobs(1);
   Sql old(db.url());
   old("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()");
@@ -94,7 +94,7 @@ TEST_F(AttachStore, AnOldSnapshotDoesNotMakeThePollReadSealedRows) {
                 "WHERE relnamespace = 'artifact_bloom'::regnamespace AND relname LIKE 'journal%'"),
             50);
   fresh("COMMIT");
-  // Its own write is not missed either, although later transactions were sealed first.
+  // Its own write is not missed either, although later transactions were flushed first.
   old(Cat("DELETE FROM blobs WHERE id = 0; COMMIT"));
   EXPECT_EQ(Live(Serve()), "123456789");
 }

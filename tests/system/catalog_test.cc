@@ -27,8 +27,9 @@ TEST_F(Catalogs, AreCreatedAndListedThroughAServer) {
   EXPECT_TRUE(Refuses(server.Cli({"catalog", "create", "No/good"}), "not a catalog name"));
   EXPECT_TRUE(Refuses(server.Cli({"catalog", "drop"}), "required"));
   ASSERT_TRUE(IsOk(ApiFor(server, "keys").Update(Samples("a", 1200))));
-  EXPECT_EQ(server.Cli({"catalog", "list"}).out,
-            "default  0 digests, version 0\nkeys     1,200 digests, version 1\n");
+  EXPECT_EQ(
+      server.Cli({"catalog", "list"}).out,
+      "default  0 digests, version 0, filtered\nkeys     1,200 digests, version 1, filtered\n");
   EXPECT_EQ(nlohmann::json::parse(server.Cli({"catalog", "list", "keys", "--json"})
                                       .out)["catalogs"][0]["key_normalization"],
             "nfc");

@@ -1,7 +1,7 @@
 """Calls every operation of an OpenAPI description, and validates what the server replies.
 
 Usage: check_openapi.py DESCRIPTION PORT
-The catalog "default" must be fed, and lack the empty blob.
+The catalog "default" must be fed, and lack the empty blob. The catalog "own" must be new.
 """
 
 import http.client
@@ -54,12 +54,15 @@ class Checker:
         return key
 
     def check(self, path: str, method: str, operation: dict[str, Any]) -> None:
-        target = path.format(catalog="default", digest=EMPTY)
+        is_collected = "/leases" in path or "/collection" in path
+        target = path.format(catalog="own" if is_collected else "default", digest=EMPTY)
         bodies: list[Any] = [None]
         if "requestBody" in operation:
             content = operation["requestBody"]["content"][JSON]
             bodies = [example["value"] for example in content["examples"].values()]
             for body in bodies:
+                if "seen_commit_id" in body:
+                    body["seen_commit_id"] = self.first_commit_id("own")
                 self.validator(content["schema"]).validate(body)
             wrong: dict[str, list[str]] = {"unknown": []}
             assert not self.validator(content["schema"]).is_valid(wrong)
@@ -70,11 +73,22 @@ class Checker:
             assert self.call(method, f"{target}?{query}", operation, bodies[0]) != "default", query
         assert self.call(method, target + "?unknown=1", operation, bodies[0]) == "default", target
 
-    def queries(self, operation: dict[str, Any]) -> Iterator[str]:
+    def get(self, target: str) -> Any:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        connection.request("GET", f"/v1/catalogs/default/digests/{EMPTY}?at=0")
-        commit_id = json.load(connection.getresponse())["commit_id"]
-        special = {"commit_id": f"{commit_id}&at=0", "catalog": "default"}
+        connection.request("GET", "/v1" + target)
+        return json.load(connection.getresponse())
+
+    def first_commit_id(self, catalog: str) -> Any:
+        return self.get(f"/catalogs/{catalog}/digests/{EMPTY}?at=0")["commit_id"]
+
+    def queries(self, operation: dict[str, Any]) -> Iterator[str]:
+        commit_id = self.first_commit_id("default")
+        special = {
+            "commit_id": f"{commit_id}&at=0",
+            "leased": f"true&at_least=0&commit_id={commit_id}",
+            "catalog": "default",
+            "catalog_identity": self.get("/status?catalog=default")["catalogs"][0]["identity"],
+        }
         by_type = {"boolean": "true", "integer": "0"}
         for parameter in operation["parameters"]:
             if parameter["in"] == "query":

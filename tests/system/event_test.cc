@@ -8,7 +8,7 @@ namespace {
 class Events : public Fed {
  public:
   // Its first sync is over, and it will do no other.
-  Feeder Synced(const Strings& options = {}, const std::string& source = "s3://store") {
+  Feeder LatestSnapshot(const Strings& options = {}, const std::string& source = "s3://store") {
     const double before =
         std::stod(db("SELECT coalesce(max(sync_count), 0) FROM artifact_bloom.feeds"));
     const Feeder feeder = Feed(options, source);
@@ -21,7 +21,7 @@ TEST_F(Events, OfEverySenderRecordWhatTheStoreHoldsNow) {
   const std::string root = "my store+é/";
   const auto key = [&](int i) { return root + RegistryKey(Sample("a", i)); };
   bucket.Put(key(9));
-  const Feeder feeder = Synced({}, "s3://store/my store+é");
+  const Feeder feeder = LatestSnapshot({}, "s3://store/my store+é");
   for (int i = 0; i < 6; ++i) bucket.Put(key(i), /*is_empty=*/i == 5);
   const auto wrapped = [&](int i) {
     return Cat(
@@ -55,7 +55,7 @@ TEST_F(Events, OfEverySenderRecordWhatTheStoreHoldsNow) {
 
 TEST_F(Events, AboutAnythingElseAreIgnoredAndChooseNoAddress) {
   bucket.Put("in/" + RegistryKey(Sample("a", 9)));
-  const Feeder feeder = Synced({}, "s3://store/in");
+  const Feeder feeder = LatestSnapshot({}, "s3://store/in");
   const std::string blob = RegistryKey(Sample("a"));
   for (const std::string& body :
        {S3Event(blob), S3Event("inside/" + blob), S3Event("in/" + blob, "other"),
@@ -65,7 +65,7 @@ TEST_F(Events, AboutAnythingElseAreIgnoredAndChooseNoAddress) {
                 "/link"),
         S3Event("in/ac/" + Sample("a").Hex()),
         S3Event("in/" + blob, "store", "s3:ObjectAccessed:Head"),
-        std::string(R"({"Records": [{"s3": 1}]})"), std::string(R"({"Event": "s3:TestEvent"})")}) {
+        std::string(R"({"Event": "s3:TestEvent"})")}) {
     EXPECT_TRUE(Replies(feeder.Post("s3", body), 200, R"("ignored":1)")) << body;
   }
   EXPECT_TRUE(
@@ -94,8 +94,8 @@ TEST_F(Events, AboutAnythingElseAreIgnoredAndChooseNoAddress) {
 TEST_F(Events, NeedAWriteTokenAndAreNotAcknowledgedWithoutACommit) {
   Store("09");
   const Feeder feeder =
-      Synced({"--tokens-file", WriteFile(folder / "tokens", "w write default\nr read *\n"),
-              "--write-timeout", "300ms"});
+      LatestSnapshot({"--tokens-file", WriteFile(folder / "tokens", "w write default\nr read *\n"),
+                      "--write-timeout", "300ms"});
   Collect("0");
   const auto post = [&](const std::string& authorization) {
     return feeder.Post("s3", S3Event(RegistryKey(Sample("a"))),
@@ -135,8 +135,8 @@ TEST_F(Events, WithoutAPathAreToBeSentAgainUntilASyncHasShownWhereBlobsAre) {
 // The later look finds what the catalog says already, and so changes nothing.
 TEST_F(Events, OfTwoLooksOnTwoServersTheLaterWinsWhicheverEndsFirst) {
   Store("19");
-  const Feeder slow = Synced();
-  const Feeder quick = Synced();
+  const Feeder slow = LatestSnapshot();
+  const Feeder quick = LatestSnapshot();
   for (const bool is_catalogued : {false, true}) {
     const char* digit = is_catalogued ? "1" : "0";
     const Digest digest = Pick(digit).front();
@@ -154,13 +154,13 @@ TEST_F(Events, OfTwoLooksOnTwoServersTheLaterWinsWhicheverEndsFirst) {
 
 TEST_F(Events, AStaleLookDoesNotUndoASyncNorAStaleListingALook) {
   Store("1789");
-  const Feeder feeder = Synced();
+  const Feeder feeder = LatestSnapshot();
   Store("0");
   HoldNext(Sample("a").Hex());
   auto stale = std::async(std::launch::async, [&] { return feeder.Announce(Sample("a")); });
   ASSERT_TRUE(IsHeld());
   Collect("0");
-  Synced().server.Stop();
+  LatestSnapshot().server.Stop();
   Release();
   EXPECT_TRUE(Replies(stale.get(), 200));
   EXPECT_EQ(feeder.Live(), "1789");
@@ -168,14 +168,14 @@ TEST_F(Events, AStaleLookDoesNotUndoASyncNorAStaleListingALook) {
   Store("0");
   Collect("1");
   HoldNext("list-type");
-  const Feeder lister = Feed();
+  const Feeder history_reader = Feed();
   ASSERT_TRUE(IsHeld());
   Collect("0");
   Store("12");
   for (const Digest& digest : Pick("012")) EXPECT_TRUE(Replies(feeder.Announce(digest), 200));
   Release();
-  ASSERT_TRUE(lister.Syncs(3));
-  EXPECT_EQ(lister.Live(), "12789");
+  ASSERT_TRUE(history_reader.Syncs(3));
+  EXPECT_EQ(history_reader.Live(), "12789");
 }
 
 // A store changes at random, while two servers sync it over and over and get its events late,

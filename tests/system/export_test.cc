@@ -111,7 +111,7 @@ TEST_F(Watches, ChangesPrintsVersionsInOrder) {
   EXPECT_TRUE(Refuses(server.Cli({"changes", "--since", "4"}), "beyond the head"));
   EXPECT_TRUE(Refuses(server.Cli({"changes", "--since", "1", "--commit-id", std::string(32, '0')}),
                       "lost that history"));
-  db("SELECT artifact_bloom.prune('0s')");
+  Prune();
   EXPECT_TRUE(Refuses(server.Cli({"changes", "--since", "1"}), "pruned"));
 }
 

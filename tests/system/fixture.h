@@ -52,6 +52,9 @@ class Loop {
   std::jthread thread_;
 };
 
+// `scripts/test --soak` sets it, to make the model tests run for much longer.
+inline bool IsSoak() { return secure_getenv("ARTIFACT_BLOOM_SOAK") != nullptr; }
+
 // For tests that are about lookups, which the known set would spare.
 inline const Strings kNoCache = {"--max-cache-bytes", "0"};
 
@@ -97,6 +100,12 @@ class System : public testing::Test {
   uint64_t Remove(std::string_view prefix, uint64_t count = 1, uint64_t first = 0) const {
     return std::stoull(
         db(Cat("SELECT artifact_bloom.remove('default', ", SqlSamples(prefix, count, first), ")")));
+  }
+
+  // It waits for the lock of pruning, since `prune` does nothing while a server has that.
+  void Prune(std::string_view retention = "0s") const {
+    db(Cat("SELECT pg_advisory_xact_lock(1094862385, 0); SELECT artifact_bloom.prune('", retention,
+           "')"));
   }
 
   uint64_t HeadVersion() const {

@@ -57,7 +57,7 @@ TEST_F(Http, ReadsAreLatestUnlessTheQuerySaysOtherwise) {
   EXPECT_TRUE(Replies(Get(PathOf(a, "?at_least=1")), 404));
   EXPECT_TRUE(Replies(Get(PathOf(a, "?at=3")), 409, "beyond the head"));
   EXPECT_TRUE(Replies(Get(PathOf(a, "?at=1&commit_id=" + std::string(32, '0'))), 409, "commit id"));
-  db("SELECT artifact_bloom.prune('0s')");
+  Prune();
   EXPECT_TRUE(Replies(Get(PathOf(a, "?at=1")), 410, "pruned"));
 }
 
@@ -96,6 +96,29 @@ TEST_F(Http, NothingButAnAbsentDigestIs404) {
   EXPECT_EQ(HeadVersion(), 0);
   db.Stop();
   EXPECT_TRUE(Replies(Get(PathOf(a)), 503, "UNAVAILABLE"));
+}
+
+TEST_F(Http, AnswersWhatTheStandardAllowsAClient) {
+  Add("a");
+  Serve(HttpOn(port));
+  const std::string origin = "http://" + LoopbackAddress(port);
+  EXPECT_TRUE(Replies(Get(origin + PathOf(a, "?latest=true")), 200));
+  EXPECT_TRUE(Replies(Get("http://evil.example" + PathOf(a)), 403, "evil.example"));
+  EXPECT_TRUE(Replies(Get(PathOf(a, "?latest=true&at=1")), 400, "only one"));
+  EXPECT_TRUE(Replies(Get("/v1/catalogs/default/digests/SHA256:" + a.Hex()), 200));
+  const HttpReply wrong_method = Get("/v1/catalogs/default/check");
+  EXPECT_TRUE(Replies(wrong_method, 400));
+  EXPECT_THAT(wrong_method.head, HasSubstr("Allow: POST"));
+
+  // The read has to wait, and meanwhile its client closes its own side.
+  Sql holder(db.url());
+  holder("BEGIN; LOCK artifact_bloom.catalogs");
+  HttpConnection client(port);
+  client.Send(HttpConnection::Format("GET", PathOf(a)));
+  client.CloseOwnSide();
+  std::this_thread::sleep_for(300ms);
+  holder("ROLLBACK");
+  EXPECT_TRUE(Replies(client.Receive(), 200));
 }
 
 TEST_F(Http, LimitsAre413And429) {
@@ -237,6 +260,7 @@ TEST_F(Http, DoesWhatItsOpenApiDescriptionSays) {
   WriteFile(folder / ("store/blobs/sha256/" + a.Hex()), "blob");
   const Server& server = Serve(HttpOn(port) + Strings{"--sync", folder / "store"});
   ASSERT_TRUE(Reaches(server, "sync_count_total", 1));
+  db("SELECT artifact_bloom.create_catalog('own')");
   EXPECT_TRUE(Prints(Execute({"/usr/bin/python3", SOURCE_DIR "/tests/system/check_openapi.py",
                               SOURCE_DIR "/proto/openapi.yaml", Cat(port)})));
 }

@@ -53,7 +53,7 @@ TEST_F(Isolation, WritersToALockedCatalogWaitAloneAndForABoundedTime) {
   EXPECT_LE(server.Metric("write_transaction_count_total"), 3);
 }
 
-TEST_F(Isolation, SlowSealsHoldUpNobodyElseAndThoseWhoLeaveFreeTheQueue) {
+TEST_F(Isolation, SlowFlushesHoldUpNobodyElseAndThoseWhoLeaveFreeTheQueue) {
   for (int i = 0; i < 5; ++i) {
     app(Cat("CREATE TABLE t", i, " (id int, digest text)"));
     ASSERT_TRUE(Prints(Attach(Cat("t", i), "digest", {"--catalog", Cat("slow", i)})));
@@ -75,7 +75,7 @@ TEST_F(Isolation, SlowSealsHoldUpNobodyElseAndThoseWhoLeaveFreeTheQueue) {
   UseHealthy(server)->AwaitSteps(100);
 }
 
-TEST_F(Isolation, TheDatabaseEndsTheSealOfAServerThatIsCutOffBehindAPooler) {
+TEST_F(Isolation, TheDatabaseEndsTheFlushOfAServerThatIsCutOffBehindAPooler) {
   AttachBlobs(1);
   const Pooler pooler(db);
   Proxy proxy(pooler.port());
@@ -169,6 +169,32 @@ TEST_F(Isolation,
                 server.Metric("write_failure_count_total", "healthy"),
             0);
   frozen.Stop();
+}
+
+TEST_F(Isolation, AWriterThatLeavesInTheMiddleOfItsGroupCostsTheOthersNothing) {
+  // A transaction stalls here once it has the catalog's lock.
+  db("CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS "
+     "$$BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END$$;"
+     "CREATE TRIGGER stall BEFORE INSERT ON artifact_bloom.digests EXECUTE FUNCTION stall()");
+  Sql holder(db.url());
+  holder("SELECT pg_advisory_lock(7)");
+  Sql locker(db.url());
+  locker("BEGIN; SELECT artifact_bloom.hold_catalog('default')");
+  const Server& server = Serve();
+  const auto write = [&](int i, Duration deadline) {
+    return std::async(std::launch::async, [api = Api{server.api().channel, "default", "", deadline},
+                                           i] { return api.Update(Samples("a", 1, i)); });
+  };
+  auto patient = write(0, 60s);
+  auto leaves_before_the_lock = write(1, 1400ms);
+  auto leaves_after_the_lock = write(2, 2s);
+  EXPECT_TRUE(FailsWith(leaves_before_the_lock.get(), StatusCode::kDeadlineExceeded));
+  std::this_thread::sleep_for(50ms);
+  locker("ROLLBACK");
+  EXPECT_TRUE(FailsWith(leaves_after_the_lock.get(), StatusCode::kDeadlineExceeded));
+  holder("SELECT pg_advisory_unlock(7)");
+  EXPECT_TRUE(IsOk(patient.get()));
+  EXPECT_EQ(DigitsOf(server->Ask(Samples("a", 3), Latest()).value().exists), "02");
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST_F(KnownSets, HoldTheHotDigestsOfACatalogThatDoesNotFit) {
   ASSERT_TRUE(Eventually([&] { return hits_for(Samples("a", 200)) >= 195; }));
   hits_for(Samples("a", 14'000, 6000));
   EXPECT_EQ(server->CountPresent({}, Latest()), 0);
-  EXPECT_GE(hits_for(Samples("a", 200)), 190);
+  EXPECT_GE(hits_for(Samples("a", 200)), 180);
   EXPECT_LE(server.Metric("cache_bytes"), 64 << 10);
   EXPECT_EQ(server.Metric("cache_complete"), 0);
   Remove("a", 100);

@@ -139,8 +139,8 @@ TEST_F(Limits, MaximalUpdatesBehindALockAreRefusedInBoundedMemory) {
   for (const Status& outcome :
        Send(As(server, "writer"), "CatalogService/Update", request.SerializeAsString(), 200)) {
     if (absl::IsResourceExhausted(outcome)) ++refused;
-    EXPECT_THAT(Cat(outcome),
-                testing::AnyOf(HasSubstr("too many writes wait"), HasSubstr("stayed locked")));
+    EXPECT_THAT(Cat(outcome), testing::AnyOf(HasSubstr("too many writes wait"),
+                                             HasSubstr("stayed locked"), HasSubstr("their share")));
   }
   EXPECT_GT(refused, 100);
   EXPECT_LT(server.process().Figure("VmHWM"), kHalfOfTheCapKib);

@@ -31,6 +31,8 @@ TEST_F(Loading, AScanCutHalfwayNeverServesAndIsCounted) {
 
 TEST_F(Loading, WritesBetweenTheVersionReadAndTheScanAreNotSkipped) {
   Add("before", 100);
+  // A smaller catalog would be read in one statement.
+  Add("padding", 2000);
   proxy.Hold("scan_pages");
   const Server& server = StartBehindProxy();
   ASSERT_TRUE(Eventually([&] { return proxy.is_holding(); }));
@@ -41,7 +43,7 @@ TEST_F(Loading, WritesBetweenTheVersionReadAndTheScanAreNotSkipped) {
     EXPECT_EQ(server->CountPresent(Samples("before", 200)), 50);
     EXPECT_EQ(server->CountPresent(Samples("sql", 200)), 100);
     EXPECT_EQ(server->CountPresent(Samples("rpc", 200)), 100);
-    EXPECT_EQ(server->CountPresent(Samples("before", 200), At(1)), 100);
+    EXPECT_EQ(server->CountPresent(Samples("before", 200), At(2)), 100);
   };
   expect_exact();
   EXPECT_EQ(server.Metric("unfiltered_count_total"), 800);

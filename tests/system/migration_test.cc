@@ -1,11 +1,12 @@
+#include "tests/harness/leases.h"
 #include "tests/system/attach_fixture.h"
 
 namespace artifact_bloom {
 namespace {
 
 // As if it had just been made, since a server prunes versions that are older than its retention.
-std::string ReleasedDump() {
-  return MustExecute({"gzip", "-dc", DataPath("release-0.1/database.sql.gz")}) +
+std::string ReleasedDump(std::string_view name = "release-0.1/database.sql.gz") {
+  return MustExecute({"gzip", "-dc", DataPath(name)}) +
          "UPDATE artifact_bloom.versions SET created_at = now();\n";
 }
 
@@ -57,7 +58,7 @@ TEST_F(Migrating, KeepsHistoryCatalogsAttachmentsAndRoles) {
                                  {"detach", "--catalog", "blobs"}}) {
     EXPECT_TRUE(Refuses(Admin(command), "upgrade it with 'artifact-bloom migrate'"));
   }
-  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 3"));
+  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 4"));
   EXPECT_EQ(db(commits), before);
   ExpectEverything(Start(db.url("m")));
   ExpectEverything(Start(db.url("r"), {"--read-only"}));
@@ -157,15 +158,39 @@ TEST_F(Migrating, ByASuperuserLeavesEverythingWithTheSchemasOwner) {
             "app");
 }
 
-TEST_F(Migrating, IsDoneByAServerOnItsDataDir) {
-  const std::string data = folder / "data";
-  Server& server = servers.emplace_back(Strings{"--data-dir", data});
-  MustExecute({Postgres::Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-h", data + "/postgres",
-               "-U", "postgres"},
-              {.input = "DROP SCHEMA artifact_bloom CASCADE;\n" + ReleasedDump()});
-  server.Stop();
-  server.Start();
-  ExpectEverything(server);
+TEST_F(Migrating, IsDoneByAServerOnADataDirOfEverySchema) {
+  for (const std::string_view dump : {"release-0.1/database.sql.gz", "release-0.2/schema-2.sql.gz",
+                                      "release-0.2/schema-3.sql.gz"}) {
+    SCOPED_TRACE(dump);
+    const std::string data = folder / Cat("data-", servers.size());
+    Server& server = servers.emplace_back(Strings{"--data-dir", data});
+    MustExecute({Postgres::Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-h",
+                 data + "/postgres", "-U", "postgres"},
+                {.input = "DROP SCHEMA artifact_bloom CASCADE;\n" + ReleasedDump(dump)});
+    server.Stop();
+    server.Start();
+    ExpectEverything(server);
+    if (dump.contains("schema-3")) {
+      EXPECT_EQ(Live(server, "fed"), "01");
+    }
+    EXPECT_NE(server->GetStatus().value().identity(),
+              ApiFor(server, "names").GetStatus().value().identity());
+    EXPECT_EQ(CollectAllBut(server.api(), Pick("12345")).size(), 2);
+    server.Stop();
+  }
+}
+
+TEST_F(Migrating, FromSchema3GivesWhatANewInstallationHasAndLetsWritersLease) {
+  const Postgres released;
+  released.Restore(ReleasedDump("release-0.2/schema-3.sql.gz"));
+  ASSERT_TRUE(Prints(Program({"migrate", "--database", released.url()}), "version 4"));
+  ASSERT_TRUE(Prints(Admin({"migrate"})));
+  EXPECT_TRUE(Shape(released) == Shape(db));
+  Server& writer = Start(released.url("w"));
+  TestLease lease = TestLease::Open(writer.api());
+  EXPECT_TRUE(IsOk(lease.Add(writer.api(), Pick("8"))));
+  EXPECT_TRUE(IsOk(lease.Close(writer.api())));
+  writer.Stop();
 }
 
 using SchemaChecks = System;
@@ -175,7 +200,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
   const Server& polling = Serve();
   const Server& unaware = ServeWithoutPolling(kNoCache);
   for (const char* versions :
-       {"version = 4, oldest_compatible = 4", "version = 1, oldest_compatible = 1"}) {
+       {"version = 5, oldest_compatible = 5", "version = 1, oldest_compatible = 1"}) {
     db(Cat("UPDATE artifact_bloom.schema_version SET ", versions));
     EXPECT_TRUE(
         FailsWith(unaware->Update(Samples("b", 1)), StatusCode::kFailedPrecondition, "upgrade"));
@@ -189,7 +214,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
     EXPECT_EQ(polling.Get("/readyz").status, 503);
   }
   EXPECT_EQ(HeadVersion(), 1);
-  db("UPDATE artifact_bloom.schema_version SET version = 4, oldest_compatible = 4");
+  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 5");
   EXPECT_TRUE(Refuses(Admin({"migrate"}), "too new"));
 }
 

@@ -6,9 +6,6 @@
 namespace artifact_bloom {
 namespace {
 
-// `scripts/test --soak` sets it.
-bool IsSoak() { return secure_getenv("ARTIFACT_BLOOM_SOAK") != nullptr; }
-
 class Model : public System {
  public:
   // Half write in SQL. The others call Update, and so share transactions.
@@ -20,6 +17,9 @@ class Model : public System {
   static inline const Strings kComplete = {};
   static inline const Strings kPartial = {"--max-cache-bytes", "16KiB"};
 
+  // With kPartial, the server then answers from a digest file, and merges it every 2.5 s.
+  Strings WithFolder(const std::string& name) const { return {"--snapshot-dir", folder / name}; }
+
   // Writers and readers against two servers, while one thing after another goes wrong.
   void Run(int database_port, const std::array<Strings, 2>& options) {
     Proxy proxy(database_port);
@@ -27,9 +27,7 @@ class Model : public System {
     const Launch launch{.environment = IsSoak() ? Strings{"MALLOC_ARENA_MAX=1"} : Strings()};
     for (const Strings& own : options) {
       pair.push_back(
-          &Start(Postgres::UrlAt(proxy.port()),
-                 own + Strings{"--retention", "10s", "--snapshot-dir", folder / Cat(pair.size())},
-                 launch));
+          &Start(Postgres::UrlAt(proxy.port()), own + Strings{"--retention", "10s"}, launch));
     }
     {
       const std::list<Loop> loops = StartWork();
@@ -38,8 +36,13 @@ class Model : public System {
     EXPECT_GT(pair[0]->Metric("negative_count_total"), pair[0]->Metric("unfiltered_count_total"));
     EXPECT_EQ(pair[0]->Metric("cache_hit_count_total") > 0,
               std::ranges::count(options[0], "0") == 0);
+    if (options[0] == kPartial + WithFolder("first")) {
+      EXPECT_GT(pair[0]->Metric("digest_file_hit_count_total"), 0);
+      EXPECT_GT(pair[0]->Metric("digest_file_merge_count_total"), 0);
+    }
     for (Server* server : pair) server->Stop();
     for (const auto& count : replies_by_mode) EXPECT_GT(count, 20);
+    EXPECT_GT(own_writes_read, 20);
     std::cout << answered << " answers checked over " << history.newest() << " versions\n";
   }
 
@@ -133,7 +136,10 @@ class Model : public System {
                written.ok()) {
       history.Record(written->version, flipped);
       const StatusOr<Answers> own_write = api.Ask(changed);
-      EXPECT_TRUE(!own_write.ok() || own_write->revision.version >= written->version);
+      // The server may have been killed in between. Run checks that this is not always so.
+      if (!own_write.ok()) return;
+      EXPECT_GE(own_write->revision.version, written->version);
+      ++own_writes_read;
     } else {
       // It may have committed. Repeating it settles that, and only the row tells the version.
       sql(in_sql);
@@ -188,11 +194,24 @@ class Model : public System {
   uint64_t starts = 0;
   std::atomic<uint64_t> answered = 0;
   std::array<std::atomic<uint64_t>, 4> replies_by_mode{};
+  std::atomic<uint64_t> own_writes_read = 0;
 };
 
-TEST_F(Model, EveryReplyIsRightForItsVersion) { Run(db.port(), {kComplete, kPartial}); }
+// Invariants 1 and 3 to 7 of docs/architecture.md.
+TEST_F(Model, EveryReplyIsRightForItsVersion) {
+  Run(db.port(), {kComplete + WithFolder("first"), kPartial});
+}
 
-TEST_F(Model, HoldsWithoutTheKnownSet) { Run(db.port(), {kNoCache, kNoCache}); }
+// The idle catalogs make the servers poll in the way that they do for thousands.
+// Invariants 4 and 5 of docs/architecture.md.
+TEST_F(Model, EveryReplyFromADigestFileIsRightForItsVersion) {
+  db("SELECT artifact_bloom.create_catalog('idle' || i) FROM generate_series(1, 40) i");
+  Run(db.port(), {kPartial + WithFolder("first"), kPartial + WithFolder("second")});
+}
+
+TEST_F(Model, HoldsWithoutTheKnownSet) {
+  Run(db.port(), {kNoCache, kNoCache + WithFolder("second")});
+}
 
 TEST_F(Model, HoldsBehindATransactionPooler) { Run(Pooler(db).port(), {kPartial, kNoCache}); }
 
@@ -204,16 +223,21 @@ TEST_F(Model, HoldsWithAReplica) {
 
 // Each time, the writers stop, the database goes back to a dump, and other writes reuse the lost
 // version numbers. The servers keep running, with known sets of the lost history.
+// Invariant 2 of docs/architecture.md.
 TEST_F(Model, HoldsAcrossRestores) {
-  for (const Strings& options : {kComplete, kPartial}) pair.push_back(&Serve(options));
+  for (const Strings& options : {kComplete, kPartial + WithFolder("second")})
+    pair.push_back(&Serve(options));
   WorkUntil(10'000);
   const std::string dump = db.Dump();
   const uint64_t kept = history.newest();
   for (int restore = 0; restore < 3; ++restore) {
     WorkUntil(answered + 40'000);
+    // One time in three, the second server is down meanwhile, and starts with a lost file.
+    if (restore == 1) pair[1]->Stop();
     db.Restore(dump);
+    if (restore == 1) pair[1]->Start();
     history.ForgetAfter(kept);
-    // Until a server has heard of it, its default reads may be of the lost history.
+    // Until a server has heard of it, its cached reads may be of the lost history.
     for (const Server* server : pair) {
       ASSERT_TRUE(Eventually([&] { return server->api().Ask(Samples("a", 1), Latest()).ok(); }));
     }

@@ -1,3 +1,4 @@
+#include "artifact_bloom/v1/lease.grpc.pb.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {
@@ -49,7 +50,7 @@ TEST_F(Restoring, IsNoticedByThePollByLatestAndByALookup) {
   ExpectNewHistory(polling, lost, {});
 }
 
-TEST_F(Restoring, VoidsTheSnapshotFileOfAServerThatWasDown) {
+TEST_F(Restoring, InvalidatesTheSnapshotFileOfAServerThatWasDown) {
   Server& server = Serve({"--snapshot-dir", folder / "snapshots"});
   const Revision lost = server->Ask(Samples("lost", 1)).value().revision;
   server.Stop();
@@ -64,17 +65,76 @@ TEST_F(Restoring, VoidsTheSnapshotFileOfAServerThatWasDown) {
 
 TEST_F(Restoring, NeverShowsAHalfRestoredCatalog) {
   const Server& server = Serve();
+  std::array<std::atomic<uint64_t>, 2> answered{};
   const Loop reader([&](uint64_t step) {
     const StatusOr<Answers> answers =
         server->Ask(Samples("kept", 5), step % 2 == 0 ? Latest() : v1::Consistency());
     EXPECT_TRUE(answers.ok() ? std::ranges::count(answers->exists, 1) == 5
                              : absl::IsUnavailable(answers.status()))
         << answers.status();
+    if (answers.ok()) ++answered[step % 2];
   });
   for (int i = 0; i < 3; ++i) {
     db.Restore(dump);
-    reader.AwaitSteps(20);
+    // Refusing every read would be safe too, so both kinds must be answered after each restore.
+    for (const auto& count : answered) {
+      const uint64_t goal = count + 10;
+      EXPECT_TRUE(Eventually([&] { return count >= goal; }));
+    }
   }
+}
+
+TEST_F(Restoring, ByTheManualsRecipeUndoesLaterWritesAndEndsLeases) {
+  const std::string manual = ReadFile(SOURCE_DIR "/docs/operations.md");
+  const Server& server = Serve();
+  const auto run_block_after = [&](const std::string& heading) {
+    const size_t start = manual.find("```sh\n", manual.find(heading)) + 6;
+    MustExecute(
+        {"sh", "-ec",
+         Cat("cd \"$0\"; PATH=$1:$2:$PATH\n",
+             manual.substr(start, manual.find("```", start) - start)),
+         folder.path(), BINARY_DIR, Postgres::Program("")},
+        {.environment = {"DATABASE=" + db.url(), "ARTIFACT_BLOOM_SERVER=" + server.address()}});
+  };
+  ASSERT_TRUE(IsOk(server->Call(&v1::LeaseService::Stub::OpenLease, {})));
+  run_block_after("## Backups");
+  Add("after", 2);
+  Remove("kept", 1);
+  // The store has lost one of the blobs that the backup lists, and has got one that it does not.
+  for (const Digest& digest : {Sample("after"), Sample("kept", 1)})
+    WriteFile(folder / ("store/cas/" + digest.Hex()), "blob");
+  run_block_after("### Restoring");
+  EXPECT_THAT(server->Ask(Samples("kept", 2), Latest()).value().exists, ElementsAre(0, 1));
+  EXPECT_THAT(server->Ask(Samples("after", 2), Latest()).value().exists, ElementsAre(1, 0));
+  EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.leases WHERE ended_at IS NULL"), "0");
+}
+
+TEST_F(Restoring, OverASchemaInUseAddsNoDigests) {
+  const std::string plain = MustExecute({Postgres::Program("pg_dump"), db.url()});
+  const Postgres other;
+  MustExecute({kProgram, "init", "--database", other.url()});
+  const Outcome fed = Execute({Postgres::Program("psql"), "-X", other.url()}, {.input = plain});
+  EXPECT_THAT(fed.err, HasSubstr("would mix two states"));
+  EXPECT_EQ(other("SELECT count(*) FROM artifact_bloom.digests"), "0");
+}
+
+TEST_F(Restoring, ACatalogWhoseRowsAndCountDisagreeIsRefusedUntilTheyAgree) {
+  const Server& running = Serve();
+  db("INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version) "
+     "SELECT id, sha256('stray'), 1 FROM artifact_bloom.catalogs");
+  EXPECT_TRUE(FailsWith(running->Rebuild(), StatusCode::kDataLoss));
+  const Server& started = Start(db.url());
+  for (const Server* server : {&running, &started}) {
+    EXPECT_TRUE(Eventually(
+        [&] { return Cat((*server)->Ask(Samples("kept", 1)).status()).contains("damaged"); }));
+    for (const v1::Consistency& consistency : {Latest(), At(3)}) {
+      EXPECT_TRUE(FailsWith((*server)->Ask(Samples("kept", 1), consistency),
+                            StatusCode::kUnavailable, "it has 11 digests"));
+    }
+  }
+  db.Restore(dump);
+  for (const Server* server : {&running, &started})
+    EXPECT_TRUE(Eventually([&] { return (*server)->Ask(Samples("kept", 1), Latest()).ok(); }));
 }
 
 TEST_F(Restoring, IntoANewClusterGivesTheSameAnswers) {

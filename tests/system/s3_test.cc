@@ -1,3 +1,4 @@
+#include "tests/harness/bucket.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {
@@ -56,6 +57,25 @@ TEST_F(FaultyS3, RefusesWithoutRepeatingSecrets) {
       List({{403, "<Error><Code>InvalidToken</Code><Token-0>sess1on</Token-0></Error>"}});
   EXPECT_TRUE(Refuses(outcome, "InvalidToken"));
   EXPECT_THAT(outcome.err, Not(HasSubstr("sess1on")));
+}
+
+TEST(S3Settings, ThatCannotBeMeantAreRefusedBeforeAnyRequest) {
+  const MockBucket bucket;
+  const TempDir home;
+  const auto list = [&](const std::string& source, const Strings& variables) {
+    return Program({"snapshot", "build", "--from", source, "--output", home / "filter"},
+                   {.environment = bucket.AsEndpoint().environment + variables});
+  };
+  const std::string at_home = Cat("HOME=", home.path());
+  EXPECT_TRUE(Refuses(list("s3://store", {"AWS_ACCESS_KEY_ID= ", "AWS_SECRET_ACCESS_KEY="}),
+                      "set but empty"));
+  EXPECT_TRUE(Refuses(list("s3://store", {"AWS_PROFILE=backup"}), "backup"));
+  EXPECT_TRUE(Refuses(list("s3://store", {"AWS_PROFILE=backup", at_home}), ".aws/credentials"));
+  WriteFile(home / ".aws/credentials", "[default]\naws_access_key_id=\naws_secret_access_key=\n");
+  EXPECT_TRUE(Refuses(list("s3://store", {"AWS_PROFILE=backup", at_home}), "backup"));
+  EXPECT_TRUE(Refuses(list("s3://store", {at_home}), "are empty"));
+  EXPECT_TRUE(Refuses(list("s3://blobs--usw2-az1--x-s3", {}), "directory bucket"));
+  EXPECT_EQ(bucket.lists, 0);
 }
 
 }  // namespace

@@ -28,9 +28,9 @@ TEST_F(Serving, RefusesASchemaThatItCannotUse) {
                          "off"};
   db("UPDATE artifact_bloom.schema_version SET version = 0");
   EXPECT_TRUE(Refuses(Admin(serve), "upgrade it with 'artifact-bloom migrate'"));
-  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 4");
+  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 5");
   EXPECT_TRUE(Refuses(Admin(serve), "upgrade artifact-bloom"));
-  db("UPDATE artifact_bloom.schema_version SET version = 4, oldest_compatible = 3");
+  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 4");
   EXPECT_FALSE(Serve()->Has(Sample("a")));
 }
 

@@ -81,6 +81,17 @@ TEST_F(InheritedSettings, AttachSaysThatItNeedsTemporaryTables) {
       "GRANT TEMP"));
 }
 
+TEST_F(InheritedSettings, AnIdleSessionTimeoutCostsNoCallAndNoConnection) {
+  db("ALTER DATABASE postgres SET idle_session_timeout = '200ms'");
+  const Server& server = Serve(kNoCache);
+  for (int i = 0; i < 8; ++i) {
+    EXPECT_TRUE(IsOk(server->Update(Samples("a", 1, i))));
+    EXPECT_EQ(server->CountPresent(Samples("a", 8), Latest()), i + 1);
+    std::this_thread::sleep_for(192ms + (i * 2ms));
+  }
+  EXPECT_THAT(server.log(), Not(HasSubstr("LISTEN failed")));
+}
+
 }  // namespace
 
 }  // namespace artifact_bloom

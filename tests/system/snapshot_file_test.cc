@@ -75,14 +75,14 @@ TEST_F(SnapshotFiles, SurviveASaveThatRunsOutOfRoom) {
   const rlimit quota{old.size() / 2, old.size() / 2};
   ASSERT_EQ(prlimit(server.process().pid(), RLIMIT_FSIZE, &quota, nullptr), 0);
   ASSERT_TRUE(IsOk(server->Rebuild()));
-  EXPECT_TRUE(Reaches(server, "snapshot_save_failure_count_total", 1));
+  EXPECT_TRUE(Reaches(server, "snapshot_save_failure_count_total", 2));
   EXPECT_EQ(ReadFile(file), old);
-  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(folder / "made/here")), 1);
+  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(folder / "made/here")), 2);
   EXPECT_EQ(server->CountPresent(Samples("a", 6000)), 5000);
 }
 
 TEST_F(SnapshotFiles, SurviveAKillDuringASave) {
-  Server& server = Serve(options + Strings{"--expected-items", "20000000"});
+  Server& server = Serve(options + kNoCache + Strings{"--expected-items", "20000000"});
   const auto file_count = [&] {
     return std::ranges::distance(std::filesystem::directory_iterator(folder / "made/here"));
   };

@@ -210,6 +210,41 @@ TEST_F(Syncs, CreateTheirCatalogAndRefuseWhatCannotWork) {
   EXPECT_FALSE(ApiFor(server, "images").Has(Sample("a")));
 }
 
+TEST_F(Syncs, FollowARestoreWithoutWaitingForTheInterval) {
+  Store("012");
+  const Feeder feeder = Feed();
+  ASSERT_TRUE(feeder.Syncs(1));
+  feeder.server.AwaitFilter();
+  const std::string dump = db.Dump();
+  Collect("0");
+  Store("3");
+  for (const Digest& digest : Pick("03")) ASSERT_TRUE(Replies(feeder.Announce(digest), 200));
+  db.Restore(dump);
+  ASSERT_TRUE(feeder.Syncs(2));
+  EXPECT_EQ(feeder.Live(), "123");
+}
+
+TEST_F(Syncs, ListOnOneConnectionIfTheStoresRangesDoNotJoin) {
+  for (const Digest& digest : Samples("a", 400)) bucket.Put(RegistryKey(digest));
+  bucket.page_size = 20;
+  bucket.starts_only_after_a_key = true;
+  const Feeder feeder = Feed();
+  ASSERT_TRUE(feeder.Syncs(1));
+  EXPECT_EQ(feeder.server->CountPresent(Samples("a", 400), Latest()), 400);
+  EXPECT_EQ(HeadVersion(), 1);
+}
+
+TEST_F(Syncs, OfOneSourceGoOnWhileOthersHang) {
+  bucket.Put("c/" + RegistryKey(Sample("a")));
+  bucket.SetHook([this](const std::string& request, HttpResponse& /*response*/) {
+    if (!request.contains("prefix=c")) Eventually([&] { return is_released.load(); }, 5min);
+  });
+  const Feeder feeder =
+      Feed({"--sync", "a=s3://store/a", "--sync", "b=s3://store/b"}, "s3://store/c");
+  EXPECT_TRUE(feeder.Syncs(1));
+  Release();
+}
+
 }  // namespace
 
 }  // namespace artifact_bloom

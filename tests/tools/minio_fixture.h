@@ -1,6 +1,6 @@
 #pragma once
 
-#include "loader/store/s3_bucket.h"
+#include "sources/store/s3_bucket.h"
 #include "tests/system/fixture.h"
 
 namespace artifact_bloom {

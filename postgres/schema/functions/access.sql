@@ -15,10 +15,16 @@ BEGIN
       -- PUBLIC has these, unless default privileges say otherwise.
       WHEN 'reader' THEN provolatile <> 'v' AND NOT has_function_privilege('public', oid, 'EXECUTE')
       WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'update_group', 'stage_import',
-                                     'apply_import', 'commit_import', 'discard_import')
+                                     'apply_import', 'commit_import', 'discard_import', 'write_group',
+                                     'open_lease', 'renew_lease', 'close_lease', 'revoke_leases',
+                                     'begin_collection', 'renew_collection', 'end_collection',
+                                     'stage_listing', 'plan_collection', 'check_leases',
+                                     'run_batch', 'finish_batch', 'hold_catalog',
+                                     'commit_import_part')
       ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
                        'ensure_catalog', 'drop_catalog', 'register_feed', 'lease_feed',
-                       'record_sync', 'release_feed', 'record_looks') END;
+                       'record_sync', 'release_feed', 'record_looks', 'note_feed_heartbeat',
+                       'end_feed') END;
   IF functions IS NOT NULL THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', functions, grantee);
   END IF;

@@ -13,6 +13,7 @@ BEGIN
     RAISE 'catalog % is attached to %.%; detach it first', name, old.table_schema, old.table_name
       USING ERRCODE = 'AB004';
   ELSIF NOT FOUND THEN
+    PERFORM artifact_bloom.check_no_claims(c);
     DELETE FROM artifact_bloom.row_counts WHERE catalog_id = c.id;
     DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id;
   END IF;
@@ -102,6 +103,7 @@ BEGIN
   IF state <> 'ready' THEN
     UPDATE artifact_bloom.digests SET removed_version = c.version + 1
     WHERE catalog_id = c.id AND added_version > 0 AND removed_version = artifact_bloom.never();
+    PERFORM artifact_bloom.set_origin('attach, as role ' || session_user);
     PERFORM artifact_bloom.commit_version(c, 0, c.live_count);
   END IF;
   DELETE FROM artifact_bloom.attachments WHERE catalog = name;

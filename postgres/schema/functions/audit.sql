@@ -6,8 +6,9 @@ LANGUAGE sql STABLE AS $$
                 digest_sql, a.table_schema, a.table_name, percent)
 $$;
 
--- One statement, so one snapshot: how many digests the sample has more rows of than catalog and
--- journal know of. If the sample is the whole table, a surplus of the catalog counts too.
+-- Counts the digests for which the sample has more rows than the catalog and the journal know of.
+-- If the sample is the whole table, a digest that only the catalog has counts too. It is one
+-- statement, so it sees one moment.
 CREATE OR REPLACE FUNCTION artifact_bloom.audit_sql(sample_sql text) RETURNS text
 LANGUAGE sql STABLE AS $$
   SELECT format($sql$
@@ -76,7 +77,7 @@ BEGIN
      OR artifact_bloom.state_of(name) IS DISTINCT FROM 'ready' THEN
     RETURN;
   ELSIF to_regproc('artifact_bloom.' || auditor) IS NULL THEN
-    RAISE 'its triggers are from an earlier release; run ''artifact-bloom attach --repair'''
+    RAISE 'its triggers are from an earlier release; run ''artifact-bloom attach --catalog % --repair''', name
       USING ERRCODE = 'AB004';
   END IF;
   BEGIN
@@ -85,7 +86,7 @@ BEGIN
     PERFORM artifact_bloom.mark_dirty(name, SQLERRM);
     RETURN;
   END;
-  -- A known cause, such as a TRUNCATE meanwhile, is no finding.
+  -- A mismatch with a known cause, such as a TRUNCATE during the audit, is not counted.
   IF artifact_bloom.state_of(name) IS DISTINCT FROM 'ready' THEN
     mismatches := 0;
   ELSIF mismatches > 0 THEN

@@ -6,14 +6,14 @@ DECLARE
   c artifact_bloom.catalogs;
 BEGIN
   PERFORM artifact_bloom.check_restored(), artifact_bloom.commit_durably();
-  -- Looking first keeps a repeat from using up an id, and from waiting for a writer.
+  -- Looking first keeps a retry from using up an id, and from waiting for a writer.
   IF NOT EXISTS (SELECT FROM artifact_bloom.catalogs WHERE name = catalog) THEN
     INSERT INTO artifact_bloom.catalogs
       (name, key_normalization, version, commit_id, live_count, added_total)
     VALUES (catalog, coalesce(normalization, 'none'), 0, artifact_bloom.new_commit_id(), 0, 0)
     ON CONFLICT (name) DO NOTHING RETURNING * INTO c;
     IF FOUND THEN
-      INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0);
+      INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0, DEFAULT, 'creation');
       PERFORM pg_notify('artifact_bloom', catalog);
       RETURN true;
     END IF;
@@ -48,17 +48,29 @@ BEGIN
   DELETE FROM artifact_bloom.catalogs WHERE id = c.id;
   DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id;
   INSERT INTO artifact_bloom.dropped_catalogs VALUES (c.id);
+  INSERT INTO artifact_bloom.drops (catalog, origin, digest_count)
+  VALUES (c.name, artifact_bloom.current_origin(), c.live_count);
   PERFORM artifact_bloom.commit_durably(), pg_notify('artifact_bloom', c.name);
   RETURN c.live_count;
 END $$;
 
--- Work that was prepared for one catalog must not reach a later one of the same name. A NULL id
--- passes.
-CREATE OR REPLACE FUNCTION artifact_bloom.check_same(c artifact_bloom.catalogs, expected_id integer)
+-- Work that was prepared for one catalog must not reach a later one of the same name. Programs of
+-- schema 3 know a catalog by its id, and later ones by its identity. A NULL passes.
+CREATE OR REPLACE FUNCTION artifact_bloom.check_same(c artifact_bloom.catalogs, expected_id integer,
+                                                     expected_identity bytea DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  IF c.id <> expected_id THEN
+  IF c.id <> expected_id OR c.identity <> expected_identity THEN
     RAISE 'catalog % was dropped and made anew, and nothing was changed; try again', c.name
       USING ERRCODE = 'AB008';
+  END IF;
+END $$;
+
+-- The same for a read. Call it in the statement that reads, so that both see one snapshot.
+CREATE OR REPLACE FUNCTION artifact_bloom.check_identity(catalog text, expected_identity bytea)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF expected_identity IS NOT NULL THEN
+    PERFORM artifact_bloom.check_same(artifact_bloom.find_catalog(catalog), NULL, expected_identity);
   END IF;
 END $$;

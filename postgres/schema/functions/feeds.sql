@@ -1,5 +1,6 @@
--- A feed keeps a catalog equal to a bucket or a folder: by syncs, each of which is a replace, and by
--- looks at single objects in between.
+-- A feed keeps a catalog equal to a bucket or a folder. A sync lists the whole store and is a
+-- replace. Between syncs, each event makes a server ask the store about one blob, and record the
+-- answer.
 
 -- Creates the catalog if need be. One that has no version yet is not read until a replace commits.
 CREATE OR REPLACE FUNCTION artifact_bloom.register_feed(catalog text) RETURNS void
@@ -10,26 +11,78 @@ BEGIN
   SELECT c.id, c.version = 0 FROM artifact_bloom.find_catalog(catalog) c
   WHERE NOT EXISTS (SELECT FROM artifact_bloom.feeds WHERE catalog_id = c.id)
   ON CONFLICT DO NOTHING;
-  IF FOUND THEN PERFORM pg_notify('artifact_bloom', catalog); END IF;
+  IF FOUND THEN
+    PERFORM artifact_bloom.check_no_claims(artifact_bloom.find_catalog(catalog)),
+            pg_notify('artifact_bloom', catalog);
+  END IF;
 END $$;
 
 -- No row if the catalog has no feed. Times are milliseconds, and `layouts` has one on each line.
 CREATE OR REPLACE FUNCTION artifact_bloom.feed_state(catalog text)
 RETURNS TABLE (is_syncing boolean, sync_count bigint, sync_age bigint, synced_at bigint,
                listed bigint, skipped bigint, added bigint, removed bigint, drift_added bigint,
-               drift_removed bigint, layouts text, problem text, event_at bigint)
+               drift_removed bigint, layouts text, problem text, event_at bigint,
+               unmatched bigint, unmatched_advice text)
 LANGUAGE sql STABLE AS $$
   SELECT f.leased_until > now(), f.sync_count,
          greatest(1000 * extract(epoch FROM now() - f.sync_began_at), 0)::bigint,
          (1000 * extract(epoch FROM f.synced_at))::bigint, f.listed, f.skipped, f.added, f.removed,
          f.drift_added, f.drift_removed, f.layouts, f.problem,
-         (1000 * extract(epoch FROM f.event_at))::bigint
+         (1000 * extract(epoch FROM f.event_at))::bigint, f.unmatched, f.unmatched_advice
   FROM artifact_bloom.feeds f JOIN artifact_bloom.catalogs c ON c.id = f.catalog_id
   WHERE c.name = catalog COLLATE "C"
 $$;
 
--- Takes the lease if it is free and no sync has ended since `seen_syncs`, or renews the caller's own.
--- The lease only saves work: replaces that overlap refuse one another anyway.
+-- Every server that has a feed calls this every few seconds.
+CREATE OR REPLACE FUNCTION artifact_bloom.note_feed_heartbeat(catalog text) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE artifact_bloom.feeds SET heartbeat_at = now()
+  WHERE catalog_id = (artifact_bloom.find_catalog(catalog)).id
+    AND coalesce(heartbeat_at < now() - interval '2 seconds', true)
+$$;
+
+-- Whether no server has this feed any longer. One of an earlier schema shows only by its syncs.
+CREATE OR REPLACE FUNCTION artifact_bloom.is_abandoned(f artifact_bloom.feeds) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+  SELECT f.leased_until < now() AND coalesce(CASE
+    WHEN f.heartbeat_at >= coalesce(f.leased_at, '-infinity') - interval '1 minute'
+      THEN f.heartbeat_at < now() - interval '15 seconds'
+    ELSE f.leased_at < now() - interval '1 day' END, false)
+$$;
+
+-- A row for each fed catalog, for the status of servers that do not feed it themselves.
+CREATE OR REPLACE FUNCTION artifact_bloom.feed_summaries()
+RETURNS TABLE (name text, synced_at bigint, problem text, is_abandoned boolean)
+LANGUAGE sql STABLE SET jit = off AS $$
+  SELECT c.name, (1000 * extract(epoch FROM f.synced_at))::bigint, f.problem,
+         artifact_bloom.is_abandoned(f)
+  FROM artifact_bloom.feeds f JOIN artifact_bloom.catalogs c ON c.id = f.catalog_id
+$$;
+
+-- Makes a fed catalog an ordinary one, with the digests that it has. A server that still has the feed
+-- would start it again at once, so that is refused. Returns false if the catalog had no feed.
+CREATE OR REPLACE FUNCTION artifact_bloom.end_feed(catalog text) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
+  f artifact_bloom.feeds;
+BEGIN
+  DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id RETURNING * INTO f;
+  IF NOT FOUND THEN RETURN false; END IF;
+  IF f.leased_until > now() OR f.heartbeat_at > now() - interval '6 seconds' THEN
+    RAISE 'a server had the feed of catalog % a moment ago; remove it from every server, and try again',
+      c.name USING ERRCODE = 'AB006';
+  ELSIF f.awaits_sync AND c.live_count > 0 THEN
+    RAISE 'catalog % holds only a part of its first sync; replace or drop it first', c.name
+      USING ERRCODE = 'AB004';
+  END IF;
+  PERFORM artifact_bloom.commit_durably(), pg_notify('artifact_bloom', c.name);
+  RETURN true;
+END $$;
+
+-- Takes the feed's sync lock if it is free and no sync has ended since `seen_syncs`, or renews the
+-- caller's own. The lock only saves work, since replaces that overlap refuse one another anyway.
+-- Its columns are named `lease`, but it has nothing to do with the leases of uploaders.
 CREATE OR REPLACE FUNCTION artifact_bloom.lease_feed(catalog text, holder bigint, seen_syncs bigint,
                                                      duration interval) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -42,21 +95,24 @@ BEGIN
   RETURN FOUND;
 END $$;
 
--- Ends the caller's lease after a sync that committed. What the first one changes is no drift.
+-- Frees the caller's sync lock after a sync that committed, and records its result. What the first
+-- sync changes does not count as drift.
 CREATE OR REPLACE FUNCTION artifact_bloom.record_sync(
   catalog text, holder bigint, listed bigint, skipped bigint, added bigint, removed bigint,
-  layouts text) RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  layouts text, unmatched bigint DEFAULT 0, unmatched_advice text DEFAULT '')
+RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   UPDATE artifact_bloom.feeds f
   SET lease_holder = NULL, leased_until = '-infinity', problem = '', sync_count = f.sync_count + 1,
       sync_began_at = f.leased_at, synced_at = now(), listed = record_sync.listed,
       skipped = record_sync.skipped, added = record_sync.added, removed = record_sync.removed,
       drift_added = f.drift_added + least(f.sync_count, 1) * record_sync.added,
       drift_removed = f.drift_removed + least(f.sync_count, 1) * record_sync.removed,
+      unmatched = record_sync.unmatched, unmatched_advice = record_sync.unmatched_advice,
       layouts = coalesce(nullif(record_sync.layouts, ''), f.layouts)
   WHERE f.catalog_id = (artifact_bloom.find_catalog(catalog)).id AND f.lease_holder = holder
 $$;
 
--- Ends the caller's lease after a sync that changed nothing. A NULL leaves the problem as it was.
+-- Frees the caller's sync lock after a sync that failed. A NULL cause leaves the problem as it was.
 CREATE OR REPLACE FUNCTION artifact_bloom.release_feed(catalog text, holder bigint, cause text)
 RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   UPDATE artifact_bloom.feeds
@@ -64,40 +120,43 @@ RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
   WHERE catalog_id = (artifact_bloom.find_catalog(catalog)).id AND lease_holder = holder
 $$;
 
--- Records what was seen in the store some time after the base. A write since then may have known
--- better, so where it left a digest otherwise, that digest is left alone and returned in `doubted`.
--- What agrees with the catalog is logged as a repeat, which makes an older look doubted in its turn.
+-- Records which blobs the store had and lacked when a server asked it, which was some time after
+-- the base. A write since the base may have known better (invariant 8). So where such a write has
+-- left a digest in the opposite state, the digest is left alone and returned in `doubted`, and the
+-- server asks the store again. An answer that agrees with the catalog is recorded as a no-op write,
+-- so an event that began earlier asks the store again too.
 CREATE OR REPLACE FUNCTION artifact_bloom.record_looks(
   catalog text, expected_id integer, base bigint, base_commit bytea, base_repeats bigint,
-  present bytea[], absent bytea[],
+  present bytea[], absent bytea[], expected_identity bytea DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT doubted bytea)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
-  doubts bytea[] := '{}';
+  conflicts bytea[] := '{}';
   is_replaced boolean;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_id),
+  PERFORM artifact_bloom.check_same(c, expected_id, expected_identity),
           artifact_bloom.confirm_version(c, base, base_commit);
   IF c.version > base OR c.repeat_count <> base_repeats THEN
     is_replaced := EXISTS (SELECT FROM artifact_bloom.repeats
                            WHERE catalog_id = c.id AND number > base_repeats AND digests IS NULL);
-    doubts := ARRAY(
+    conflicts := ARRAY(
       SELECT seen FROM (SELECT unnest(present), true UNION ALL SELECT unnest(absent), false)
-                       looks (seen, is_there)
+                       observed (seen, is_there)
       WHERE is_there <> coalesce((
         SELECT true FROM artifact_bloom.digests d WHERE d.digest = seen AND d.catalog_id = c.id
           AND d.removed_version = artifact_bloom.never()), false));
-    IF NOT is_replaced AND cardinality(doubts) > 0 THEN
-      doubts := ARRAY(SELECT DISTINCT written
+    IF NOT is_replaced AND cardinality(conflicts) > 0 THEN
+      conflicts := ARRAY(SELECT DISTINCT written
                       FROM artifact_bloom.written_since(c, base, base_repeats) written
-                      WHERE written = ANY (doubts));
+                      WHERE written = ANY (conflicts));
     END IF;
   END IF;
+  PERFORM artifact_bloom.set_origin('an event');
   SELECT * INTO version, commit_id, added, removed FROM artifact_bloom.update(
-    catalog, ARRAY(SELECT unnest(present) EXCEPT SELECT unnest(doubts)),
-    ARRAY(SELECT unnest(absent) EXCEPT SELECT unnest(doubts)));
-  SELECT string_agg(one, ''::bytea) INTO doubted FROM unnest(doubts) one;
+    catalog, ARRAY(SELECT unnest(present) EXCEPT SELECT unnest(conflicts)),
+    ARRAY(SELECT unnest(absent) EXCEPT SELECT unnest(conflicts)));
+  SELECT string_agg(one, ''::bytea) INTO doubted FROM unnest(conflicts) one;
   UPDATE artifact_bloom.feeds SET event_at = now() WHERE catalog_id = c.id;
 END $$;

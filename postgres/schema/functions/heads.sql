@@ -1,4 +1,4 @@
--- How an attached catalog stands to its table.
+-- Whether an attached catalog is filling, ready or dirty, and why.
 CREATE OR REPLACE FUNCTION artifact_bloom.mirror_state(
   a artifact_bloom.attachments, OUT state text, OUT journal_pending boolean, OUT dirty_reason text,
   OUT blocker text, OUT can_maintain boolean) LANGUAGE plpgsql STABLE AS $$
@@ -15,24 +15,27 @@ BEGIN
 END $$;
 
 -- The heads of the named catalogs, or of all. The columns from `state` to `skipped_rows` are NULL
--- for one that is not attached, and the last for one without a feed.
+-- for one that is not attached, and `awaits_sync` for one without a feed.
 CREATE OR REPLACE FUNCTION artifact_bloom.poll(program_schema integer, names text[])
 RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bigint,
                commit_id bytea, live_count bigint, added_total bigint, repeat_count bigint,
                state text, journal_pending boolean, dirty_reason text, blocker text,
                can_maintain boolean, attached_table text, digest_sql text, where_sql text,
-               seal_count bigint, skipped_rows bigint, awaits_sync boolean)
+               seal_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   is_attached boolean;
 BEGIN
   PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
   FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
-      repeat_count, is_attached, awaits_sync IN
+      repeat_count, is_attached, awaits_sync, identity IN
     SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
            c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
-           (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id)
-    FROM artifact_bloom.catalogs c WHERE names IS NULL OR c.name = ANY (names)
+           (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id), c.identity
+    -- Two branches, so that the one plan can find named catalogs by the index.
+    FROM (SELECT * FROM artifact_bloom.catalogs WHERE names IS NULL
+          UNION ALL
+          SELECT * FROM artifact_bloom.catalogs named WHERE named.name = ANY (names)) c
   LOOP
     -- Without a row, this sets what the catalog before left to NULL.
     IF is_attached OR state IS NOT NULL THEN
@@ -44,6 +47,37 @@ BEGIN
     END IF;
     RETURN NEXT;
   END LOOP;
+END $$;
+
+-- The commit ids of the heads, end to end. A server with many catalogs reads these at each poll, and
+-- then calls `poll` only for the catalogs whose last known commit id is missing. Attached catalogs,
+-- and those that await their first sync, are always missing.
+CREATE OR REPLACE FUNCTION artifact_bloom.summarize_heads(program_schema integer,
+                                                          OUT catalog_count bigint,
+                                                          OUT commit_ids bytea)
+LANGUAGE plpgsql STABLE SET jit = off AS $$
+BEGIN
+  PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
+  IF EXISTS (SELECT FROM artifact_bloom.attachments)
+     OR EXISTS (SELECT FROM artifact_bloom.feeds WHERE awaits_sync) THEN
+    SELECT count(*), string_agg(c.commit_id, ''::bytea) FILTER (
+             WHERE c.name NOT IN (SELECT catalog FROM artifact_bloom.attachments)
+               AND c.id NOT IN (SELECT catalog_id FROM artifact_bloom.feeds WHERE awaits_sync))
+    INTO catalog_count, commit_ids FROM artifact_bloom.catalogs c;
+  ELSE
+    SELECT count(*), string_agg(c.commit_id, ''::bytea) INTO catalog_count, commit_ids
+    FROM artifact_bloom.catalogs c;
+  END IF;
+END $$;
+
+-- The disk space of the schema's tables and indexes, in bytes. NULL while one of them is locked.
+CREATE OR REPLACE FUNCTION artifact_bloom.schema_size() RETURNS bigint
+LANGUAGE plpgsql STABLE SET lock_timeout = '10ms' AS $$
+BEGIN
+  RETURN (SELECT sum(pg_catalog.pg_total_relation_size(oid)) FROM pg_catalog.pg_class
+          WHERE relnamespace = 'artifact_bloom'::regnamespace AND relkind = 'r');
+EXCEPTION WHEN lock_not_available THEN
+  RETURN NULL;
 END $$;
 
 -- For programs of schema 1.

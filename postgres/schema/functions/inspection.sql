@@ -41,13 +41,14 @@ BEGIN
     WHERE attrelid = ANY (tree) AND attname = ANY (columns) AND attgenerated = 'v' LIMIT 1);
 END $$;
 
--- The fingerprint changes whenever the catalog may have ceased to equal the table without the
--- triggers' knowing. It is three hashes with spaces between: of the relations, of the columns in
--- use, and of the definitions in use.
+-- Makes a fingerprint of an attached table. It changes whenever the table may have changed in a way
+-- that the triggers cannot see. It is three hashes with spaces between: of the table and its
+-- partitions, of the columns in use, and of the functions and types in use.
 --
--- Each xmin shows a change that was undone again. A file node counts only where no trigger reports
--- TRUNCATE, so that a mere rewrite, like a new column, costs no reconcile. The journal's oid shows
--- a restore, after which its transaction ids mean nothing.
+-- It includes each definition's xmin, so that a change shows even if it was undone again. A table's
+-- file node counts only where no trigger reports TRUNCATE, so that a mere rewrite, as for a new
+-- column, costs no reconcile. The journal's oid shows a restore, after which its transaction ids
+-- mean nothing.
 CREATE OR REPLACE FUNCTION artifact_bloom.inspect_table(
   a artifact_bloom.attachments, OUT tree oid[], OUT fingerprint text, OUT blocker text)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off
@@ -78,11 +79,13 @@ BEGIN
   FROM unnest(ARRAY[concat('artifact_bloom.journal'::regclass::oid, ';', relations), concat(columns),
                     concat(a.dependency_names, artifact_bloom.definitions_stamp(a.dependency_names))]) part;
   blocker := CASE
-    WHEN tree = '{}' THEN format('table %I.%I does not exist; run attach again, or detach',
-                                 a.table_schema, a.table_name)
+    WHEN tree = '{}' THEN format(
+      'table %I.%I does not exist; run attach again, or ''artifact-bloom detach --catalog %s''',
+      a.table_schema, a.table_name, a.catalog)
     WHEN NOT is_watched OR a.member_sql IS NULL THEN format(
-      'a trigger on %I.%I is missing, disabled or not ENABLE ALWAYS; run attach again, or attach --repair',
-      a.table_schema, a.table_name)
+      'a trigger on %I.%I is missing, disabled or not ENABLE ALWAYS; '
+      'run attach again, or ''artifact-bloom attach --catalog %s --repair''',
+      a.table_schema, a.table_name, a.catalog)
     ELSE coalesce(artifact_bloom.unfit_reason(tree),
                   artifact_bloom.unseen_reason(tree, a.column_names)) END;
 END $$;

@@ -1,4 +1,8 @@
--- The journal rows that no seal has taken, found without visiting those that one has.
+-- The journal holds the changes to attached tables that no version has yet. A flush, which the
+-- names here call a seal, turns them into a version.
+--
+-- Gives the rows that no flush has taken, without visiting the dead rows that earlier flushes left
+-- in the index.
 CREATE OR REPLACE FUNCTION artifact_bloom.pending_journal(a artifact_bloom.attachments)
 RETURNS TABLE (place tid, delta bigint, digest bytea) LANGUAGE sql STABLE AS $$
   SELECT ctid, delta, digest FROM artifact_bloom.journal
@@ -72,7 +76,8 @@ BEGIN
             coalesce(bool_or(is_stranger), false) FROM net) journalled;
 END $$;
 
--- Turns the journal into at most one version. Does nothing while the catalog needs a reconcile.
+-- Flushes the journal, which makes at most one version. It does nothing while the catalog needs a
+-- reconcile.
 CREATE OR REPLACE FUNCTION artifact_bloom.seal(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -82,7 +87,7 @@ DECLARE
   applied record;
   reason text;
 BEGIN
-  -- The lock keeps a reconcile from ending between reading the journal and recording the seal.
+  -- The lock keeps a reconcile from ending between reading the journal and recording the flush.
   SELECT * INTO a FROM artifact_bloom.attachments WHERE catalog = name FOR NO KEY UPDATE;
   IF NOT FOUND OR NOT (a.awaits_seal OR artifact_bloom.has_journal(name))
      OR artifact_bloom.needs_reconcile(a, a.fingerprint) THEN
@@ -90,8 +95,9 @@ BEGIN
   END IF;
   BEGIN
     applied := artifact_bloom.apply_journal(c, a);
-    -- Looking afterwards covers the moment at which the journal was read. A stranger is a row from
-    -- a partition that came and went between two looks.
+    -- The table is inspected after the journal was read, so that a change to it up to that moment
+    -- is noticed. `has_stranger` says that a row came from a partition which was attached and
+    -- detached again between two inspections.
     seen := artifact_bloom.inspect_table(a);
     reason := coalesce(artifact_bloom.why_dirty(a, seen.fingerprint),
                        CASE WHEN applied.has_stranger THEN 'a partition came and went' END);
@@ -100,6 +106,7 @@ BEGIN
     PERFORM artifact_bloom.mark_dirty(name, reason);
     RETURN;
   END;
+  PERFORM artifact_bloom.set_origin('the attached table');
   PERFORM artifact_bloom.commit_version(c, applied.added, applied.removed);
   UPDATE artifact_bloom.attachments
   SET is_filled = true, awaits_seal = false, sources = seen.tree || 0::oid,

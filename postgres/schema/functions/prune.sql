@@ -14,7 +14,12 @@ BEGIN
   SELECT min(version) - 1 INTO kept FROM artifact_bloom.versions
   WHERE catalog_id = c.id AND version > oldest AND version <= oldest + budget
     AND created_at > cutoff;
-  kept := least(kept, c.version, oldest + budget);
+  -- A lease and a collector confirm the versions that they have seen, whatever the retention.
+  kept := least(kept, c.version, oldest + budget,
+                (SELECT min(oldest_version) FROM artifact_bloom.leases
+                 WHERE catalog_id = c.id AND ended_at IS NULL),
+                (SELECT began_version FROM artifact_bloom.collector_runs
+                 WHERE catalog_id = c.id AND phase <> 'ended' AND exclusive_until > clock_timestamp()));
   -- An import that is being applied reads the history; see commit_import.
   IF oldest IS NULL OR (kept > oldest AND NOT pg_try_advisory_xact_lock(1094862386, c.id)) THEN
     RETURN budget;
@@ -27,6 +32,17 @@ BEGIN
       AND removed_version < artifact_bloom.never() LIMIT budget));
   GET DIAGNOSTICS deleted = ROW_COUNT;
   budget := budget - deleted;
+
+  -- The oldest numbers go first, and each goes whole, so the smallest that is left shows how far
+  -- back the record is complete.
+  IF c.last_deletion > 0 THEN
+    DELETE FROM artifact_bloom.deletions WHERE catalog_id = c.id AND number > 0 AND number <= (
+      SELECT max(number) FILTER (WHERE finished_at <= cutoff) FROM (
+        SELECT number, finished_at FROM artifact_bloom.deletions
+        WHERE catalog_id = c.id AND number > 0 ORDER BY number LIMIT budget) first_ones);
+    GET DIAGNOSTICS deleted = ROW_COUNT;
+    budget := greatest(budget - deleted, 0);
+  END IF;
 
   -- By number, so that a write's rows go together.
   DELETE FROM artifact_bloom.repeats WHERE catalog_id = c.id AND number <= (
@@ -47,7 +63,9 @@ DECLARE
   deleted bigint;
 BEGIN
   FOR part IN SELECT * FROM (VALUES ('digests', 'added_version > 0', 1), ('versions', 'true', 1),
-                                    ('repeats', 'true', repeat_weight), ('row_counts', 'true', 1))
+                                    ('repeats', 'true', repeat_weight), ('row_counts', 'true', 1),
+                                    ('garbage', 'true', 1), ('deletions', 'number > 0', 1),
+                                    ('collector_runs', 'true', 1))
                             parts (name, indexed, weight) LOOP
     EXECUTE format('DELETE FROM artifact_bloom.%1$I WHERE ctid = ANY (ARRAY('
                    'SELECT ctid FROM artifact_bloom.%1$I WHERE catalog_id = $1 AND %2$s LIMIT $2))',
@@ -58,6 +76,30 @@ BEGIN
   END LOOP;
   DELETE FROM artifact_bloom.dropped_catalogs WHERE id = dropped;
   RETURN budget;
+END $$;
+
+-- Forgets write ids and ended leases after an hour, and what ended runs of collectors left behind.
+-- Deletes at most `budget` rows of each table, and returns whether any had that many.
+CREATE OR REPLACE FUNCTION artifact_bloom.prune_short_lived(budget bigint) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+  cutoff timestamptz := clock_timestamp() - interval '1 hour';
+  outcome_count bigint;
+  lease_count bigint;
+BEGIN
+  DELETE FROM artifact_bloom.write_outcomes WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM artifact_bloom.write_outcomes WHERE created_at < cutoff LIMIT budget));
+  GET DIAGNOSTICS outcome_count = ROW_COUNT;
+  DELETE FROM artifact_bloom.leases WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM artifact_bloom.leases WHERE ended_at < cutoff LIMIT budget));
+  GET DIAGNOSTICS lease_count = ROW_COUNT;
+  DELETE FROM artifact_bloom.collector_listings
+  WHERE run_id NOT IN (SELECT run_id FROM artifact_bloom.collector_runs WHERE phase <> 'ended');
+  DELETE FROM artifact_bloom.collector_batches
+  WHERE run_id NOT IN (SELECT run_id FROM artifact_bloom.collector_runs WHERE phase <> 'ended');
+  -- Last, since a late renewal or close of these leases waits for this transaction.
+  PERFORM artifact_bloom.expire_leases(NULL);
+  RETURN budget IN (outcome_count, lease_count);
 END $$;
 
 -- Does a bounded amount of pruning, and returns whether there is more.
@@ -72,7 +114,14 @@ DECLARE
 BEGIN
   IF NOT pg_try_advisory_xact_lock(1094862385, 0) THEN RETURN false; END IF;
   PERFORM artifact_bloom.check_restored();
-  FOR c IN SELECT * FROM artifact_bloom.catalogs LOOP
+  -- Thousands of catalogs may be idle, so only those with something to forget are visited.
+  FOR c IN SELECT * FROM artifact_bloom.catalogs k
+    WHERE k.last_deletion > 0
+       OR (SELECT min(version) FROM artifact_bloom.versions WHERE catalog_id = k.id) < k.version
+       OR (SELECT min(number) FROM artifact_bloom.repeats WHERE catalog_id = k.id) IS NOT NULL
+       OR (SELECT min(removed_version) FROM artifact_bloom.digests
+           WHERE catalog_id = k.id AND removed_version < artifact_bloom.never()) IS NOT NULL
+  LOOP
     budget := artifact_bloom.prune_catalog(c, cutoff, budget);
     IF budget = 0 THEN RETURN true; END IF;
   END LOOP;
@@ -86,5 +135,7 @@ BEGIN
   DELETE FROM artifact_bloom.import_chunks WHERE import_id IN (
     SELECT import_id FROM artifact_bloom.import_chunks GROUP BY import_id
     HAVING max(staged_at) < clock_timestamp() - interval '24 hours');
-  RETURN false;
+  DELETE FROM artifact_bloom.drops WHERE dropped_at < least(cutoff, now() - interval '30 days');
+  DELETE FROM artifact_bloom.import_parts WHERE planned_at < clock_timestamp() - interval '7 days';
+  RETURN artifact_bloom.prune_short_lived(budget);
 END $$;

@@ -1,4 +1,5 @@
--- Every function here is STABLE, so all of its statements see the caller's one snapshot.
+-- Every function here is STABLE, so all of its statements see the database as it was at one moment.
+-- That is what lets a lookup confirm a version and read it together (invariant 5).
 
 CREATE OR REPLACE FUNCTION artifact_bloom.check_schema(program_schema integer) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
@@ -64,8 +65,9 @@ BEGIN
   RETURN actual;
 END $$;
 
--- Which of `asked` are live at read_version, or else at the head; `present` holds them end to end.
--- All is NULL if the anchor is missing, which is ordinary on a replica.
+-- Which of `asked` are live at `read_version`, or else at the head. `present` holds them end to
+-- end. The anchor is the head of the server's snapshot. If the database lacks it, as a replica that
+-- is behind does, all results are NULL.
 CREATE OR REPLACE FUNCTION artifact_bloom.lookup(
   catalog text, anchor_version bigint, anchor_commit bytea, read_version bigint,
   named_version bigint, named_commit bytea, asked bytea[],
@@ -157,6 +159,22 @@ BEGIN
   SELECT f.version, f.commit_id, f.live_count, f.added_total, f.added || f.fleeting
   INTO version, commit_id, live_count, added_total, added
   FROM artifact_bloom.follow(catalog, since_version, since_commit, NULL, NULL, most, 0) f;
+END $$;
+
+-- A catalog's head and all of its digests, end to end, unless it has more than `most`. Then there is
+-- no row. This saves a server with thousands of small catalogs the round trips of their scans.
+CREATE OR REPLACE FUNCTION artifact_bloom.read_small_catalog(catalog text, most bigint)
+RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, digests bytea)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+BEGIN
+  IF c.live_count > most THEN RETURN; END IF;
+  -- The limit matters only if the rows disagree with the count, which the server then notices.
+  RETURN QUERY SELECT c.version, artifact_bloom.confirm_version(c, c.version, NULL), c.live_count,
+                      string_agg(live.digest, ''::bytea)
+  FROM (SELECT * FROM artifact_bloom.scan_index(c.id) LIMIT 10 * most) live (digest);
 END $$;
 
 -- What a scan needs to know. A catalog with a small share of the table is read by index.

@@ -13,9 +13,10 @@ BEGIN
   RETURN true;
 END $$;
 
--- One statement, so one snapshot: journals table - (catalog + journal), and clears the dirty
--- markers that this accounts for. A seal meanwhile moves rows from journal to catalog, which
--- leaves the sum alone.
+-- Writes the difference between the table and what the catalog and the journal have together into
+-- the journal, and clears the dirty markers that this accounts for. It is one statement, so it sees
+-- one moment. A flush meanwhile only moves rows from the journal to the catalog, which leaves their
+-- sum alone.
 CREATE OR REPLACE FUNCTION artifact_bloom.comparison_sql(a artifact_bloom.attachments, digest_sql text)
 RETURNS text LANGUAGE sql STABLE AS $$
   SELECT format($sql$
@@ -155,7 +156,7 @@ BEGIN
   UPDATE artifact_bloom.attachments
   SET fingerprint = compared.fingerprint, sources = compared.sources,
       dependency_names = artifact_bloom.dependencies_now(a), awaits_seal = awaits_seal OR was_dirty,
-      -- After a restore, the next seal must look at every journal row.
+      -- After a restore, the next flush must read every journal row.
       sealed_below = CASE WHEN was_dirty THEN '0' ELSE sealed_below END
   WHERE catalog = name;
 END $$;

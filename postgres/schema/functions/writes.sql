@@ -2,8 +2,9 @@ CREATE OR REPLACE FUNCTION artifact_bloom.new_commit_id() RETURNS bytea LANGUAGE
   SELECT uuid_send(gen_random_uuid())
 $$;
 
--- Above READ COMMITTED this fails with 40001 if another writer got there since the caller's
--- snapshot, so a holder of the lock always sees the whole catalog.
+-- Takes the catalog's lock, which every writer holds from choosing a version until its commit
+-- (invariant 1). Above READ COMMITTED, this fails with 40001 if another writer has committed since
+-- the caller's transaction began. So a holder of the lock always sees the whole catalog.
 CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -12,9 +13,17 @@ BEGIN
   SELECT * INTO c FROM artifact_bloom.catalogs WHERE id = c.id FOR NO KEY UPDATE;
   -- It was dropped while this waited.
   IF NOT FOUND THEN RETURN artifact_bloom.lock_catalog(catalog); END IF;
-  -- Nobody waits for this one. Unlike a row lock, it shows its holder in pg_locks.
+  -- This shared lock blocks nobody. It only shows the holder in pg_locks, which a row lock does
+  -- not.
   PERFORM pg_advisory_xact_lock_shared(1094862387, c.id);
   RETURN c;
+END $$;
+
+-- For a server, which decides what to write once it has the lock.
+CREATE OR REPLACE FUNCTION artifact_bloom.hold_catalog(catalog text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM artifact_bloom.lock_catalog(catalog);
 END $$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.check_not_attached(name text) RETURNS void LANGUAGE plpgsql AS $$
@@ -43,15 +52,23 @@ BEGIN
   RETURN c;
 END $$;
 
--- Records heads that follow one another as versions, and the last as the catalog's.
-CREATE OR REPLACE FUNCTION artifact_bloom.commit_heads(heads artifact_bloom.catalogs[]) RETURNS void
+-- Records heads that follow one another as versions, and the last as the catalog's. `turns` says
+-- which of the transaction's updates made each; see current_origin.
+CREATE OR REPLACE FUNCTION artifact_bloom.commit_heads(heads artifact_bloom.catalogs[],
+                                                       turns integer[] DEFAULT '{1}') RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   c artifact_bloom.catalogs := heads[cardinality(heads)];
   durability text := artifact_bloom.commit_durably();
 BEGIN
+  -- Every way to add a digest ends here, so every add cancels a retirement.
+  IF c.retired_count > 0 THEN
+    PERFORM artifact_bloom.cancel_retirements(c, c.version - cardinality(heads));
+  END IF;
   INSERT INTO artifact_bloom.versions
-  SELECT id, version, commit_id, live_count, added_total FROM unnest(heads);
+  SELECT id, version, commit_id, live_count, added_total, clock_timestamp(),
+         artifact_bloom.current_origin(turns[version - (c.version - cardinality(heads))])
+  FROM unnest(heads);
   UPDATE artifact_bloom.catalogs
   SET version = c.version, commit_id = c.commit_id, live_count = c.live_count,
       added_total = c.added_total
@@ -72,7 +89,8 @@ BEGIN
   RETURN c;
 END $$;
 
--- The number for this transaction's rows in `repeats`.
+-- Counts a no-op write, and returns the number for this transaction's rows in `repeats`. That table
+-- records the writes which named a digest without changing it.
 CREATE OR REPLACE FUNCTION artifact_bloom.count_repeat(c artifact_bloom.catalogs) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -82,7 +100,8 @@ BEGIN
   RETURN c.repeat_count + 1;
 END $$;
 
--- Adds, at the next version, those of `fresh` that are not live.
+-- Inserts those of `fresh` that are not live, as added by the next version. Returns how many there
+-- were.
 CREATE OR REPLACE FUNCTION artifact_bloom.add_rows(c artifact_bloom.catalogs, fresh bytea[])
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -94,7 +113,8 @@ BEGIN
   RETURN added;
 END $$;
 
--- Removes, at the next version, those of `doomed` that were added by version `added_by`.
+-- Marks those of `doomed` that were added by version `added_by` or earlier as removed by the next
+-- version. Returns how many there were.
 CREATE OR REPLACE FUNCTION artifact_bloom.remove_rows(c artifact_bloom.catalogs, doomed bytea[],
                                            added_by bigint) RETURNS bigint
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off
@@ -145,9 +165,12 @@ END $$;
 
 -- Applies updates one after another, each as a version of its own if it changes anything. `digests`
 -- holds each one's additions and then its removals, and `sizes` the lengths of those parts.
--- Returns the head that it found, and then the head after each update.
+-- `is_leased` marks the updates that write_group has screened already. Returns the head that it
+-- found, and then the head after each update.
 CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[],
-                                                       expected_id integer DEFAULT NULL)
+                                                       expected_id integer DEFAULT NULL,
+                                                       expected_identity bytea DEFAULT NULL,
+                                                       is_leased boolean[] DEFAULT NULL)
 RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
@@ -155,6 +178,7 @@ DECLARE
   first artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
   c artifact_bloom.catalogs := first;
   heads artifact_bloom.catalogs[] := '{}';
+  turns integer[] := '{}';
   repeated bytea[] := '{}';
   done integer := 0;
   middle integer;
@@ -163,12 +187,19 @@ DECLARE
   removed bigint;
   has_rows boolean;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_id), artifact_bloom.check_not_attached(catalog);
+  PERFORM artifact_bloom.check_same(c, expected_id, expected_identity),
+          artifact_bloom.check_not_attached(catalog);
   has_rows := cardinality(sizes) > 2 AND artifact_bloom.add_group_rows(c, digests, sizes);
   FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
     IF part > 0 THEN
       middle := done + sizes[part - 1];
       last := middle + sizes[part];
+      IF c.claimed_count + c.last_deletion > 0 AND middle > done AND is_leased[part / 2] IS NOT TRUE THEN
+        PERFORM artifact_bloom.check_plain_add(c, digests[done + 1:middle]);
+      END IF;
+      IF c.retired_count > 0 AND last > middle THEN
+        PERFORM artifact_bloom.forbid_revival(c, digests[middle + 1:last]);
+      END IF;
       added := CASE WHEN middle = done OR has_rows THEN middle - done
                     ELSE artifact_bloom.add_rows(c, digests[done + 1:middle]) END;
       removed := CASE WHEN last = middle THEN 0
@@ -177,6 +208,7 @@ BEGIN
       IF added + removed > 0 THEN
         c := artifact_bloom.next_head(c, added, removed);
         heads[cardinality(heads) + 1] := c;
+        turns[cardinality(heads)] := part / 2;
       END IF;
       done := last;
     END IF;
@@ -190,7 +222,7 @@ BEGIN
     INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
     VALUES (c.id, artifact_bloom.count_repeat(c), first.version, repeated);
   END IF;
-  IF cardinality(heads) > 0 THEN PERFORM artifact_bloom.commit_heads(heads); END IF;
+  IF cardinality(heads) > 0 THEN PERFORM artifact_bloom.commit_heads(heads, turns); END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.update(

@@ -264,3 +264,93 @@ tests:
             exp_annotations:
               summary: A sync found uploads that no event had announced.
               runbook_url: docs/runbook.md#artifactbloomeventslost
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_lease_oldest_age_seconds{catalog="good"}', values: 600x60}
+      - {series: 'artifact_bloom_lease_oldest_age_seconds{catalog="bad"}', values: 21000+60x60}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ArtifactBloomLeaseOld}
+      - eval_time: 20m
+        alertname: ArtifactBloomLeaseOld
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A lease has been open for hours, and no collection can finish meanwhile.
+              runbook_url: docs/runbook.md#artifactbloomleaseold
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_collection_claimed_digests{catalog="good"}', values: 9x60}
+      - {series: 'artifact_bloom_collection_running{catalog="good"}', values: 1x60}
+      - {series: 'artifact_bloom_collection_claimed_digests{catalog="bad"}', values: 9x60}
+      - {series: 'artifact_bloom_collection_running{catalog="bad"}', values: 0x60}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomClaimsStuck}
+      - eval_time: 10m
+        alertname: ArtifactBloomClaimsStuck
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: A collector left digests claimed, and uploads of them fail.
+              runbook_url: docs/runbook.md#artifactbloomclaimsstuck
+
+  - interval: 4m
+    input_series:
+      - {series: 'artifact_bloom_collection_retired_digests{catalog="good"}', values: 9x420}
+      - {series: 'artifact_bloom_collection_running{catalog="good"}', values: 0x300 1 0x118}
+      - {series: 'artifact_bloom_collection_retired_digests{catalog="bad"}', values: 9x420}
+      - {series: 'artifact_bloom_collection_running{catalog="bad"}', values: 0x420}
+    alert_rule_test:
+      - {eval_time: 25h, alertname: ArtifactBloomCollectionUnfinished}
+      - eval_time: 27h
+        alertname: ArtifactBloomCollectionUnfinished
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: Digests were retired over a day ago, and no collector has run since.
+              runbook_url: docs/runbook.md#artifactbloomcollectionunfinished
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_event_refused_count_total{catalog="good"}', values: 3x30}
+      - {series: 'artifact_bloom_event_refused_count_total{catalog="bad"}', values: 0x5 1x25}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomEventsRefused}
+      - eval_time: 10m
+        alertname: ArtifactBloomEventsRefused
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A store's events are refused because of their token.
+              runbook_url: docs/runbook.md#artifactbloomeventsrefused
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_sync_abandoned{catalog="good"}', values: 1 0x29}
+      - {series: 'artifact_bloom_sync_abandoned{catalog="bad"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomFeedAbandoned}
+      - eval_time: 10m
+        alertname: ArtifactBloomFeedAbandoned
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: No server syncs a fed catalog any longer.
+              runbook_url: docs/runbook.md#artifactbloomfeedabandoned
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_catalogs_with_problem{instance="few"}', values: 1x30}
+      - {series: 'artifact_bloom_catalogs_omitted{instance="few"}', values: 0x30}
+      - {series: 'artifact_bloom_catalogs_with_problem{instance="many"}', values: 1x30}
+      - {series: 'artifact_bloom_catalogs_omitted{instance="many"}', values: 9x30}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomCatalogProblems}
+      - eval_time: 10m
+        alertname: ArtifactBloomCatalogProblems
+        exp_alerts:
+          - exp_labels: {instance: many, severity: warning}
+            exp_annotations:
+              summary: Some catalogs have a problem, and not all catalogs have metrics of their own.
+              runbook_url: docs/runbook.md#artifactbloomcatalogproblems

@@ -1,0 +1,63 @@
+#include "postgres/lease_store.h"
+
+namespace artifact_bloom {
+namespace {
+
+LeaseGrant GrantFromRow(const Row& row) {
+  return {row.Id("identity"), row.Number("stamp"), row.Milliseconds("expires_in_ms")};
+}
+
+}  // namespace
+
+StatusOr<LeaseGrant> PostgresLeaseStore::Open(const NewLease& lease, const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Run(Transaction::At(Timeouts::kShort, caller),
+                "SELECT * FROM artifact_bloom.open_lease($1, $2, $3, $4, $5)",
+                {lease.name.catalog, lease.name.id, lease.holder, lease.ttl, lease.longest_life}));
+  return GrantFromRow(rows[0]);
+}
+
+StatusOr<LeaseGrant> PostgresLeaseStore::Renew(const LeaseName& lease, const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows, pool_.Run(Transaction::At(Timeouts::kShort, caller),
+                                                 "SELECT * FROM artifact_bloom.renew_lease($1, $2)",
+                                                 {lease.catalog, lease.id}));
+  return GrantFromRow(rows[0]);
+}
+
+Status PostgresLeaseStore::Close(const LeaseName& lease, const Revision& seen,
+                                 const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Run(Transaction::At(Timeouts::kShort, caller),
+                                "SELECT artifact_bloom.close_lease($1, $2, $3, $4) AS cause",
+                                {lease.catalog, lease.id, seen.version, seen.commit_id}));
+  return rows[0].IsNull("cause") ? OkStatus() : LeaseLost(rows[0].Bytes("cause"));
+}
+
+StatusOr<uint64_t> PostgresLeaseStore::Revoke(const std::string& catalog,
+                                              const std::optional<RandomId>& id,
+                                              const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
+                "SELECT artifact_bloom.revoke_leases($1, $2) AS revoked", {catalog, id}));
+  return rows[0].Number("revoked");
+}
+
+StatusOr<OpenLeases> PostgresLeaseStore::List(const std::string& catalog,
+                                              const CallLimits& caller) {
+  constexpr uint64_t kMostListed = 10'000;
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Read(Lane::kRead, "SELECT * FROM artifact_bloom.list_leases($1, $2)",
+                                 {catalog, kMostListed}, {pool_.timeout(), caller}));
+  OpenLeases leases;
+  for (int i = 0; i < rows.size(); ++i) {
+    const Row row = rows[i];
+    leases.oldest.push_back({row.Id("lease_id"), std::string(row.Bytes("holder")),
+                             row.Milliseconds("age_ms"), row.Milliseconds("expires_in_ms")});
+    leases.count = row.Number("open_count");
+  }
+  return leases;
+}
+
+}  // namespace artifact_bloom

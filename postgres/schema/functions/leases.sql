@@ -1,0 +1,187 @@
+-- Leases. None of these functions takes the catalog's lock. docs/collection.md numbers the rules.
+
+-- Fails with AB009 unless the catalog has the newest version that the caller has seen. Otherwise a
+-- restore or a failover has lost commits that the caller relies on.
+CREATE OR REPLACE FUNCTION artifact_bloom.confirm_seen(c artifact_bloom.catalogs, seen_version bigint,
+                                                       seen_commit bytea) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM artifact_bloom.versions WHERE catalog_id = c.id
+                   AND version = seen_version AND commit_id = seen_commit) THEN
+    RAISE 'catalog % no longer has version % with the commit id that you saw, as after a restore or a failover; start again',
+      c.name, seen_version USING ERRCODE = 'AB009';
+  END IF;
+END $$;
+
+-- Why a lease no longer protects anything, or NULL if it is open. `l` is all NULL if it has no row.
+CREATE OR REPLACE FUNCTION artifact_bloom.why_lost(c artifact_bloom.catalogs, l artifact_bloom.leases)
+RETURNS text LANGUAGE sql AS $$
+  SELECT CASE
+    WHEN l.state IS NULL THEN format(
+      'catalog %s has no such lease: it ended long ago, or the catalog was restored or made anew', c.name)
+    WHEN l.state = 'closed' THEN 'the lease is closed'
+    WHEN l.state = 'revoked' THEN 'the lease was revoked'
+    WHEN l.state = 'expired' OR l.expires_at <= clock_timestamp() THEN
+      CASE WHEN l.expires_at < l.ends_by THEN 'the lease was revoked, since it was not renewed in time'
+           ELSE 'the lease was revoked, since it reached the server''s --max-lease-life' END
+    ELSE artifact_bloom.why_not_collectable(c) END
+$$;
+
+CREATE OR REPLACE FUNCTION artifact_bloom.check_lease_open(c artifact_bloom.catalogs,
+                                                           l artifact_bloom.leases)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  cause text := artifact_bloom.why_lost(c, l);
+BEGIN
+  IF cause IS NOT NULL THEN
+    RAISE '%; open another, and check and upload again', cause USING ERRCODE = 'AB009';
+  END IF;
+END $$;
+
+-- Rule 8: a collector passes over an expired lease only by committing its revocation, so that a
+-- renewal or a close at the same moment either comes first or fails. A NULL id is every catalog.
+CREATE OR REPLACE FUNCTION artifact_bloom.expire_leases(of_catalog integer) RETURNS void
+LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
+  -- A row that is locked is being renewed or ended. It stays open for now.
+  UPDATE artifact_bloom.leases SET state = 'expired', ended_at = clock_timestamp()
+  WHERE (catalog_id, lease_id) IN (
+    SELECT catalog_id, lease_id FROM artifact_bloom.leases
+    WHERE (of_catalog IS NULL OR catalog_id = of_catalog) AND ended_at IS NULL
+      AND expires_at <= clock_timestamp() FOR UPDATE SKIP LOCKED)
+$$;
+
+-- Opens a lease, unless it is open already. Rule 1: the caller reads the lease's version only after
+-- this has committed, so a collector either sees the row or has retired before that version.
+CREATE OR REPLACE FUNCTION artifact_bloom.open_lease(
+  catalog text, id bytea, holder text, ttl interval, longest_life interval,
+  OUT identity bytea, OUT stamp bigint, OUT expires_in_ms bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  refusal text := artifact_bloom.why_not_collectable(c);
+  opened_at timestamptz := clock_timestamp();
+  l artifact_bloom.leases;
+BEGIN
+  IF refusal IS NOT NULL THEN RAISE '%', refusal USING ERRCODE = 'AB004'; END IF;
+  PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  INSERT INTO artifact_bloom.leases
+  VALUES (c.id, id, 'open', holder, c.last_retirement, c.version, ttl, opened_at,
+          opened_at + least(ttl, longest_life), opened_at + longest_life)
+  ON CONFLICT DO NOTHING;
+  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id;
+  PERFORM artifact_bloom.check_lease_open(c, l);
+  identity := c.identity;
+  stamp := c.last_deletion;
+  expires_in_ms := greatest(1000 * extract(epoch FROM l.expires_at - clock_timestamp()), 0);
+END $$;
+
+CREATE OR REPLACE FUNCTION artifact_bloom.renew_lease(
+  catalog text, id bytea, OUT identity bytea, OUT stamp bigint, OUT expires_in_ms bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  l artifact_bloom.leases;
+BEGIN
+  PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id FOR UPDATE;
+  PERFORM artifact_bloom.check_lease_open(c, l);
+  UPDATE artifact_bloom.leases SET expires_at = least(clock_timestamp() + ttl, ends_by)
+  WHERE catalog_id = c.id AND lease_id = id RETURNING * INTO l;
+  identity := c.identity;
+  stamp := c.last_deletion;
+  expires_in_ms := greatest(1000 * extract(epoch FROM l.expires_at - clock_timestamp()), 0);
+END $$;
+
+-- Ends a lease. Returns NULL if it held to the end, also when that is asked again, and otherwise
+-- why not. It raises no error for that, since the lease must end either way.
+CREATE OR REPLACE FUNCTION artifact_bloom.close_lease(catalog text, id bytea, seen_version bigint,
+                                                      seen_commit bytea) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  l artifact_bloom.leases;
+  cause text;
+BEGIN
+  PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id FOR UPDATE;
+  IF l.state = 'closed' THEN RETURN NULL; END IF;
+  cause := artifact_bloom.why_lost(c, l);
+  IF cause IS NULL THEN
+    BEGIN
+      PERFORM artifact_bloom.confirm_seen(c, seen_version, seen_commit);
+    EXCEPTION WHEN SQLSTATE 'AB009' THEN
+      cause := SQLERRM;
+    END;
+  END IF;
+  UPDATE artifact_bloom.leases
+  SET ended_at = clock_timestamp(),
+      state = CASE WHEN cause IS NULL THEN 'closed'
+                   WHEN expires_at <= clock_timestamp() THEN 'expired' ELSE 'revoked' END
+  WHERE catalog_id = c.id AND lease_id = id AND ended_at IS NULL;
+  RETURN cause;
+END $$;
+
+-- Revokes one lease, or with a NULL id all of them and the collector's run. Returns how many leases
+-- were open.
+CREATE OR REPLACE FUNCTION artifact_bloom.revoke_leases(catalog text, id bytea) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  revoked bigint;
+BEGIN
+  PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  IF id IS NULL THEN
+    -- `exclusive_until` stays, since the collector goes on deleting until its deadline.
+    UPDATE artifact_bloom.collector_runs SET phase = 'ended' WHERE catalog_id = c.id;
+  ELSIF NOT EXISTS (SELECT FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id) THEN
+    RAISE 'catalog % has no lease %; see ''artifact-bloom lease list --catalog %''',
+      c.name, encode(id, 'hex'), c.name USING ERRCODE = 'AB001';
+  END IF;
+  UPDATE artifact_bloom.leases SET state = 'revoked', ended_at = clock_timestamp()
+  WHERE catalog_id = c.id AND (id IS NULL OR lease_id = id) AND ended_at IS NULL;
+  GET DIAGNOSTICS revoked = ROW_COUNT;
+  RETURN revoked;
+END $$;
+
+-- The oldest open leases.
+CREATE OR REPLACE FUNCTION artifact_bloom.list_leases(catalog text, most integer)
+RETURNS TABLE (lease_id bytea, holder text, age_ms bigint, expires_in_ms bigint, open_count bigint)
+LANGUAGE sql STABLE AS $$
+  SELECT l.lease_id, l.holder, greatest(1000 * extract(epoch FROM now() - l.opened_at), 0)::bigint,
+         (1000 * extract(epoch FROM l.expires_at - now()))::bigint, count(*) OVER ()
+  FROM artifact_bloom.leases l, artifact_bloom.find_catalog(catalog) c
+  WHERE l.catalog_id = c.id AND l.ended_at IS NULL AND l.expires_at > now()
+  ORDER BY l.opened_at LIMIT most
+$$;
+
+-- Under the catalog's lock: splits an add under a lease into the digests that may go in, those that
+-- are claimed, and those whose blobs must be put again. The last two are end to end.
+CREATE OR REPLACE FUNCTION artifact_bloom.screen_leased_add(
+  c artifact_bloom.catalogs, id bytea, stamp bigint, seen_version bigint, seen_commit bytea,
+  asked bytea[], OUT accepted bytea[], OUT claimed bytea, OUT put_again bytea)
+LANGUAGE plpgsql SET jit = off AS $$
+DECLARE
+  l artifact_bloom.leases;
+  blocked bytea[];
+BEGIN
+  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id;
+  PERFORM artifact_bloom.check_lease_open(c, l);
+  PERFORM artifact_bloom.confirm_seen(c, seen_version, seen_commit);
+  accepted := asked;
+  IF stamp = c.last_deletion AND c.claimed_count = 0 THEN RETURN; END IF;
+
+  SELECT array_agg(digest), string_agg(digest, ''::bytea) FILTER (WHERE is_claimed),
+         string_agg(digest, ''::bytea) FILTER (WHERE NOT is_claimed)
+  INTO blocked, claimed, put_again FROM artifact_bloom.blocked_additions(c, asked, stamp);
+  -- Afterwards, since pruning may be under way. A stamp from before the oldest deletion on record
+  -- proves nothing, and neither does one from a history that was lost.
+  IF stamp > c.last_deletion OR stamp < coalesce(
+       (SELECT min(number) - 1 FROM artifact_bloom.deletions WHERE catalog_id = c.id AND number > 0),
+       c.last_deletion) THEN
+    accepted := '{}';
+    claimed := NULL;
+    put_again := (SELECT string_agg(DISTINCT one, ''::bytea) FROM unnest(asked) one);
+  ELSIF blocked IS NOT NULL THEN
+    accepted := ARRAY(SELECT unnest(asked) EXCEPT SELECT unnest(blocked));
+  END IF;
+END $$;

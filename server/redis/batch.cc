@@ -1,0 +1,118 @@
+#include "server/redis/batch.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace artifact_bloom {
+
+uint64_t Batch::bytes() const {
+  // A digest is copied on its way to the database, and a text key is a vector of strings.
+  constexpr uint64_t kBytesPerItem = 128;
+  return ((item_count() + members_.size()) * kBytesPerItem) + key_bytes_;
+}
+
+bool Batch::IsLike(const SetCommand& command, const RedisKey& key) const {
+  return empty() ||
+         (CanServe(command, key) && (is_write() || key.consistency.mode == consistency_.mode));
+}
+
+bool Batch::CanServe(const SetCommand& command, const RedisKey& key) const {
+  if (empty()) return true;
+  if (key.catalog != catalog_ || command.is_write() != is_write()) return false;
+  return is_write() || (key.consistency.NamesVersion() == consistency_.NamesVersion() &&
+                        key.consistency.version == consistency_.version);
+}
+
+Status Batch::Add(const SetCommand& command, const RedisKey& key, Words items) {
+  if (item_count() + items.size() > kMaxBatchSize || members_.size() == kMaxBatchSize)
+    return BatchIsTooLarge();
+  const size_t first = key.has_text_keys ? key_count_ : digest_count_;
+  AB_RETURN_IF_ERROR(key.has_text_keys ? AddTextKeys(items) : AddDigests(items));
+  if (empty()) catalog_ = key.catalog;
+  if (empty() || key.consistency.mode == Consistency::Mode::kLatest) consistency_ = key.consistency;
+  members_.emplace_back(&command, key.has_text_keys, first, items.size());
+  return OkStatus();
+}
+
+Status Batch::AddDigests(Words items) {
+  const size_t start = packed_.size();
+  packed_.resize(start + (items.size() * Digest::kSize));
+  char* next = &packed_[start];
+  for (const std::string_view item : items) {
+    if (item.size() == Digest::kSize) {
+      std::memcpy(next, item.data(), Digest::kSize);
+    } else if (const StatusOr<Digest> digest = ParseDigestText(item); digest.ok()) {
+      std::memcpy(next, digest->bytes.data(), Digest::kSize);
+    } else {
+      packed_.resize(start);
+      return InvalidArgument(digest.status(), "; for items of any text, put :keys after the key");
+    }
+    next += Digest::kSize;
+  }
+  digest_count_ += items.size();
+  return OkStatus();
+}
+
+Status Batch::AddTextKeys(Words items) {
+  if (const auto bad = std::ranges::find_if_not(items, IsValidUtf8); bad != items.end())
+    return InvalidArgument("invalid key: ", Quoted(*bad), " is not valid UTF-8");
+  for (const std::string_view item : items) {
+    text_keys_.emplace_back().emplace_back(item);
+    key_bytes_ += item.size();
+  }
+  key_count_ += items.size();
+  return OkStatus();
+}
+
+StatusOr<Subjects> Batch::TakeSubjects() {
+  return Subjects::FromPackedAndKeys(std::exchange(packed_, {}), std::exchange(text_keys_, {}));
+}
+
+StatusOr<ExistsQuery> Batch::TakeQuery() {
+  AB_ASSIGN_OR_RETURN(Subjects subjects, TakeSubjects());
+  const auto counts = [](const Member& member) {
+    return member.command->action == SetCommand::Action::kCount;
+  };
+  return ExistsQuery{.catalog = catalog_,
+                     .subjects = std::move(subjects),
+                     .consistency = consistency_,
+                     .needs_live_count = std::ranges::any_of(members_, counts)};
+}
+
+StatusOr<SetChanges> Batch::TakeChanges() {
+  AB_ASSIGN_OR_RETURN(Subjects subjects, TakeSubjects());
+  SetChanges changes{catalog_, std::move(subjects)};
+  for (const Member& member : members_) {
+    changes.steps.emplace_back(member.command->action == SetCommand::Action::kAdd, IndexOf(member),
+                               member.count);
+  }
+  return changes;
+}
+
+void Batch::WriteReplies(std::span<const uint8_t> flags, uint64_t catalog_size,
+                         ReplyWriter& out) const {
+  using enum SetCommand::Reply;
+  for (const Member& member : members_) {
+    const SetCommand& command = *member.command;
+    const std::span<const uint8_t> own = flags.subspan(IndexOf(member), member.count);
+    if (command.reply == kCatalogSize) {
+      out.Number(catalog_size);
+    } else if (command.reply == kSumOfFlags) {
+      out.Number(std::ranges::count(own, 1));
+    } else {
+      if (command.reply == kArrayOfFlags) out.BeginArray(own.size());
+      out.Flags(own, command.is_of_redisbloom());
+    }
+  }
+}
+
+void Batch::Clear() {
+  // The room for a usual pipeline is kept, and that for a long one is given back.
+  constexpr size_t kUsualCommands = 128;
+  std::vector<Member> room = std::move(members_);
+  *this = {};
+  room.clear();
+  if (room.capacity() <= kUsualCommands) members_ = std::move(room);
+}
+
+}  // namespace artifact_bloom

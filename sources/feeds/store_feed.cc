@@ -1,0 +1,186 @@
+#include "sources/feeds/store_feed.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <latch>
+
+#include "platform/http_client.h"
+#include "sources/feeds/layout.h"
+#include "sources/store/store_path.h"
+#include "src/util/log.h"
+
+namespace artifact_bloom {
+namespace {
+
+// Each layout costs a request for every blob that is gone.
+constexpr size_t kMostLayouts = 32;
+// It follows the last layout if the source has more.
+constexpr std::string_view kMoreLayouts = "*";
+
+// What an event's key may stand for. Amazon and MinIO encode it as in a form, where a plus is a
+// space. Other stores leave a plus as it is, or the whole key.
+std::vector<std::string> ReadingsOf(const std::string& key) {
+  std::vector<std::string> readings = {FormDecode(key)};
+  // A key whose slashes are encoded has been through MinIO's encoder.
+  if (!key.contains('/')) return readings;
+  readings.push_back(FormDecode(absl::StrReplaceAll(key, {{"+", "%2B"}})));
+  readings.push_back(key);
+  return readings;
+}
+
+}  // namespace
+
+StatusOr<Layouts> StoreSettings::ParseLayouts() const {
+  Layouts parsed;
+  for (const std::string& text : layouts)
+    AB_RETURN_IF_ERROR(WithContext(parsed.Add(text), "layout ", Quoted(text)));
+  return parsed;
+}
+
+StoreFeed::StoreFeed(std::string bucket, std::string root, const StoreSettings& settings)
+    : bucket_(std::move(bucket)),
+      root_(std::move(root)),
+      name_(bucket_.empty() ? root_ : Cat("s3://", bucket_, "/", root_)),
+      connections_(settings.connections),
+      layouts_(settings.ParseLayouts().value()),
+      probe_threads_(settings.connections) {}
+
+// The path that the empty blob would have, if it were stored in the same way as this one.
+std::optional<std::string> StoreFeed::SampleOf(std::string_view path, const Digest& digest) const {
+  if (layouts_.empty()) return LayoutOf(path, digest);
+  static const Digest kEmptyBlob = Sha256::Of("");
+  const auto match = layouts_.MatchWhole(path);
+  return match ? std::optional(match->layout->Expand(kEmptyBlob, match->wildcards)) : std::nullopt;
+}
+
+// The reverse. It is unset for a sample from a time when the feed had another source or layouts.
+std::optional<std::string> StoreFeed::PathLike(std::string_view sample,
+                                               const Digest& digest) const {
+  if (layouts_.empty()) {
+    std::optional<std::string> path = PathIn(sample, digest);
+    return path && StorePath::Parse(root_ + *path).is_content() ? path : std::nullopt;
+  }
+  const auto match = layouts_.MatchWhole(sample);
+  return match ? std::optional(match->layout->Expand(digest, match->wildcards)) : std::nullopt;
+}
+
+void StoreFeed::NoteSample(std::string_view path, const Digest& digest,
+                           std::vector<std::string>& samples) const {
+  if (samples.size() > kMostLayouts) return;
+  const std::optional<std::string> sample = SampleOf(path, digest);
+  if (!sample || std::ranges::count(samples, *sample) > 0 || !IsPlainPath(*sample)) return;
+  samples.emplace_back(samples.size() < kMostLayouts ? *sample : kMoreLayouts);
+}
+
+StatusOr<SourceScan> StoreFeed::List(const std::function<Status(const Digest&)>& take,
+                                     const std::stop_token& stop) {
+  SourceScan scan;
+  const auto on_entry = [&](const SourceEntry& entry) {
+    if (entry.original.starts_with(name_))
+      NoteSample(entry.original.substr(name_.size()), entry.digest, scan.layouts);
+    return take(entry.digest);
+  };
+  const auto on_skipped = [&](const Status& cause) {
+    if (scan.skipped++ == 0) LogMessage(LogLevel::kDebug, Cat("a sync skips ", cause));
+  };
+  // One damaged file must not keep every other change from the catalog.
+  const SourceOptions options{.layouts = layouts_,
+                              .skip_invalid = true,
+                              .is_unordered = true,
+                              .connections = lists_in_sequence_next_ ? 1 : connections_,
+                              .stop = stop};
+  const SourceSink sink{on_entry, on_skipped};
+  DigestReceiver receiver(name_, options, sink);
+  const StatusOr<bool> is_surely_empty = Read(receiver);
+  lists_in_sequence_next_ = absl::IsAborted(is_surely_empty.status());
+  AB_ASSIGN_OR_RETURN(scan.is_surely_empty, is_surely_empty);
+  scan.unmatched = receiver.unmatched().count();
+  scan.unmatched_advice = receiver.unmatched().Describe();
+  return scan;
+}
+
+std::optional<BlobHint> StoreFeed::Recognize(const StoreEvent& event) const {
+  if (event.digest) return BlobHint{*event.digest};
+  if (bucket_.empty() || event.bucket != bucket_) return std::nullopt;
+  std::optional<BlobHint> hint;
+  for (const std::string& key : ReadingsOf(event.key)) {
+    const std::optional<BlobHint> reading = RecognizeKey(key);
+    if (!hint) {
+      hint = reading;
+    } else if (reading && reading->digest == hint->digest) {
+      std::ranges::copy(reading->paths, std::back_inserter(hint->paths));
+    }
+  }
+  return hint;
+}
+
+std::optional<BlobHint> StoreFeed::RecognizeKey(std::string_view key) const {
+  if (!key.starts_with(root_)) return std::nullopt;
+  const std::string_view path = key.substr(root_.size());
+  if (!IsPlainPath(path) || IsBelowFolderOfCopies(path)) return std::nullopt;
+  if (!layouts_.empty()) {
+    const auto match = layouts_.MatchWhole(path);
+    return match ? std::optional(BlobHint{match->digest, {std::string(path)}}) : std::nullopt;
+  }
+  const StorePath parsed = StorePath::Parse(key);
+  if (!parsed.is_content() || !parsed.digest.ok()) return std::nullopt;
+  // Only the layouts can tell whether such a file is a blob.
+  if (parsed.kind == StorePath::Kind::kActionKeyOrLfsContent) return BlobHint{*parsed.digest};
+  return BlobHint{*parsed.digest, {std::string(path)}};
+}
+
+StatusOr<std::vector<Finding>> StoreFeed::Observe(std::span<const BlobHint> blobs,
+                                                  std::span<const std::string> layouts,
+                                                  const CallLimits& caller) {
+  std::vector<StatusOr<Finding>> outcomes(blobs.size(), Finding::kUnknown);
+  std::atomic<bool> has_failed = false;
+  const auto ended = std::make_shared<std::latch>(std::ssize(blobs));
+  for (size_t i = 0; i < blobs.size(); ++i) {
+    probe_threads_.Post([&, i, ended] {
+      if (!has_failed) outcomes[i] = LookFor(blobs[i], layouts, caller);
+      if (!outcomes[i].ok()) has_failed = true;
+      ended->count_down();
+    });
+  }
+  ended->wait();
+  std::vector<Finding> found;
+  for (const StatusOr<Finding>& outcome : outcomes) {
+    AB_RETURN_IF_ERROR(outcome.status());
+    found.push_back(*outcome);
+  }
+  if (std::ranges::count(found, Finding::kAbsent) > 0) AB_RETURN_IF_ERROR(CheckExists(caller.stop));
+  return found;
+}
+
+// A blob that is gone from one place may still be in another.
+StatusOr<Finding> StoreFeed::LookFor(const BlobHint& blob, std::span<const std::string> layouts,
+                                     const CallLimits& caller) const {
+  std::vector<std::string> paths = blob.paths;
+  const auto add_path = [&](const std::optional<std::string>& path) {
+    if (path && IsPlainPath(*path) && std::ranges::count(paths, *path) == 0) paths.push_back(*path);
+  };
+  for (const std::string& sample : layouts) add_path(PathLike(sample, blob.digest));
+  for (const DigestTemplate& layout : layouts_.templates()) {
+    if (!layout.has_wildcards()) add_path(layout.Expand(blob.digest));
+  }
+  // A registry names no path, and the last sync may have come before its first blob.
+  if (blob.paths.empty()) add_path(PathLike(RegistryLayout(root_), blob.digest));
+  const bool has_more_layouts = std::ranges::count(layouts, kMoreLayouts) > 0;
+  for (const std::string& path : paths) {
+    AB_RETURN_IF_ERROR(caller.Check(Clock::Real().Now()));
+    AB_ASSIGN_OR_RETURN(const bool is_there, Holds(path, blob.digest, caller.stop));
+    if (!is_there) continue;
+    const std::optional<std::string> layout = SampleOf(path, blob.digest);
+    const bool is_new = layout && !has_more_layouts && std::ranges::count(layouts, *layout) == 0;
+    return is_new ? Finding::kPresentInNewLayout : Finding::kPresent;
+  }
+  // Without a path from the event, a * may stand for a folder that is new since the last sync.
+  const bool may_be_elsewhere =
+      has_more_layouts ||
+      (blob.paths.empty() &&
+       std::ranges::any_of(layouts_.templates(), &DigestTemplate::has_wildcards));
+  return may_be_elsewhere ? Finding::kUnknown : Finding::kAbsent;
+}
+
+}  // namespace artifact_bloom

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/catalog/revision.h"
+
+namespace artifact_bloom {
+
+// Names one lease. Its holder chooses the id at random.
+struct LeaseName {
+  std::string catalog;
+  RandomId id{};
+};
+
+struct NewLease {
+  LeaseName name;
+  // For a person: whose lease it is.
+  std::string holder;
+  // How long it lasts without a renewal, and how long with any number of them.
+  Duration ttl{};
+  Duration longest_life{};
+};
+
+// What opening or renewing a lease returns.
+struct LeaseGrant {
+  RandomId catalog_identity{};
+  // The number of the catalog's last finished deletion. A blob that is put from now on can only be
+  // lost to a deletion with a higher number.
+  uint64_t stamp = 0;
+  Duration expires_in{};
+};
+
+struct OpenLeases {
+  struct Entry {
+    RandomId id{};
+    std::string holder;
+    Duration age{};
+    Duration expires_in{};
+  };
+
+  // The oldest first. A long list is cut, and `count` is then higher than its length.
+  std::vector<Entry> oldest;
+  uint64_t count = 0;
+};
+
+// The leases of all catalogs, which keep collectors from deleting what an uploader was told is
+// present. Thread-safe; every call blocks, commits durably, and is safe to repeat. A lease that has
+// expired, was revoked or is unknown gives Cause::kLeaseLost.
+class LeaseStore {
+ public:
+  virtual ~LeaseStore() = default;
+
+  // Returns once the lease is committed. Its version must be read after that.
+  virtual StatusOr<LeaseGrant> Open(const NewLease& lease, const CallLimits& caller) = 0;
+  virtual StatusOr<LeaseGrant> Renew(const LeaseName& lease, const CallLimits& caller) = 0;
+  // Ends the lease. Succeeds only if it held until now, and the catalog still has `seen`.
+  virtual Status Close(const LeaseName& lease, const Revision& seen, const CallLimits& caller) = 0;
+
+  // Without an id, revokes every lease of the catalog and its collector's run. Returns how many
+  // leases were open.
+  virtual StatusOr<uint64_t> Revoke(const std::string& catalog, const std::optional<RandomId>& id,
+                                    const CallLimits& caller) = 0;
+  virtual StatusOr<OpenLeases> List(const std::string& catalog, const CallLimits& caller) = 0;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "src/access/caller.h"
+#include "src/catalog/collection_store.h"
+#include "src/refresh/registry.h"
+#include "src/service/options.h"
+#include "src/service/write_threads.h"
+
+namespace artifact_bloom {
+
+// Carries out the steps of a garbage collector's run, for any front end. It keeps nothing between
+// them, since the database has each run's state. Thread-safe.
+class CollectionService {
+ public:
+  using Callback = std::function<void(const StatusOr<RunReport>&)>;
+
+  // `store` may be null if no call is made.
+  CollectionService(const ServiceOptions& options, CollectionStore* store, Registry& registry,
+                    WriteThreads& threads, const Clock& clock)
+      : options_(options),
+        store_(store),
+        registry_(registry),
+        clock_(clock),
+        renewals_(threads.renewals),
+        work_by_catalog_(threads.long_transactions) {}
+
+  // Never blocks. Needs the role write, and calls `done` once, on any thread: after the commit, and
+  // once this server's reads include it. An empty name is the default catalog.
+  void Take(const Caller& caller, CollectionStep step, const CallLimits& limits,
+            const Callback& done);
+
+ private:
+  void Work(const CollectionStep& step, const CallLimits& limits, const Callback& done);
+
+  const ServiceOptions options_;
+  CollectionStore* const store_;
+  Registry& registry_;
+  const Clock& clock_;
+  // Beginning, renewing and ending a run never queue behind a plan or a catalog's lock.
+  Executor& renewals_;
+  KeyedQueue work_by_catalog_;
+};
+
+}  // namespace artifact_bloom

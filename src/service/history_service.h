@@ -1,0 +1,60 @@
+#pragma once
+
+#include "src/service/existence_service.h"
+#include "src/service/paging_sessions.h"
+
+namespace artifact_bloom {
+
+struct WatchQuery {
+  std::string catalog;
+  uint64_t since_version = 0;
+  std::optional<CommitId> since_commit_id;
+  bool stop_at_head = false;
+  CallLimits limits;
+};
+
+// Streams a catalog's digests (export) and its changes (watch), and reads its log, for any front
+// end. All three need the role write, since a reader may only ask about digests that it can name.
+// Thread-safe. No call blocks, and `done` may run on any thread.
+class HistoryService {
+ public:
+  template <typename Session>
+  using Callback = std::function<void(const StatusOr<std::shared_ptr<Session>>&)>;
+
+  HistoryService(ExistenceService& existence, const Registry& registry,
+                 HistoryReader& history_reader, const Clock& clock)
+      : existence_(existence),
+        context_{history_reader, registry, clock, readers_, budget_, is_closing_} {}
+  // Requires that every session has ended.
+  ~HistoryService() { readers_.Join(); }
+
+  // Exports the version at which a read with this query would be answered. The query has no
+  // digests.
+  void BeginExport(const Caller& caller, ExistsQuery query, const Callback<ExportSession>& done);
+  void BeginWatch(const Caller& caller, WatchQuery query, const Callback<WatchSession>& done);
+  // As Lister::ReadLog. It also answers for a catalog that was dropped lately.
+  void ReadLog(const Caller& caller, const std::string& catalog, uint64_t below, uint64_t most,
+               const CallLimits& limits,
+               const std::function<void(const StatusOr<std::vector<LogEntry>>&)>& done);
+
+  // Ends the watches that would go on for ever.
+  void Close() { is_closing_ = true; }
+
+ private:
+  void ResumeWatch(const Caller& caller, const WatchQuery& query,
+                   std::optional<uint64_t> last_version, const Callback<WatchSession>& done);
+  std::shared_ptr<RecentChanges> RecentChangesOf(const std::string& catalog);
+
+  ExistenceService& existence_;
+  Mutex mutex_;
+  // By catalog. Each lives as long as a watcher has it.
+  std::map<std::string, std::weak_ptr<RecentChanges>> recent_changes_ ABSL_GUARDED_BY(mutex_);
+  ThreadPool readers_{3};
+  // For the pages that wait for their clients. It is separate from the requests' budget, so that
+  // slow watchers cannot use that up.
+  RequestBudget budget_{32 << 20};
+  std::atomic<bool> is_closing_ = false;
+  const PagingContext context_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "src/catalog/lease_store.h"
+#include "src/service/existence_service.h"
+#include "src/service/write_threads.h"
+#include "src/util/executor.h"
+
+namespace artifact_bloom {
+
+struct OpenLeaseCommand {
+  std::string catalog;
+  // Unset: a new random one.
+  std::optional<RandomId> id;
+  std::string holder;
+  Duration ttl{};
+};
+
+struct OpenedLease {
+  RandomId id{};
+  // Whatever is present at this version or a later one stays stored until the lease ends.
+  Revision revision;
+  LeaseGrant grant;
+};
+
+// Opens, renews and ends leases, for any front end. Checks under a lease go to ExistenceService,
+// and adds to CatalogService. Thread-safe.
+//
+// No call blocks. Each needs the role write, and calls `done` once, on any thread. An empty name is
+// the default catalog.
+class LeaseService {
+ public:
+  template <typename Result>
+  using Callback = std::function<void(const StatusOr<Result>&)>;
+
+  // `store` may be null if no call is made.
+  LeaseService(const ServiceOptions& options, LeaseStore* store, ExistenceService& existence,
+               WriteThreads& threads, const Clock& clock)
+      : options_(options),
+        store_(store),
+        existence_(existence),
+        clock_(clock),
+        threads_(threads.renewals) {}
+
+  void Open(const Caller& caller, const OpenLeaseCommand& command, const CallLimits& limits,
+            const Callback<OpenedLease>& done);
+  void Renew(const Caller& caller, const LeaseName& lease, const CallLimits& limits,
+             const Callback<LeaseGrant>& done);
+  // Succeeds only if the lease held all along, and the catalog still has `seen`.
+  void Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
+             const CallLimits& limits, const Callback<std::monostate>& done);
+
+  // Without an id, revokes every lease and the collector's run. Gives how many leases were open.
+  void Revoke(const Caller& caller, const std::string& catalog, const std::optional<RandomId>& id,
+              const CallLimits& limits, const Callback<uint64_t>& done);
+  void List(const Caller& caller, const std::string& catalog, const CallLimits& limits,
+            const Callback<OpenLeases>& done);
+
+ private:
+  // Runs `work` with the catalog's name on another thread, if the caller may write.
+  template <typename Result, typename Work>
+  void Post(const Caller& caller, const std::string& catalog, const CallLimits& limits,
+            const Callback<Result>& done, const Work& work);
+
+  const ServiceOptions options_;
+  LeaseStore* const store_;
+  ExistenceService& existence_;
+  const Clock& clock_;
+  Executor& threads_;
+};
+
+}  // namespace artifact_bloom

@@ -1,0 +1,112 @@
+#include "src/service/set_service.h"
+
+#include "absl/container/flat_hash_map.h"
+
+namespace artifact_bloom {
+
+// One call of Change. The database is given only the last step for each digest. What each step
+// would have changed follows from whether the digest was present before the write.
+class SetService::Call : public std::enable_shared_from_this<Call> {
+ public:
+  Call(SetService& service, Caller caller, SetChanges changes, Callback done)
+      : service_(service),
+        caller_(std::move(caller)),
+        changes_(std::move(changes)),
+        done_(std::move(done)) {}
+
+  void Start() {
+    if (const Status permitted = caller_.Permit(changes_.catalog, Role::kWrite); !permitted.ok())
+      return done_(permitted);
+    service_.registry_.Discover(changes_.catalog, [self = shared_from_this()](const auto& catalog) {
+      const Status begun = catalog.ok() ? self->Write(**catalog) : catalog.status();
+      if (!begun.ok()) self->done_(begun);
+    });
+  }
+
+ private:
+  struct Entry {
+    bool is_added_last = false;
+    bool is_present = false;
+  };
+
+  Status Write(const Coordinator& catalog) {
+    AB_RETURN_IF_ERROR(changes_.subjects.HashKeys(catalog.normalization()));
+    for (const SetChanges::Step& step : changes_.steps) {
+      for (const Digest& digest : changes_.subjects.digests().subspan(step.first, step.count))
+        entries_[digest].is_added_last = step.adds;
+    }
+    std::string to_add;
+    std::string to_remove;
+    for (const auto& [digest, entry] : entries_)
+      (entry.is_added_last ? to_add : to_remove) += AsText(digest.bytes);
+    identity_ = catalog.identity();
+    UpdateCommand update{
+        .catalog = changes_.catalog, .limits = changes_.limits, .catalog_identity = identity_};
+    AB_ASSIGN_OR_RETURN(update.add, Subjects::FromPacked(std::move(to_add)));
+    AB_ASSIGN_OR_RETURN(update.remove, Subjects::FromPacked(std::move(to_remove)));
+    add_count_ = update.add.size();
+    service_.catalogs_.Update(caller_, std::move(update),
+                              [self = shared_from_this()](const StatusOr<WriteResult>& result) {
+                                result.ok() ? self->OnWritten(*result)
+                                            : self->done_(result.status());
+                              });
+    return OkStatus();
+  }
+
+  void OnWritten(const WriteResult& result) {
+    const size_t remove_count = entries_.size() - add_count_;
+    const bool counts_tell_all = (result.added == 0 || result.added == add_count_) &&
+                                 (result.removed == 0 || result.removed == remove_count);
+    if (!counts_tell_all) return ReadVersionBefore(result.revision.version);
+    for (auto& [digest, entry] : entries_)
+      entry.is_present = entry.is_added_last ? result.added == 0 : result.removed != 0;
+    Finish();
+  }
+
+  // The write has made `version`, so the one before it is the state that it found.
+  void ReadVersionBefore(uint64_t version) {
+    ExistsQuery query{.catalog = changes_.catalog,
+                      .subjects = changes_.subjects,
+                      .consistency = {Consistency::Mode::kAtVersion, version - 1},
+                      .limits = changes_.limits,
+                      .catalog_identity = identity_};
+    // The caller has been checked, and has paid for these digests.
+    service_.existence_.ExistsAsync(
+        Caller(), std::move(query), [self = shared_from_this()](const StatusOr<Answers>& before) {
+          if (!before.ok()) {
+            return self->done_(
+                Unavailable("the write was committed, but which items it changed is unknown: ",
+                            before.status()));
+          }
+          for (size_t i = 0; i < before->exists.size(); ++i)
+            self->entries_[self->changes_.subjects.digests()[i]].is_present =
+                before->exists[i] != 0;
+          self->Finish();
+        });
+  }
+
+  void Finish() {
+    std::vector<uint8_t> changed(changes_.subjects.size());
+    for (const SetChanges::Step& step : changes_.steps) {
+      for (size_t i = step.first; i < step.first + step.count; ++i) {
+        bool& is_present = entries_[changes_.subjects.digests()[i]].is_present;
+        changed[i] = std::exchange(is_present, step.adds) != step.adds ? 1 : 0;
+      }
+    }
+    done_(std::move(changed));
+  }
+
+  SetService& service_;
+  const Caller caller_;
+  SetChanges changes_;
+  const Callback done_;
+  absl::flat_hash_map<Digest, Entry> entries_;
+  RandomId identity_{};
+  size_t add_count_ = 0;
+};
+
+void SetService::Change(const Caller& caller, SetChanges changes, Callback done) {
+  std::make_shared<Call>(*this, caller, std::move(changes), std::move(done))->Start();
+}
+
+}  // namespace artifact_bloom
