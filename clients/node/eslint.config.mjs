@@ -5,4 +5,8 @@ export default typescript.config(js.configs.recommended, typescript.configs.reco
   files: ["src/**"],
   extends: [typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
+  rules: {
+    "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+    "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+  },
 });

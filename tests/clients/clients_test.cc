@@ -1,19 +1,47 @@
 #include <absl/strings/str_replace.h>
 
-#include "tests/system/http_fixture.h"
+#include "tests/clients/fixture.h"
 
 namespace artifact_bloom {
 namespace {
 
-// The packages as a user has them. `scripts/test-clients` installs them, and sets the variable.
-class Clients : public System {
+// A way to a server that a package's tests can disturb, by a request to `control`:
+//   /hold-writes              makes writes wait just before their commit
+//   /lose-replies             waits for such a write, and lets it commit without a reply
+//   /cut                      breaks the connections, and lets replies through again
+//   /cut-after-800000-bytes   breaks them once so much more has come from the server
+class FlakyWay {
  public:
-  static std::filesystem::path UsersFolder() {
-    const char* path = secure_getenv("ARTIFACT_BLOOM_CLIENTS");
-    if (path == nullptr) throw std::runtime_error("run this through scripts/test-clients");
-    return path;
+  FlakyWay(const System& test, const Server& server)
+      : test_(test), lock_holder_(test.db.url()), proxy_(server.port()) {}
+
+  int port() const { return proxy_.port(); }
+  int control_port() const { return control_.port(); }
+
+ private:
+  HttpResponse Obey(const std::string& request) {
+    if (request.starts_with("GET /hold-writes ")) {
+      lock_holder_("BEGIN; LOCK artifact_bloom.write_outcomes IN SHARE MODE");
+    } else if (request.starts_with("GET /lose-replies ")) {
+      EXPECT_TRUE(test_.SessionAppears("wait_event = 'relation'"));
+      proxy_.LoseReplies();
+      lock_holder_("COMMIT");
+    } else if (request.starts_with("GET /cut ")) {
+      proxy_.CutAll();
+    } else {
+      proxy_.CutAllAfter(800'000);
+    }
+    return {200};
   }
 
+  const System& test_;
+  Sql lock_holder_;
+  Proxy proxy_;
+  TcpServer control_{HttpHandler([this](const std::string& request) { return Obey(request); })};
+};
+
+class Clients : public WithPackages {
+ public:
   // Runs a package's own tests.
   void ExpectToPass(const Strings& command) {
     Issue("ca");
@@ -28,6 +56,8 @@ class Clients : public System {
                 WriteFile(folder / "tokens", "writer write *\nreader read *\n")};
     const Server& server = Serve(secured);
     const Server& limited = Serve(secured + Strings{"--rate-limit", "1000"});
+    const Server& plain = Serve();
+    const FlakyWay flaky(*this, server);
     // It hangs up in the end, since Node does not exit during a TLS handshake.
     const TcpServer silent(
         [](const File& /*client*/, const std::stop_token& stop) { SleepFor(3s, stop); });
@@ -36,21 +66,32 @@ class Clients : public System {
     EXPECT_TRUE(Prints(Execute(
         command, {.environment = {"SERVER" + at(server.port()), "LIMITED" + at(limited.port()),
                                   "SILENT" + at(silent.port()), "CLOSED" + at(FreePort()),
-                                  "PEMS=" + folder.path().string()}})));
+                                  "PEMS=" + folder.path().string(), "FLAKY" + at(flaky.port()),
+                                  "CONTROL=" + LoopbackAddress(flaky.control_port()),
+                                  "PLAIN=" + plain.address(), Cat("PROGRAM=", kProgram)}})));
     // Each makes a thousand single checks of this catalog at once.
     EXPECT_EQ(server.Metric("request_batch_size_count", "merged"), 1);
     EXPECT_EQ(server.Metric("request_batch_size_sum", "merged"), 1000);
   }
-
-  const std::filesystem::path user = UsersFolder();
-  const std::string python = user / "venv/bin/python";
 };
 
 TEST_F(Clients, ThePythonPackagePassesItsTests) {
-  ExpectToPass({python, SOURCE_DIR "/clients/python/tests/test_clients.py"});
+  ExpectToPass({python, "-B", "-m", "unittest", "discover", SOURCE_DIR "/clients/python/tests"});
 }
 
-TEST_F(Clients, TheNodePackagePassesItsTests) { ExpectToPass({"node", user / "client.test.mjs"}); }
+TEST_F(Clients, ThePythonPackageSurvivesAForkWithARecentGrpc) {
+  const Server& server = Serve();
+  EXPECT_TRUE(Prints(
+      Execute({user / "recent/bin/python", "-B", "-m", "unittest", "discover", "--pattern",
+               "test_fork.py", "--start-directory", Cat(SOURCE_DIR, "/clients/python/tests")},
+              {.environment = {"PLAIN=" + server.address(),
+                               Cat("PYTHONPATH=", SOURCE_DIR, "/clients/python/src")}})));
+}
+
+TEST_F(Clients, TheNodePackagePassesItsTests) {
+  ExpectToPass({"node", "--test", "--test-concurrency=1", user / "client.test.mjs",
+                user / "collection.test.mjs"});
+}
 
 TEST_F(Clients, TheFirstCheckOfTheManualWorksInEachLanguage) {
   const int port = FreePort();

@@ -1,127 +1,188 @@
-import { checkNames, listOf, raw, wireConsistency, type WireConsistency } from "./arguments.js";
-import { Connection } from "./connection.js";
-import { ArtifactBloomError } from "./types.js";
-import type { ClientOptions, Consistency, Digest, ReadOptions, WriteOptions, Written } from "./types.js";
+import { checkNames, checkTime, checkVersion, commitIdBytes, wireConsistency } from "./arguments.js";
+import { CollectorRun } from "./collector.js";
+import { Connection, newId, type Reply } from "./connection.js";
+import { listOf, pack, packedParts, piecesOf, raw, SIZE } from "./digests.js";
+import { Lease } from "./lease.js";
+import { RetryBudget } from "./retry-budget.js";
+import { read } from "./reads.js";
+import { Export, watch } from "./streams.js";
+import type * as types from "./types.js";
 
-/** The most digests in one message. */
-const BATCH = 50_000;
-const READ_OPTIONS = ["consistency", "deadlineMs"];
-
-interface Reply {
-  catalogVersion: number;
-  commitId: Buffer;
-}
+const WRITE_OPTIONS = ["deadlineMs", "signal"];
 
 interface Batch {
   digests: Buffer[];
   answers: Promise<boolean[]>;
 }
 
-/** At least one. */
-function piecesOf(digests: Buffer[]): { packed: Buffer }[] {
-  return Array.from({ length: Math.max(1, Math.ceil(digests.length / BATCH)) }, (_, i) => ({
-    packed: Buffer.concat(digests.slice(i * BATCH, (i + 1) * BATCH)),
-  }));
+/** Rejects when the signal is aborted, and leaves the work to its other callers. */
+function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+function checkTtl(ttlMs: number): number {
+  if (checkTime("ttlMs", ttlMs) <= 0) throw new TypeError("ttlMs must be positive");
+  return ttlMs;
 }
 
 /** A client of one catalog. An error always rejects, and is never an answer. */
 export class Client {
   readonly #connection: Connection;
-  readonly #catalog: string;
-  readonly #consistency: Consistency;
-  readonly #deadlineMs: number;
+  readonly #consistency: types.Consistency;
   readonly #gathering = new Map<string, Batch>();
 
-  constructor(address = "127.0.0.1:50051", options: ClientOptions = {}) {
-    checkNames(options, [...READ_OPTIONS, "catalog", "token", "tls", "insecure"]);
-    this.#catalog = options.catalog ?? "default";
+  constructor(address = "127.0.0.1:50051", options: types.ClientOptions = {}) {
+    checkNames(options, ["consistency", "deadlineMs", "catalog", "token", "tls", "insecure"]);
     this.#consistency = options.consistency ?? "latest";
-    this.#deadlineMs = options.deadlineMs ?? 30_000;
     this.#connection = new Connection(address, options);
   }
 
   /** Calls in one turn of the event loop share a read, which begins after each of them did. */
-  async exists(digest: Digest, options: ReadOptions = {}): Promise<boolean> {
+  async exists(digest: types.Digest, options: types.ReadOptions = {}): Promise<boolean> {
     const wanted = raw(digest);
     const { consistency, deadlineMs } = this.#settle(options);
-    const kind = JSON.stringify([consistency, deadlineMs]);
+    const { signal } = options;
+    signal?.throwIfAborted();
+    const kind = `${deadlineMs} ${JSON.stringify(consistency)}`;
     let batch = this.#gathering.get(kind);
     if (batch === undefined) {
       const digests: Buffer[] = [];
       const answers = new Promise((resolve) => setImmediate(resolve)).then(() => {
         // From here on, a call joins the next batch.
         this.#gathering.delete(kind);
-        return this.#read(digests, consistency, deadlineMs);
+        return read(this.#connection, Buffer.concat(digests), consistency, new RetryBudget(deadlineMs));
       });
       this.#gathering.set(kind, (batch = { digests, answers }));
     }
     const index = batch.digests.push(wanted) - 1;
-    return (await batch.answers)[index] === true;
+    return (await (signal === undefined ? batch.answers : unlessAborted(batch.answers, signal)))[index] === true;
   }
 
   /** Those that are absent, as they were given and in order, all at one version. */
-  async missing<Given extends Digest>(digests: Iterable<Given>, options: ReadOptions = {}): Promise<Given[]> {
+  async missing<Given extends types.Digest>(digests: Iterable<Given>, options: types.ReadOptions = {}): Promise<Given[]> {
     const given = listOf(digests);
     const { consistency, deadlineMs } = this.#settle(options);
-    const answers = await this.#read(given.map(raw), consistency, deadlineMs);
+    const answers = await read(this.#connection, pack(given), consistency, new RetryBudget(deadlineMs, options.signal));
     return given.filter((_, i) => !answers[i]);
   }
 
-  /** Makes one version, or none if nothing changes. */
-  add(digests: Iterable<Digest>, options: WriteOptions = {}): Promise<Written> {
-    return this.#write("add", digests, options);
+  /** Makes one version, or none if nothing changes. With a collector, use `lease` instead. */
+  add(digests: Iterable<types.Digest>, options: types.WriteOptions = {}): Promise<types.Written> {
+    return this.#update("add", digests, options);
   }
 
   /** Makes one version, or none if nothing changes. */
-  remove(digests: Iterable<Digest>, options: WriteOptions = {}): Promise<Written> {
-    return this.#write("remove", digests, options);
+  remove(digests: Iterable<types.Digest>, options: types.WriteOptions = {}): Promise<types.Written> {
+    return this.#update("remove", digests, options);
+  }
+
+  /**
+   * Makes the catalog equal to the digests, apart from what is written after this call began. So
+   * give a generator or a function, whose listing begins only then.
+   */
+  async replace(digests: types.Digests | types.Listing, options: types.ReplaceOptions = {}): Promise<types.Written> {
+    checkNames(options, [...WRITE_OPTIONS, "force"]);
+    const { catalog } = this.#connection;
+    const base = await this.#connection.call<Reply & { repeatCount: number }>("GetBase", { catalog }, this.#forWrite(options));
+    const parts = [];
+    for await (const part of packedParts(typeof digests === "function" ? await digests() : digests)) parts.push(part);
+    const header = {
+      mode: "IMPORT_MODE_REPLACE",
+      force: options.force === true,
+      baseVersion: base.catalogVersion,
+      baseCommitId: base.commitId,
+      baseRepeatCount: base.repeatCount,
+    };
+    return this.#import(header, parts, options);
+  }
+
+  /** The digests of one version, in flat memory. */
+  export(options: types.ExportOptions = {}): Export {
+    checkNames(options, ["consistency", "signal"]);
+    return new Export(this.#connection, wireConsistency(options.consistency ?? this.#consistency), options.signal);
+  }
+
+  /** Every version after `since`, once and in order. */
+  watch(since: number, options: types.WatchOptions = {}): AsyncGenerator<types.Change> {
+    checkNames(options, ["commitId", "follow", "signal"]);
+    const request = {
+      catalog: this.#connection.catalog,
+      sinceVersion: checkVersion(since),
+      sinceCommitId: commitIdBytes(options.commitId),
+      stopAtHead: options.follow === false,
+    };
+    return watch(this.#connection, request, options.signal);
+  }
+
+  /**
+   * Runs `work` under a lease that renews itself, and returns its result. Write the manifest inside
+   * `work`. The upload is safe only if this resolves; it rejects with LeaseLost if the lease ended early.
+   */
+  async lease<Result>(work: (lease: Lease) => Result | Promise<Result>, options: types.LeaseOptions = {}): Promise<Result> {
+    checkNames(options, ["ttlMs", "signal"]);
+    if (typeof work !== "function") throw new TypeError("give a function to run under the lease");
+    return Lease.hold(this.#connection, work, checkTtl(options.ttlMs ?? 60_000), options.signal);
+  }
+
+  /**
+   * Deletes the blobs that nothing refers to, while uploads go on under leases.
+   *
+   * `referenced` is called twice. `remove` gets 64 hex digits, and must succeed for a blob that is
+   * gone already. If it throws, that digest stays claimed, the others are deleted, and this rejects
+   * with the first such error at the end.
+   */
+  async collect(
+    referenced: types.Listing,
+    remove: (digest: string) => unknown,
+    options: types.CollectOptions = {},
+  ): Promise<types.Collected> {
+    checkNames(options, ["stored", "force", "maxWaitMs", "ttlMs", "signal"]);
+    if ([referenced, remove, options.stored ?? referenced].some((given) => typeof given !== "function")) {
+      throw new TypeError("give functions that list and delete, since each listing must be new");
+    }
+    const ttlMs = checkTtl(options.ttlMs ?? 20_000);
+    return new CollectorRun(this.#connection, referenced, remove, { ...options, ttlMs }).collect();
   }
 
   close(): void {
     this.#connection.close();
   }
 
-  #settle(options: ReadOptions) {
-    checkNames(options, READ_OPTIONS);
+  #settle(options: types.ReadOptions) {
+    checkNames(options, [...WRITE_OPTIONS, "consistency"]);
     return {
       consistency: wireConsistency(options.consistency ?? this.#consistency),
-      deadlineMs: options.deadlineMs ?? this.#deadlineMs,
+      deadlineMs: options.deadlineMs ?? this.#connection.deadlineMs,
     };
   }
 
-  async #read(digests: Buffer[], consistency: WireConsistency, deadlineMs: number): Promise<boolean[]> {
-    const deadline = Date.now() + deadlineMs;
-    // The later pieces name a version, which would otherwise skip this.
-    const confirmStore = consistency.atVersion === undefined;
-    let answers: boolean[] = [];
-    for (const piece of piecesOf(digests)) {
-      const request = { catalog: this.#catalog, digests: piece, consistency, confirmStore };
-      const reply = (await this.#connection.call("batchExists", [request], deadline)) as Reply & {
-        exists: boolean[];
-      };
-      if (reply.exists.length * 32 !== piece.packed.length) {
-        throw new ArtifactBloomError("INTERNAL", "the server's answer has the wrong length");
-      }
-      answers = answers.concat(reply.exists);
-      consistency = { atVersion: reply.catalogVersion, commitId: reply.commitId };
-    }
-    return answers;
+  #forWrite({ deadlineMs, signal }: types.WriteOptions): RetryBudget {
+    return RetryBudget.forWrite(deadlineMs ?? this.#connection.deadlineMs, signal);
   }
 
-  async #write(verb: "add" | "remove", digests: Iterable<Digest>, options: WriteOptions): Promise<Written> {
-    checkNames(options, ["deadlineMs"]);
-    const all = listOf(digests).map(raw);
-    const pieces = piecesOf(all);
-    const catalog = this.#catalog;
-    const deadline = Date.now() + (options.deadlineMs ?? this.#deadlineMs);
-    const asImport = () => [
-      { header: { catalog, mode: `IMPORT_MODE_${verb.toUpperCase()}` } },
-      ...pieces.map((piece) => ({ digests: piece })),
-      { commit: { digestCount: all.length } },
+  async #update(verb: "add" | "remove", digests: Iterable<types.Digest>, options: types.WriteOptions): Promise<types.Written> {
+    checkNames(options, WRITE_OPTIONS);
+    const parts = piecesOf(pack(listOf(digests)));
+    if (parts.length > 1) return this.#import({ mode: `IMPORT_MODE_${verb.toUpperCase()}` }, parts, options);
+    return this.#write("Update", { catalog: this.#connection.catalog, writeId: newId(), [verb]: { packed: parts[0] } }, options);
+  }
+
+  #import(header: object, parts: Buffer[], options: types.WriteOptions): Promise<types.Written> {
+    const messages = [
+      { header: { ...header, catalog: this.#connection.catalog, writeId: newId() } },
+      ...parts.map((packed) => ({ digests: { packed } })),
+      { commit: { digestCount: parts.reduce((count, part) => count + part.length / SIZE, 0) } },
     ];
-    const reply = (await (pieces.length === 1
-      ? this.#connection.call("update", [{ catalog, [verb]: pieces[0] }], deadline)
-      : this.#connection.call("import", asImport(), deadline))) as Reply & Pick<Written, "added" | "removed">;
+    return this.#write("Import", messages, options);
+  }
+
+  async #write(method: string, request: object, options: types.WriteOptions): Promise<types.Written> {
+    type Counts = Pick<types.Written, "added" | "removed">;
+    const reply = await this.#connection.call<Reply & Counts>(method, request, this.#forWrite(options));
     const { catalogVersion: version, added, removed } = reply;
     return { version, commitId: reply.commitId.toString("hex"), added, removed };
   }

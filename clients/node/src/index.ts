@@ -1,3 +1,24 @@
 export { Client } from "./client.js";
-export { ArtifactBloomError } from "./types.js";
-export type { ClientOptions, Consistency, Digest, ReadOptions, Tls, WriteOptions, Written } from "./types.js";
+export type { Lease } from "./lease.js";
+export type { Export } from "./streams.js";
+export { ArtifactBloomError, LeaseLost } from "./types.js";
+export type {
+  Abortable,
+  Change,
+  ClientOptions,
+  Collected,
+  CollectOptions,
+  Consistency,
+  Digest,
+  Digests,
+  ErrorCode,
+  ExportOptions,
+  LeaseOptions,
+  Listing,
+  ReadOptions,
+  ReplaceOptions,
+  Tls,
+  WatchOptions,
+  WriteOptions,
+  Written,
+} from "./types.js";

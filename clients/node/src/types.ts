@@ -1,5 +1,11 @@
 /** 64 hex digits with an optional "sha256:", or 32 raw bytes. */
-export type Digest = string | Uint8Array;
+export type Digest = string | Uint8Array | ArrayBuffer;
+
+/** Any number of digests, which may arrive over time. */
+export type Digests = Iterable<Digest> | AsyncIterable<Digest>;
+
+/** Makes a new listing each time that it is called. It must throw rather than end early. */
+export type Listing = () => Digests | Promise<Digests>;
 
 /** With a commit id, in hex, the version must be of that history. */
 export type Consistency =
@@ -15,8 +21,13 @@ export interface Tls {
   key?: string | Uint8Array;
 }
 
-export interface WriteOptions {
-  /** For the whole call, with its retries. Default: 30,000. */
+export interface Abortable {
+  /** Ends the call, which then rejects with the signal's reason. A write may have committed. */
+  signal?: AbortSignal;
+}
+
+export interface WriteOptions extends Abortable {
+  /** For the whole call, with its retries. It may be Infinity. Default: 30,000. */
   deadlineMs?: number;
 }
 
@@ -25,7 +36,39 @@ export interface ReadOptions extends WriteOptions {
   consistency?: Consistency;
 }
 
-export interface ClientOptions extends ReadOptions {
+export interface ReplaceOptions extends WriteOptions {
+  /** Allows an empty listing, and the removal of more than half of the catalog. */
+  force?: boolean;
+}
+
+export interface ExportOptions extends Abortable {
+  consistency?: Consistency;
+}
+
+export interface WatchOptions extends Abortable {
+  /** In hex. If set, the version to watch from must be of that history. */
+  commitId?: string;
+  /** If false, it ends at the head. Default: true. */
+  follow?: boolean;
+}
+
+export interface LeaseOptions extends Abortable {
+  /** If this process dies, the lease ends after so long. Default: 60,000. */
+  ttlMs?: number;
+}
+
+export interface CollectOptions extends Abortable {
+  /** Every blob in the store, so that those which were put and never added go too. */
+  stored?: Listing;
+  /** Allows an empty listing of references, and the loss of more than half of the catalog. */
+  force?: boolean;
+  /** For open leases. What they hold up is then left to the next run. Default: Infinity. */
+  maxWaitMs?: number;
+  /** If this process dies, the next collector waits one and a half times this. Default: 20,000. */
+  ttlMs?: number;
+}
+
+export interface ClientOptions extends Omit<ReadOptions, "signal"> {
   catalog?: string;
   token?: string;
   tls?: Tls | boolean;
@@ -33,7 +76,7 @@ export interface ClientOptions extends ReadOptions {
   insecure?: boolean;
 }
 
-/** The catalog after a write. The counts leave out what an attempt that seemed to fail did. */
+/** The catalog after a write, and how many digests the write changed. */
 export interface Written {
   version: number;
   commitId: string;
@@ -41,15 +84,53 @@ export interface Written {
   removed: number;
 }
 
+/** One whole version of a catalog. Each digest is 64 hex digits. */
+export interface Change {
+  version: number;
+  commitId: string;
+  added: string[];
+  removed: string[];
+}
+
+/** How many digests a collection made absent and present again, and how many blobs went. */
+export interface Collected {
+  retired: number;
+  revived: number;
+  deleted: number;
+}
+
+/** The name of a gRPC status. */
+export type ErrorCode =
+  | "ABORTED"
+  | "ALREADY_EXISTS"
+  | "CANCELLED"
+  | "DATA_LOSS"
+  | "DEADLINE_EXCEEDED"
+  | "FAILED_PRECONDITION"
+  | "INTERNAL"
+  | "INVALID_ARGUMENT"
+  | "NOT_FOUND"
+  | "OUT_OF_RANGE"
+  | "PERMISSION_DENIED"
+  | "RESOURCE_EXHAUSTED"
+  | "UNAUTHENTICATED"
+  | "UNAVAILABLE"
+  | "UNIMPLEMENTED"
+  | "UNKNOWN";
+
 /** A call failed, so its answer is unknown. */
 export class ArtifactBloomError extends Error {
   override name = "ArtifactBloomError";
 
-  /** `code` names the gRPC status, as in "NOT_FOUND". */
   constructor(
-    readonly code: string,
-    message: string,
+    readonly code: ErrorCode,
+    readonly details: string,
   ) {
-    super(`${message} (${code})`);
+    super(`${details} (${code})`);
   }
+}
+
+/** The lease ended early, so blobs that were present may be gone. Do the upload again. */
+export class LeaseLost extends ArtifactBloomError {
+  override name = "LeaseLost";
 }

@@ -1,22 +1,10 @@
-// Runs against the servers that tests/clients/clients_test.cc starts, and names in variables.
-
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { webcrypto } from "node:crypto";
 import { test } from "node:test";
 
-import { Client, type ClientOptions } from "artifact-bloom";
+import { ArtifactBloomError, type Change, type ErrorCode } from "artifact-bloom";
 
-const pem = (name: string) => readFileSync(`${process.env.PEMS}/${name}`);
-const tls = { authority: pem("ca.pem"), certificate: pem("client.pem"), key: pem("client.key") };
-
-function connect(options: ClientOptions = {}, address = process.env.SERVER): Client {
-  return new Client(address, { token: "writer", tls, ...options });
-}
-
-function samples(prefix: string, count: number): string[] {
-  return Array.from({ length: count }, (_, i) => createHash("sha256").update(`${prefix}:${i}`).digest("hex"));
-}
+import { all, connect, ownCatalog, proxy, samples } from "./support.mjs";
 
 test("reads and writes in every spelling and consistency", async () => {
   const client = connect();
@@ -56,6 +44,7 @@ test("long inputs are written and read at one version", async () => {
   isDone = true;
   await toggling;
   for (const missing of found) assert.deepEqual(missing, missing.length === 0 ? [] : ends);
+  assert.ok((await client.add([])).version > before.version + 2);
 });
 
 test("a merged check sees the write before it", async () => {
@@ -109,4 +98,72 @@ test("a rate limit is waited out", async () => {
   const digests = samples("limited", 1300);
   assert.deepEqual(await client.missing(digests), digests);
   assert.equal((await client.add(digests.slice(0, 1))).added, 1);
+});
+
+test("a digest may be an ArrayBuffer, and a bad one is named", async () => {
+  const client = connect();
+  const digest = await webcrypto.subtle.digest("SHA-256", Buffer.from("array buffer"));
+  assert.deepEqual(await client.missing([digest]), [digest]);
+  await client.add([digest]);
+  assert.equal(await client.exists(digest), true);
+  await assert.rejects(client.add([digest, new Uint8Array(20)]), /a value of 20 bytes, at index 1, is no/);
+  await assert.rejects(client.missing([digest, digest, "abc"]), /"abc", at index 2, is no/);
+  await assert.rejects(client.missing(digest as never), /not one digest/);
+});
+
+test("a signal ends its own call alone", async () => {
+  const [digest] = samples("signal", 1);
+  const silent = connect({ deadlineMs: Infinity }, process.env.CLOSED);
+  for (const call of [silent.missing.bind(silent), silent.add.bind(silent), silent.replace.bind(silent)]) {
+    await assert.rejects(call([digest], { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  }
+  silent.close();
+  const client = connect({ catalog: ownCatalog("signal") });
+  const controller = new AbortController();
+  const [aborted, other] = [client.exists(digest, { signal: controller.signal }), client.exists(digest)];
+  const watching = all(client.watch(0, { signal: controller.signal }));
+  controller.abort(new RangeError("enough"));
+  await Promise.all([assert.rejects(aborted, RangeError), assert.rejects(watching, RangeError)]);
+  assert.equal(await other, false);
+});
+
+test("the code of an error is a union", () => {
+  const code: ErrorCode = new ArtifactBloomError("NOT_FOUND", "").code;
+  // @ts-expect-error There is no such status.
+  assert.equal(code === "NOTFOUND", false);
+});
+
+test("replace keeps what is added while its source is read", async () => {
+  const client = connect({ catalog: ownCatalog("replace") });
+  const [old, kept, fresh, meanwhile] = samples("replace", 4);
+  await client.add([old, kept]);
+  async function* listing() {
+    await client.add([meanwhile]);
+    yield* [kept, fresh];
+  }
+  const written = await client.replace(listing());
+  assert.deepEqual([written.added, written.removed], [1, 1]);
+  assert.deepEqual(await all(client.export()), [kept, fresh, meanwhile].sort());
+  await assert.rejects(client.replace([]), { code: "FAILED_PRECONDITION" });
+  assert.equal((await client.replace(() => samples("many", 50_001), { force: true })).added, 50_001);
+});
+
+test("export and watch give whole versions across a break", async () => {
+  const catalog = ownCatalog("streams");
+  const [client, flaky] = [connect({ catalog }), connect({ catalog }, process.env.FLAKY)];
+  const digests = samples("streams", 40_000).sort();
+  const added = await client.add(digests);
+  const changes = flaky.watch(0);
+  assert.deepEqual((await changes.next()).value, { version: 1, commitId: added.commitId, added: digests, removed: [] });
+  await proxy("cut-after-800000-bytes");
+  const removed = await client.remove(digests.slice(1));
+  assert.deepEqual(((await changes.next()).value as Change).removed, digests.slice(1));
+  await changes.return(undefined);
+  assert.deepEqual((await all(client.watch(0, { follow: false }))).map((change) => change.version), [1, 2]);
+
+  await proxy("cut-after-800000-bytes");
+  const exported = flaky.export({ consistency: { at: 1 } });
+  assert.deepEqual(await all(exported), digests);
+  assert.deepEqual([exported.version, exported.commitId], [1, added.commitId]);
+  await assert.rejects(all(client.watch(1, { commitId: removed.commitId })), { code: "FAILED_PRECONDITION" });
 });

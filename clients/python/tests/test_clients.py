@@ -1,39 +1,17 @@
-"""Runs against the servers that tests/clients/clients_test.cc starts, and names in variables."""
-
 import asyncio
-import hashlib
+import math
 import os
 import threading
-import unittest
+import time
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
+from itertools import islice
 
-from artifact_bloom import AsyncClient, At, AtLeast, Client, Error, Tls
-
-TLS = Tls(*(Path(os.environ["PEMS"], name).read_bytes()
-            for name in ("ca.pem", "client.pem", "client.key")))
-USUAL: dict[str, Any] = {"token": "writer", "tls": TLS}
+from artifact_bloom import At, AtLeast, Change
+from support import WithAsyncClient, WithClient, proxy, samples, wait_for
 
 
-def samples(prefix: str, count: int) -> list[str]:
-    return [hashlib.sha256(f"{prefix}:{i}".encode()).hexdigest() for i in range(count)]
-
-
-class Blocking(unittest.TestCase):
-    def connect(self, address: str = os.environ["SERVER"], **options: Any) -> Any:
-        client = Client(address, **(USUAL | options))
-        self.addCleanup(client.close)
-        return client
-
-    def own(self, count: int) -> list[str]:
-        return samples(self.id(), count)
-
-    def assert_fails(self, code: str, call: Any, *arguments: Any) -> None:
-        with self.assertRaises(Error) as caught:
-            call(*arguments)
-        self.assertEqual(caught.exception.code, code)
-
+class Blocking(WithClient):
     def test_reads_and_writes_in_every_spelling_and_consistency(self) -> None:
         client = self.connect()
         a, b = self.own(2)
@@ -65,11 +43,14 @@ class Blocking(unittest.TestCase):
 
         with ThreadPoolExecutor(1) as pool:
             toggling = pool.submit(toggle)
-            found = [client.missing(digests) for _ in range(5)]
-            done.set()
+            try:
+                found = [client.missing(digests) for _ in range(5)]
+            finally:
+                done.set()
             toggling.result()
         for missing in found:
             self.assertIn(missing, ([], ends))
+        self.assertGreater(client.add([]).version, before + 2)
 
     def test_a_merged_check_sees_the_write_before_it(self) -> None:
         client = self.connect()
@@ -109,38 +90,61 @@ class Blocking(unittest.TestCase):
     def test_a_rate_limit_is_waited_out(self) -> None:
         client = self.connect(os.environ["LIMITED"])
         digests = self.own(1300)
+        began = time.monotonic()
         self.assertEqual(client.missing(digests), digests)
         self.assertEqual(client.add(digests[:1]).added, 1)
+        # The first call takes a second's allowance and 0.3 s more, so the second had to wait.
+        self.assertGreater(time.monotonic() - began, 0.25)
+
+    def test_a_deadline_may_be_infinite(self) -> None:
+        client = self.connect(deadline=math.inf)
+        digest = self.own(1)[0]
+        self.assertEqual(client.add([digest]).added, 1)
+        self.assertTrue(client.exists(digest))
+        self.assertEqual(client.missing([digest], deadline=1e300), [])
+        self.assertRaises(ValueError, client.exists, digest, deadline=math.nan)
+
+    def test_replace_keeps_what_is_added_while_its_source_is_read(self) -> None:
+        catalog = self.own_catalog()
+        client = self.connect(catalog=catalog)
+        other = WithClient.connect(self, catalog=catalog)
+        old, kept, new, meanwhile = self.own(4)
+        client.add([old, kept])
+
+        def listing() -> Iterator[str]:
+            other.add([meanwhile])
+            yield from (kept, new)
+
+        written = client.replace(listing())
+        self.assertEqual((written.added, written.removed), (1, 1))
+        self.assertEqual(list(client.export()), sorted([kept, new, meanwhile]))
+        self.assert_fails("FAILED_PRECONDITION", client.replace, [])
+        self.assertEqual(client.replace([], force=True).removed, 3)
+
+    def test_export_and_watch_give_whole_versions_across_a_break(self) -> None:
+        catalog = self.own_catalog()
+        client = self.connect(catalog=catalog)
+        flaky = self.connect(os.environ["FLAKY"], catalog=catalog)
+        digests = sorted(self.own(40_000))
+        added = client.add(digests)
+        changes = iter(flaky.watch(0))
+        self.assertEqual(next(changes), Change(1, added.commit_id, digests, []))
+        proxy("cut-after-800000-bytes")
+        removed = client.remove(digests[:-1])
+        self.assertEqual(next(changes), Change(2, removed.commit_id, [], digests[:-1]))
+        self.assertEqual([change.version for change in client.watch(0, follow=False)], [1, 2])
+
+        proxy("cut-after-800000-bytes")
+        export = flaky.export(consistency=At(1))
+        self.assertEqual(list(export), digests)
+        self.assertEqual((export.version, export.commit_id), (1, added.commit_id))
+        self.assertEqual(list(islice(client.export(consistency=At(1)), 2)), digests[:2])
+        self.assert_fails("FAILED_PRECONDITION", list, client.watch(1, removed.commit_id))
 
 
-class Awaited:
-    """An AsyncClient in a loop of its own, so that the same tests can call it."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop, address: str, **options: Any) -> None:
-        async def make() -> AsyncClient:
-            return AsyncClient(address, **options)
-
-        self._wait = lambda call: asyncio.run_coroutine_threadsafe(call, loop).result()
-        self.client = self._wait(make())
-
-    def __getattr__(self, name: str) -> Any:
-        return lambda *given, **named: self._wait(getattr(self.client, name)(*given, **named))
-
-
-class Asyncio(Blocking):
-    loop = asyncio.new_event_loop()
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        threading.Thread(target=cls.loop.run_forever, daemon=True).start()
-
-    def connect(self, address: str = os.environ["SERVER"], **options: Any) -> Any:
-        client = Awaited(self.loop, address, **(USUAL | options))
-        self.addCleanup(client.close)
-        return client
-
+class Asyncio(WithAsyncClient, Blocking):
     def test_a_batch_outlives_the_caller_who_began_it(self) -> None:
-        client = self.connect(catalog="merged").client
+        client = self.connect(catalog="merged").inner
 
         async def ask() -> list[bool]:
             calls = [asyncio.create_task(client.exists(digest)) for digest in self.own(1000)]
@@ -148,8 +152,11 @@ class Asyncio(Blocking):
             calls[0].cancel()
             return list(await asyncio.gather(*calls[1:]))
 
-        self.assertEqual(asyncio.run_coroutine_threadsafe(ask(), self.loop).result(), [False] * 999)
+        self.assertEqual(wait_for(ask()), [False] * 999)
 
+    def test_a_listing_may_be_asynchronous(self) -> None:
+        async def listing() -> AsyncIterator[str]:
+            for digest in self.own(50_001):
+                yield digest
 
-if __name__ == "__main__":
-    unittest.main()
+        self.assertEqual(self.connect(catalog=self.own_catalog()).replace(listing).added, 50_001)

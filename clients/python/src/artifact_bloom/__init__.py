@@ -1,9 +1,12 @@
 """Clients of an artifact-bloom server. An error is always raised, and never an answer."""
 
-from ._async_client import AsyncClient
-from ._client import Client
-from ._types import At, AtLeast, Consistency, Digest, Error, Tls, Written
+from ._async_client import AsyncClient, AsyncExport, AsyncLease
+from ._client import Client, Export, Lease
+from ._types import (
+    At, AtLeast, Change, Collected, Consistency, Digest, Error, LeaseLost, Tls, Written,
+)
 
 __all__ = [
-    "AsyncClient", "At", "AtLeast", "Client", "Consistency", "Digest", "Error", "Tls", "Written",
+    "AsyncClient", "AsyncExport", "AsyncLease", "At", "AtLeast", "Change", "Client", "Collected",
+    "Consistency", "Digest", "Error", "Export", "Lease", "LeaseLost", "Tls", "Written",
 ]

@@ -1,19 +1,64 @@
 import asyncio
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, TypeVar
+import math
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable
+from contextlib import aclosing
 
-import grpc
+from . import _catalog
+from ._catalog import GATHERING
+from ._collector import CollectorRun
+from ._connection import Connection, RetryBudget
+from ._digests import Given, raw
+from ._lease import LeaseSession
+from ._types import Change, Collected, Consistency, Digest, Tls, Written
+from ._waiting import Awaiting
 
-from ._protocol import GATHERING, Connection, Patience, Read, raw, raw_list, written
-from ._types import Consistency, Digest, Tls, Written
-
-_Given = TypeVar("_Given", bound=Digest)
 _Batch = list[tuple[bytes, asyncio.Future[bool]]]
+_Digests = Iterable[Digest] | AsyncIterable[Digest]
+_Listing = Callable[[], _Digests | Awaitable[_Digests]]
+
+
+class AsyncExport(_catalog.Pages):
+    """Export, for `async for`."""
+
+    async def __aiter__(self) -> AsyncGenerator[str, None]:
+        async with aclosing(self._pages()) as pages:
+            async for page in pages:
+                for digest in page:
+                    yield digest
+
+
+class AsyncLease:
+    """Lease, for `async with`. A task renews it, so the event loop must not be blocked for long."""
+
+    def __init__(self, session: LeaseSession) -> None:
+        self._session = session
+        self.id = session.id.hex()
+
+    async def missing(
+        self, digests: Iterable[Given], *, deadline: float | None = None
+    ) -> list[Given]:
+        return await self._session.missing(digests, deadline)
+
+    async def upload(
+        self, digests: Iterable[Given], put: Callable[[Given], object], *,
+        deadline: float | None = None
+    ) -> list[Given]:
+        return await self._session.upload(digests, put, deadline)
+
+    async def __aenter__(self) -> "AsyncLease":
+        await self._session.open()
+        return self
+
+    async def __aexit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        await self._session.close(has_failed=failure is not None)
 
 
 class AsyncClient:
-    """Client, for asyncio. Make it in the event loop that uses it."""
+    """Client, for asyncio. Use it in one event loop.
+
+    Its methods are those of Client. The functions that they are given may be asynchronous, and so
+    may listings.
+    """
 
     def __init__(
         self,
@@ -26,8 +71,7 @@ class AsyncClient:
         deadline: float = 30,
         consistency: Consistency = "latest",
     ) -> None:
-        self._connection = Connection(grpc.aio, address, catalog, token, tls, insecure)
-        self._deadline = deadline
+        self._connection = Connection(Awaiting(), address, catalog, token, tls, insecure, deadline)
         self._consistency = consistency
         self._gathering: dict[tuple[Consistency, float], _Batch] = {}
         self._senders: set[asyncio.Task[None]] = set()
@@ -36,13 +80,14 @@ class AsyncClient:
         self, digest: Digest, *, consistency: Consistency | None = None,
         deadline: float | None = None
     ) -> bool:
-        """Concurrent calls share a read, which begins after each of them did."""
+        self._connection.check_not_inherited()
         wanted = raw(digest)
-        kind = (consistency or self._consistency, self._seconds(deadline))
+        kind = (consistency or self._consistency, self._connection.seconds(deadline))
         if kind not in self._gathering:
+            budget = RetryBudget(kind[1])
             self._gathering[kind] = []
             # A task of its own, so that a caller who is cancelled takes nobody with it.
-            sender = asyncio.create_task(self._send(kind, set(self._senders)))
+            sender = asyncio.create_task(self._send(kind, budget, set(self._senders)))
             self._senders.add(sender)
             sender.add_done_callback(self._senders.discard)
         answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
@@ -50,24 +95,44 @@ class AsyncClient:
         return await answer
 
     async def missing(
-        self, digests: Iterable[_Given], *, consistency: Consistency | None = None,
+        self, digests: Iterable[Given], *, consistency: Consistency | None = None,
         deadline: float | None = None
-    ) -> list[_Given]:
-        """Those that are absent, as they were given and in order, all at one version."""
-        given = digests if isinstance(digests, (str, bytes)) else list(digests)
-        answers = await self._read(raw_list(given), consistency, Patience(self._seconds(deadline)))
-        return [digest for digest, exists in zip(given, answers, strict=True) if not exists]
+    ) -> list[Given]:
+        consistency = consistency or self._consistency
+        return await _catalog.missing(self._connection, digests, consistency, deadline)
 
     async def add(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        """Makes one version, or none if nothing changes."""
-        return await self._write(True, digests, deadline)
+        return await _catalog.write(self._connection, True, digests, deadline)
 
     async def remove(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        """Makes one version, or none if nothing changes."""
-        return await self._write(False, digests, deadline)
+        return await _catalog.write(self._connection, False, digests, deadline)
+
+    async def replace(
+        self, digests: _Digests | _Listing, *, force: bool = False, deadline: float | None = None
+    ) -> Written:
+        return await _catalog.replace(self._connection, digests, force, deadline)
+
+    def export(self, *, consistency: Consistency | None = None) -> AsyncExport:
+        return AsyncExport(self._connection, consistency or self._consistency)
+
+    def watch(
+        self, since: int, commit_id: str = "", *, follow: bool = True
+    ) -> AsyncGenerator[Change, None]:
+        return _catalog.watch(self._connection, since, commit_id, follow)
+
+    def lease(self, ttl: float = 60) -> AsyncLease:
+        return AsyncLease(LeaseSession(self._connection, ttl))
+
+    async def collect(
+        self, referenced: _Listing, delete: Callable[[str], object],
+        stored: _Listing | None = None, force: bool = False, *, max_wait: float = math.inf,
+        ttl: float = 20
+    ) -> Collected:
+        collector = CollectorRun(self._connection, delete, ttl)
+        return await collector.collect(referenced, stored, force, max_wait)
 
     async def close(self) -> None:
-        await self._connection.channel.close()
+        await self._connection.close()
 
     async def __aenter__(self) -> "AsyncClient":
         return self
@@ -75,22 +140,19 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _seconds(self, deadline: float | None) -> float:
-        return self._deadline if deadline is None else deadline
-
     async def _send(
-        self, kind: tuple[Consistency, float], earlier: set[asyncio.Task[None]]
+        self, kind: tuple[Consistency, float], budget: RetryBudget, earlier: set[asyncio.Task[None]]
     ) -> None:
-        patience = Patience(kind[1])
         batch = self._gathering[kind]
         try:
             try:
                 if earlier:
-                    await asyncio.wait(earlier, timeout=min(GATHERING, patience.left() / 2))
+                    await asyncio.wait(earlier, timeout=min(GATHERING, budget.left() / 2))
             finally:
                 # From here on, a call joins the next batch.
                 del self._gathering[kind]
-            answers = await self._read([digest for digest, _ in batch], kind[0], patience)
+            packed = b"".join(digest for digest, _ in batch)
+            answers = await _catalog.read(self._connection, packed, kind[0], budget)
             for (_, answer), exists in zip(batch, answers):
                 if not answer.done():
                     answer.set_result(exists)
@@ -102,25 +164,3 @@ class AsyncClient:
             for _, answer in batch:
                 answer.cancel()
             raise
-
-    async def _read(
-        self, digests: list[bytes], consistency: Consistency | None, patience: Patience
-    ) -> list[bool]:
-        read = Read(self._connection.catalog, digests, consistency or self._consistency)
-        for request in read.requests():
-            read.take(await _with_retries(partial(self._connection.read, request), patience))
-        return read.answers
-
-    async def _write(
-        self, adds: bool, digests: Iterable[Digest], deadline: float | None
-    ) -> Written:
-        attempt = partial(self._connection.write, adds, raw_list(digests))
-        return written(await _with_retries(attempt, Patience(self._seconds(deadline))))
-
-
-async def _with_retries(attempt: Callable[[float], Any], patience: Patience) -> Any:
-    while True:
-        try:
-            return await attempt(patience.left())
-        except grpc.RpcError as failure:
-            await asyncio.sleep(patience.pause_after(failure))

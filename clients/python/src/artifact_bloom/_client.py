@@ -1,15 +1,77 @@
+import math
 import threading
-import time
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from typing import TypeVar
 
-import grpc
+from . import _catalog
+from ._catalog import GATHERING
+from ._collector import CollectorRun
+from ._connection import Connection, RetryBudget
+from ._digests import Given, raw
+from ._lease import LeaseSession
+from ._types import Change, Collected, Consistency, Digest, Error, Tls, Written
+from ._waiting import Blocking, run
 
-from ._protocol import GATHERING, Connection, Patience, Read, raw, raw_list, written
-from ._types import Consistency, Digest, Error, Tls, Written
+_Item = TypeVar("_Item")
+_Listing = Callable[[], Iterable[Digest]]
 
-_Given = TypeVar("_Given", bound=Digest)
+
+def _items_of(generator: AsyncGenerator[_Item, None]) -> Iterator[_Item]:
+    async def next_item() -> list[_Item]:
+        async for item in generator:
+            return [item]
+        return []
+
+    async def close() -> None:
+        await generator.aclose()
+
+    try:
+        while items := run(next_item()):
+            yield items[0]
+    finally:
+        run(close())
+
+
+class Export(_catalog.Pages):
+    """Yields each digest as 64 hex digits, in order. It raises rather than end early."""
+
+    def __iter__(self) -> Iterator[str]:
+        for page in _items_of(self._pages()):
+            yield from page
+
+
+class Lease:
+    """While it is held, no collector deletes a blob that it has found present or has uploaded.
+
+    Write the manifest inside the `with` block. The upload is safe only if leaving the block raises
+    nothing. It renews itself, and threads may share it.
+    """
+
+    def __init__(self, session: LeaseSession) -> None:
+        self._session = session
+        self.id = session.id.hex()
+
+    def missing(self, digests: Iterable[Given], *, deadline: float | None = None) -> list[Given]:
+        """Those that are absent, as they were given and in order."""
+        return run(self._session.missing(digests, deadline))
+
+    def upload(
+        self, digests: Iterable[Given], put: Callable[[Given], object], *,
+        deadline: float | None = None
+    ) -> list[Given]:
+        """Calls `put` for each missing digest, adds them, and returns them.
+
+        `put` is called again if a collector may have deleted the blob meanwhile. `deadline` is for
+        each call to the server, and for each wait for a collector.
+        """
+        return run(self._session.upload(digests, put, deadline))
+
+    def __enter__(self) -> "Lease":
+        run(self._session.open())
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        run(self._session.close(has_failed=failure is not None))
 
 
 class _Batch:
@@ -24,8 +86,8 @@ class _Batch:
 class Client:
     """A blocking client of one catalog, which any number of threads may share.
 
-    `deadline` is in seconds, for each call with its retries. `insecure` lets the token go to
-    another machine without TLS.
+    `deadline` is in seconds, for each call with its retries, and may be math.inf. `insecure` lets
+    the token go to another machine without TLS.
     """
 
     def __init__(
@@ -39,8 +101,7 @@ class Client:
         deadline: float = 30,
         consistency: Consistency = "latest",
     ) -> None:
-        self._connection = Connection(grpc, address, catalog, token, tls, insecure)
-        self._deadline = deadline
+        self._connection = Connection(Blocking(), address, catalog, token, tls, insecure, deadline)
         self._consistency = consistency
         self._lock = threading.Lock()
         self._gathering: dict[tuple[Consistency, float], _Batch] = {}
@@ -51,8 +112,9 @@ class Client:
         deadline: float | None = None
     ) -> bool:
         """Concurrent calls share a read, which begins after each of them did."""
+        self._connection.check_not_inherited()
         wanted = raw(digest)
-        kind = (consistency or self._consistency, self._seconds(deadline))
+        kind = (consistency or self._consistency, self._connection.seconds(deadline))
         with self._lock:
             batch = self._gathering.get(kind) or self._gathering.setdefault(kind, _Batch())
             index = len(batch.digests)
@@ -66,24 +128,65 @@ class Client:
         return outcome[index]
 
     def missing(
-        self, digests: Iterable[_Given], *, consistency: Consistency | None = None,
+        self, digests: Iterable[Given], *, consistency: Consistency | None = None,
         deadline: float | None = None
-    ) -> list[_Given]:
+    ) -> list[Given]:
         """Those that are absent, as they were given and in order, all at one version."""
-        given = digests if isinstance(digests, (str, bytes)) else list(digests)
-        answers = self._read(raw_list(given), consistency, Patience(self._seconds(deadline)))
-        return [digest for digest, exists in zip(given, answers, strict=True) if not exists]
+        consistency = consistency or self._consistency
+        return run(_catalog.missing(self._connection, digests, consistency, deadline))
 
     def add(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        """Makes one version, or none if nothing changes."""
-        return self._write(True, digests, deadline)
+        """Makes one version, or none if nothing changes. With a collector, use `lease` instead."""
+        return run(_catalog.write(self._connection, True, digests, deadline))
 
     def remove(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
         """Makes one version, or none if nothing changes."""
-        return self._write(False, digests, deadline)
+        return run(_catalog.write(self._connection, False, digests, deadline))
+
+    def replace(
+        self, digests: Iterable[Digest] | _Listing, *, force: bool = False,
+        deadline: float | None = None
+    ) -> Written:
+        """Makes the catalog equal to the digests, apart from what is written after this call began.
+
+        So give a generator or a function, whose listing begins only then. `force` allows an empty
+        listing, and the removal of more than half of the catalog.
+        """
+        return run(_catalog.replace(self._connection, digests, force, deadline))
+
+    def export(self, *, consistency: Consistency | None = None) -> Export:
+        """The digests of one version, in flat memory."""
+        return Export(self._connection, consistency or self._consistency)
+
+    def watch(self, since: int, commit_id: str = "", *, follow: bool = True) -> Iterator[Change]:
+        """Every version after `since`, once and in order. Without `follow`, it ends at the head."""
+        return _items_of(_catalog.watch(self._connection, since, commit_id, follow))
+
+    def lease(self, ttl: float = 60) -> Lease:
+        """For a `with` statement. If this process dies, the lease ends after `ttl` seconds."""
+        return Lease(LeaseSession(self._connection, ttl))
+
+    def collect(
+        self, referenced: _Listing, delete: Callable[[str], object],
+        stored: _Listing | None = None, force: bool = False, *, max_wait: float = math.inf,
+        ttl: float = 20
+    ) -> Collected:
+        """Deletes the blobs that nothing refers to, while uploads go on under leases.
+
+        `referenced` is called twice, and must raise rather than end early. `delete` gets 64 hex
+        digits, and must succeed for a blob that is gone already. If it raises, that digest stays
+        claimed, the others are deleted, and the first such exception is raised at the end. With
+        `stored`, blobs that were put and never added go too. `force` allows an empty listing of
+        references, and the loss of more than half of the catalog.
+
+        It waits for the open leases, for `max_wait` seconds at most. If this process dies, the next
+        collector waits for one and a half times `ttl`.
+        """
+        collector = CollectorRun(self._connection, delete, ttl)
+        return run(collector.collect(referenced, stored, force, max_wait))
 
     def close(self) -> None:
-        self._connection.channel.close()
+        run(self._connection.close())
 
     def __enter__(self) -> "Client":
         return self
@@ -91,43 +194,21 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _seconds(self, deadline: float | None) -> float:
-        return self._deadline if deadline is None else deadline
-
     def _send(self, kind: tuple[Consistency, float], batch: _Batch) -> None:
-        patience = Patience(kind[1])
         has_turn = False
         try:
             try:
-                has_turn = self._turn.acquire(timeout=min(GATHERING, patience.left() / 2))
+                budget = RetryBudget(kind[1])
+                has_turn = self._turn.acquire(timeout=min(GATHERING, budget.left() / 2))
             finally:
                 # From here on, a call joins the next batch.
                 with self._lock:
                     del self._gathering[kind]
-            batch.outcome = self._read(batch.digests, kind[0], patience)
+            packed = b"".join(batch.digests)
+            batch.outcome = run(_catalog.read(self._connection, packed, kind[0], budget))
         except Exception as failure:
             batch.outcome = failure
         finally:
             batch.gate.release()
             if has_turn:
                 self._turn.release()
-
-    def _read(
-        self, digests: list[bytes], consistency: Consistency | None, patience: Patience
-    ) -> list[bool]:
-        read = Read(self._connection.catalog, digests, consistency or self._consistency)
-        for request in read.requests():
-            read.take(_with_retries(partial(self._connection.read, request), patience))
-        return read.answers
-
-    def _write(self, adds: bool, digests: Iterable[Digest], deadline: float | None) -> Written:
-        attempt = partial(self._connection.write, adds, raw_list(digests))
-        return written(_with_retries(attempt, Patience(self._seconds(deadline))))
-
-
-def _with_retries(attempt: Callable[[float], Any], patience: Patience) -> Any:
-    while True:
-        try:
-            return attempt(patience.left())
-        except grpc.RpcError as failure:
-            time.sleep(patience.pause_after(failure))

@@ -35,12 +35,31 @@ class Tls:
 
 @dataclass(frozen=True)
 class Written:
-    """The catalog after a write. The counts leave out what an attempt that seemed to fail did."""
+    """The catalog after a write, and how many digests the write changed."""
 
     version: int
     commit_id: str
     added: int
     removed: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """One whole version of a catalog. Each digest is 64 hex digits."""
+
+    version: int
+    commit_id: str
+    added: list[str]
+    removed: list[str]
+
+
+@dataclass(frozen=True)
+class Collected:
+    """How many digests a collection made absent and present again, and how many blobs went."""
+
+    retired: int
+    revived: int
+    deleted: int
 
 
 class Error(Exception):
@@ -53,3 +72,7 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} ({self.code})"
+
+
+class LeaseLost(Error):
+    """The lease ended early, so blobs that were present may be gone. Do the upload again."""

@@ -48,26 +48,31 @@ class AttachmentStatus(_message.Message):
     def __init__(self, table: _Optional[str] = ..., state: _Optional[str] = ..., skipped_rows: _Optional[int] = ..., journal_lag_seconds: _Optional[float] = ..., digest_sql: _Optional[str] = ..., where_sql: _Optional[str] = ..., dirty_reason: _Optional[str] = ...) -> None: ...
 
 class CacheStatus(_message.Message):
-    __slots__ = ["complete", "digest_count", "size_bytes"]
+    __slots__ = ["complete", "digest_count", "file", "size_bytes"]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     complete: bool
     digest_count: int
+    file: DigestFileStatus
     size_bytes: int
-    def __init__(self, digest_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., complete: bool = ...) -> None: ...
+    def __init__(self, digest_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., complete: bool = ..., file: _Optional[_Union[DigestFileStatus, _Mapping]] = ...) -> None: ...
 
 class CatalogStatus(_message.Message):
-    __slots__ = ["answers", "attachment", "cache", "catalog_version", "commit_id", "digest_count", "feed", "filter", "key_normalization", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
+    __slots__ = ["answers", "attachment", "cache", "catalog_version", "collection", "commit_id", "digest_count", "feed", "filter", "identity", "key_normalization", "last_sync_time", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CACHE_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COLLECTION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
     FEED_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
     KEY_NORMALIZATION_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_TIME_FIELD_NUMBER: _ClassVar[int]
     LOCK_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PROBLEM_FIELD_NUMBER: _ClassVar[int]
@@ -78,18 +83,37 @@ class CatalogStatus(_message.Message):
     attachment: AttachmentStatus
     cache: CacheStatus
     catalog_version: int
+    collection: CollectionStatus
     commit_id: bytes
     digest_count: int
     feed: FeedStatus
     filter: FilterStatus
+    identity: bytes
     key_normalization: str
+    last_sync_time: float
     lock: LockStatus
     name: str
     problem: str
     scanning: bool
     state: str
     waiting_writes: int
-    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ..., identity: _Optional[bytes] = ..., collection: _Optional[_Union[CollectionStatus, _Mapping]] = ..., last_sync_time: _Optional[float] = ...) -> None: ...
+
+class CollectionStatus(_message.Message):
+    __slots__ = ["claimed_digests", "collecting", "collector", "oldest_lease_age_seconds", "open_leases", "retired_digests"]
+    CLAIMED_DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    COLLECTING_FIELD_NUMBER: _ClassVar[int]
+    COLLECTOR_FIELD_NUMBER: _ClassVar[int]
+    OLDEST_LEASE_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    OPEN_LEASES_FIELD_NUMBER: _ClassVar[int]
+    RETIRED_DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    claimed_digests: int
+    collecting: bool
+    collector: str
+    oldest_lease_age_seconds: float
+    open_leases: int
+    retired_digests: int
+    def __init__(self, open_leases: _Optional[int] = ..., oldest_lease_age_seconds: _Optional[float] = ..., retired_digests: _Optional[int] = ..., claimed_digests: _Optional[int] = ..., collecting: bool = ..., collector: _Optional[str] = ...) -> None: ...
 
 class CreateCatalogRequest(_message.Message):
     __slots__ = ["catalog", "key_normalization"]
@@ -121,13 +145,41 @@ class DeleteCatalogResponse(_message.Message):
     digest_count: int
     def __init__(self, digest_count: _Optional[int] = ...) -> None: ...
 
-class ExportRequest(_message.Message):
-    __slots__ = ["catalog", "consistency"]
+class DigestFileStatus(_message.Message):
+    __slots__ = ["answers_reads", "catalog_version", "memory_bytes", "size_bytes", "unmerged_changes"]
+    ANSWERS_READS_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    UNMERGED_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    answers_reads: bool
+    catalog_version: int
+    memory_bytes: int
+    size_bytes: int
+    unmerged_changes: int
+    def __init__(self, catalog_version: _Optional[int] = ..., size_bytes: _Optional[int] = ..., unmerged_changes: _Optional[int] = ..., memory_bytes: _Optional[int] = ..., answers_reads: bool = ...) -> None: ...
+
+class EndFeedRequest(_message.Message):
+    __slots__ = ["catalog"]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    def __init__(self, catalog: _Optional[str] = ...) -> None: ...
+
+class EndFeedResponse(_message.Message):
+    __slots__ = ["ended"]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    ended: bool
+    def __init__(self, ended: bool = ...) -> None: ...
+
+class ExportRequest(_message.Message):
+    __slots__ = ["catalog", "catalog_identity", "consistency"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_IDENTITY_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     catalog: str
+    catalog_identity: bytes
     consistency: _existence_pb2.Consistency
-    def __init__(self, catalog: _Optional[str] = ..., consistency: _Optional[_Union[_existence_pb2.Consistency, _Mapping]] = ...) -> None: ...
+    def __init__(self, catalog: _Optional[str] = ..., consistency: _Optional[_Union[_existence_pb2.Consistency, _Mapping]] = ..., catalog_identity: _Optional[bytes] = ...) -> None: ...
 
 class ExportResponse(_message.Message):
     __slots__ = ["catalog_version", "commit_id", "digest_count", "packed"]
@@ -142,7 +194,7 @@ class ExportResponse(_message.Message):
     def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., packed: _Optional[bytes] = ...) -> None: ...
 
 class FeedStatus(_message.Message):
-    __slots__ = ["drift_added", "drift_removed", "last_event_time", "last_sync_added", "last_sync_listed", "last_sync_removed", "last_sync_skipped", "last_sync_time", "source", "syncing"]
+    __slots__ = ["drift_added", "drift_removed", "last_event_time", "last_sync_added", "last_sync_listed", "last_sync_removed", "last_sync_skipped", "last_sync_time", "last_sync_unmatched", "refused_events", "source", "syncing", "unmatched_advice"]
     DRIFT_ADDED_FIELD_NUMBER: _ClassVar[int]
     DRIFT_REMOVED_FIELD_NUMBER: _ClassVar[int]
     LAST_EVENT_TIME_FIELD_NUMBER: _ClassVar[int]
@@ -151,8 +203,11 @@ class FeedStatus(_message.Message):
     LAST_SYNC_REMOVED_FIELD_NUMBER: _ClassVar[int]
     LAST_SYNC_SKIPPED_FIELD_NUMBER: _ClassVar[int]
     LAST_SYNC_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_SYNC_UNMATCHED_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_EVENTS_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SYNCING_FIELD_NUMBER: _ClassVar[int]
+    UNMATCHED_ADVICE_FIELD_NUMBER: _ClassVar[int]
     drift_added: int
     drift_removed: int
     last_event_time: float
@@ -161,9 +216,12 @@ class FeedStatus(_message.Message):
     last_sync_removed: int
     last_sync_skipped: int
     last_sync_time: float
+    last_sync_unmatched: int
+    refused_events: int
     source: str
     syncing: bool
-    def __init__(self, source: _Optional[str] = ..., syncing: bool = ..., last_sync_time: _Optional[float] = ..., last_sync_listed: _Optional[int] = ..., last_sync_skipped: _Optional[int] = ..., last_sync_added: _Optional[int] = ..., last_sync_removed: _Optional[int] = ..., drift_added: _Optional[int] = ..., drift_removed: _Optional[int] = ..., last_event_time: _Optional[float] = ...) -> None: ...
+    unmatched_advice: str
+    def __init__(self, source: _Optional[str] = ..., syncing: bool = ..., last_sync_time: _Optional[float] = ..., last_sync_listed: _Optional[int] = ..., last_sync_skipped: _Optional[int] = ..., last_sync_added: _Optional[int] = ..., last_sync_removed: _Optional[int] = ..., drift_added: _Optional[int] = ..., drift_removed: _Optional[int] = ..., last_event_time: _Optional[float] = ..., last_sync_unmatched: _Optional[int] = ..., unmatched_advice: _Optional[str] = ..., refused_events: _Optional[int] = ...) -> None: ...
 
 class FilterStatus(_message.Message):
     __slots__ = ["age_seconds", "catalog_version", "expected_items", "fill_ratio", "hash_count", "inserted_items", "kind", "modelled_fpp", "size_bytes", "target_fpp"]
@@ -212,14 +270,16 @@ class GetStatusRequest(_message.Message):
     def __init__(self, catalog: _Optional[str] = ...) -> None: ...
 
 class GetStatusResponse(_message.Message):
-    __slots__ = ["catalogs", "database_up", "server_version"]
+    __slots__ = ["catalogs", "database_size_bytes", "database_up", "server_version"]
     CATALOGS_FIELD_NUMBER: _ClassVar[int]
+    DATABASE_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
     DATABASE_UP_FIELD_NUMBER: _ClassVar[int]
     SERVER_VERSION_FIELD_NUMBER: _ClassVar[int]
     catalogs: _containers.RepeatedCompositeFieldContainer[CatalogStatus]
+    database_size_bytes: int
     database_up: bool
     server_version: str
-    def __init__(self, server_version: _Optional[str] = ..., database_up: bool = ..., catalogs: _Optional[_Iterable[_Union[CatalogStatus, _Mapping]]] = ...) -> None: ...
+    def __init__(self, server_version: _Optional[str] = ..., database_up: bool = ..., catalogs: _Optional[_Iterable[_Union[CatalogStatus, _Mapping]]] = ..., database_size_bytes: _Optional[int] = ...) -> None: ...
 
 class ImportCommit(_message.Message):
     __slots__ = ["digest_count"]
@@ -228,22 +288,28 @@ class ImportCommit(_message.Message):
     def __init__(self, digest_count: _Optional[int] = ...) -> None: ...
 
 class ImportHeader(_message.Message):
-    __slots__ = ["base_commit_id", "base_repeat_count", "base_version", "catalog", "dry_run", "force", "mode"]
+    __slots__ = ["base_commit_id", "base_repeat_count", "base_version", "catalog", "catalog_identity", "dry_run", "force", "in_parts", "mode", "write_id"]
     BASE_COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     BASE_REPEAT_COUNT_FIELD_NUMBER: _ClassVar[int]
     BASE_VERSION_FIELD_NUMBER: _ClassVar[int]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_IDENTITY_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    IN_PARTS_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
+    WRITE_ID_FIELD_NUMBER: _ClassVar[int]
     base_commit_id: bytes
     base_repeat_count: int
     base_version: int
     catalog: str
+    catalog_identity: bytes
     dry_run: bool
     force: bool
+    in_parts: bool
     mode: ImportMode
-    def __init__(self, catalog: _Optional[str] = ..., mode: _Optional[_Union[ImportMode, str]] = ..., dry_run: bool = ..., force: bool = ..., base_version: _Optional[int] = ..., base_commit_id: _Optional[bytes] = ..., base_repeat_count: _Optional[int] = ...) -> None: ...
+    write_id: bytes
+    def __init__(self, catalog: _Optional[str] = ..., mode: _Optional[_Union[ImportMode, str]] = ..., dry_run: bool = ..., force: bool = ..., base_version: _Optional[int] = ..., base_commit_id: _Optional[bytes] = ..., base_repeat_count: _Optional[int] = ..., write_id: _Optional[bytes] = ..., catalog_identity: _Optional[bytes] = ..., in_parts: bool = ...) -> None: ...
 
 class ImportRequest(_message.Message):
     __slots__ = ["commit", "digests", "header"]
@@ -256,18 +322,20 @@ class ImportRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[ImportHeader, _Mapping]] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., commit: _Optional[_Union[ImportCommit, _Mapping]] = ...) -> None: ...
 
 class ImportResponse(_message.Message):
-    __slots__ = ["added", "catalog_version", "commit_id", "removed", "warning"]
+    __slots__ = ["added", "catalog_version", "commit_id", "removed", "warning", "write_id"]
     ADDED_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
+    WRITE_ID_FIELD_NUMBER: _ClassVar[int]
     added: int
     catalog_version: int
     commit_id: bytes
     removed: int
     warning: str
-    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., warning: _Optional[str] = ...) -> None: ...
+    write_id: bytes
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., warning: _Optional[str] = ..., write_id: _Optional[bytes] = ...) -> None: ...
 
 class LockStatus(_message.Message):
     __slots__ = ["held_seconds", "holder"]
@@ -276,6 +344,42 @@ class LockStatus(_message.Message):
     held_seconds: float
     holder: str
     def __init__(self, holder: _Optional[str] = ..., held_seconds: _Optional[float] = ...) -> None: ...
+
+class LogEntry(_message.Message):
+    __slots__ = ["added", "catalog_version", "commit_id", "digest_count", "dropped", "origin", "removed", "time"]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    added: int
+    catalog_version: int
+    commit_id: bytes
+    digest_count: int
+    dropped: bool
+    origin: str
+    removed: int
+    time: float
+    def __init__(self, dropped: bool = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., time: _Optional[float] = ..., digest_count: _Optional[int] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., origin: _Optional[str] = ...) -> None: ...
+
+class LogRequest(_message.Message):
+    __slots__ = ["below_version", "catalog", "limit"]
+    BELOW_VERSION_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    below_version: int
+    catalog: str
+    limit: int
+    def __init__(self, catalog: _Optional[str] = ..., below_version: _Optional[int] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class LogResponse(_message.Message):
+    __slots__ = ["entries"]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedCompositeFieldContainer[LogEntry]
+    def __init__(self, entries: _Optional[_Iterable[_Union[LogEntry, _Mapping]]] = ...) -> None: ...
 
 class RebuildRequest(_message.Message):
     __slots__ = ["catalog"]
@@ -289,27 +393,65 @@ class RebuildResponse(_message.Message):
     status: CatalogStatus
     def __init__(self, status: _Optional[_Union[CatalogStatus, _Mapping]] = ...) -> None: ...
 
+class SyncRequest(_message.Message):
+    __slots__ = ["catalog", "dry_run", "force"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    dry_run: bool
+    force: bool
+    def __init__(self, catalog: _Optional[str] = ..., dry_run: bool = ..., force: bool = ...) -> None: ...
+
+class SyncResponse(_message.Message):
+    __slots__ = ["added", "catalog_version", "commit_id", "listed", "phase", "removed", "skipped", "unmatched", "unmatched_advice", "warning"]
+    ADDED_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    LISTED_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    UNMATCHED_ADVICE_FIELD_NUMBER: _ClassVar[int]
+    UNMATCHED_FIELD_NUMBER: _ClassVar[int]
+    WARNING_FIELD_NUMBER: _ClassVar[int]
+    added: int
+    catalog_version: int
+    commit_id: bytes
+    listed: int
+    phase: str
+    removed: int
+    skipped: int
+    unmatched: int
+    unmatched_advice: str
+    warning: str
+    def __init__(self, phase: _Optional[str] = ..., listed: _Optional[int] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., skipped: _Optional[int] = ..., unmatched: _Optional[int] = ..., unmatched_advice: _Optional[str] = ..., warning: _Optional[str] = ...) -> None: ...
+
 class UpdateRequest(_message.Message):
-    __slots__ = ["add", "catalog", "remove"]
+    __slots__ = ["add", "catalog", "remove", "write_id"]
     ADD_FIELD_NUMBER: _ClassVar[int]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
     REMOVE_FIELD_NUMBER: _ClassVar[int]
+    WRITE_ID_FIELD_NUMBER: _ClassVar[int]
     add: _existence_pb2.DigestList
     catalog: str
     remove: _existence_pb2.DigestList
-    def __init__(self, catalog: _Optional[str] = ..., add: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., remove: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ...) -> None: ...
+    write_id: bytes
+    def __init__(self, catalog: _Optional[str] = ..., add: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., remove: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., write_id: _Optional[bytes] = ...) -> None: ...
 
 class UpdateResponse(_message.Message):
-    __slots__ = ["added", "catalog_version", "commit_id", "removed"]
+    __slots__ = ["added", "catalog_version", "commit_id", "removed", "write_id"]
     ADDED_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
+    WRITE_ID_FIELD_NUMBER: _ClassVar[int]
     added: int
     catalog_version: int
     commit_id: bytes
     removed: int
-    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ...) -> None: ...
+    write_id: bytes
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., write_id: _Optional[bytes] = ...) -> None: ...
 
 class WatchRequest(_message.Message):
     __slots__ = ["catalog", "since_commit_id", "since_version", "stop_at_head"]

@@ -60,6 +60,21 @@ class CatalogServiceStub(object):
                 request_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.WatchRequest.SerializeToString,
                 response_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.WatchResponse.FromString,
                 )
+        self.Log = channel.unary_unary(
+                '/artifact_bloom.v1.CatalogService/Log',
+                request_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.LogRequest.SerializeToString,
+                response_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.LogResponse.FromString,
+                )
+        self.Sync = channel.unary_stream(
+                '/artifact_bloom.v1.CatalogService/Sync',
+                request_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.SyncRequest.SerializeToString,
+                response_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.SyncResponse.FromString,
+                )
+        self.EndFeed = channel.unary_unary(
+                '/artifact_bloom.v1.CatalogService/EndFeed',
+                request_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedRequest.SerializeToString,
+                response_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedResponse.FromString,
+                )
 
 
 class CatalogServiceServicer(object):
@@ -130,6 +145,29 @@ class CatalogServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Log(self, request, context):
+        """The retained versions, newest first, with who or what made each.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Sync(self, request, context):
+        """Syncs a catalog that this server feeds, as soon as no other sync of it is running. Messages show
+        the progress, and the last has the result. Ending the call stops the sync.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndFeed(self, request, context):
+        """Makes a fed catalog an ordinary one. It gets UNAVAILABLE until no server has had the feed for a
+        few seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CatalogServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -177,6 +215,21 @@ def add_CatalogServiceServicer_to_server(servicer, server):
                     servicer.Watch,
                     request_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.WatchRequest.FromString,
                     response_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.WatchResponse.SerializeToString,
+            ),
+            'Log': grpc.unary_unary_rpc_method_handler(
+                    servicer.Log,
+                    request_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.LogRequest.FromString,
+                    response_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.LogResponse.SerializeToString,
+            ),
+            'Sync': grpc.unary_stream_rpc_method_handler(
+                    servicer.Sync,
+                    request_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.SyncRequest.FromString,
+                    response_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.SyncResponse.SerializeToString,
+            ),
+            'EndFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndFeed,
+                    request_deserializer=artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedRequest.FromString,
+                    response_serializer=artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -339,5 +392,56 @@ class CatalogService(object):
         return grpc.experimental.unary_stream(request, target, '/artifact_bloom.v1.CatalogService/Watch',
             artifact__bloom_dot_v1_dot_catalog__pb2.WatchRequest.SerializeToString,
             artifact__bloom_dot_v1_dot_catalog__pb2.WatchResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Log(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CatalogService/Log',
+            artifact__bloom_dot_v1_dot_catalog__pb2.LogRequest.SerializeToString,
+            artifact__bloom_dot_v1_dot_catalog__pb2.LogResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Sync(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/artifact_bloom.v1.CatalogService/Sync',
+            artifact__bloom_dot_v1_dot_catalog__pb2.SyncRequest.SerializeToString,
+            artifact__bloom_dot_v1_dot_catalog__pb2.SyncResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def EndFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CatalogService/EndFeed',
+            artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedRequest.SerializeToString,
+            artifact__bloom_dot_v1_dot_catalog__pb2.EndFeedResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

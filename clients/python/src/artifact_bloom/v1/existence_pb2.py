@@ -13,27 +13,28 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!artifact_bloom/v1/existence.proto\x12\x11\x61rtifact_bloom.v1\"\x14\n\x03Key\x12\r\n\x05parts\x18\x01 \x03(\t\"l\n\x0b\x43onsistency\x12\x1a\n\x10\x61t_least_version\x18\x01 \x01(\x04H\x00\x12\x14\n\nat_version\x18\x02 \x01(\x04H\x00\x12\x10\n\x06latest\x18\x03 \x01(\x08H\x00\x12\x11\n\tcommit_id\x18\x04 \x01(\x0c\x42\x06\n\x04mode\"\xc7\x01\n\rExistsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x06\x64igest\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x64igest_text\x18\x03 \x01(\tH\x00\x12%\n\x03key\x18\x04 \x01(\x0b\x32\x16.artifact_bloom.v1.KeyH\x00\x12\x33\n\x0b\x63onsistency\x18\x05 \x01(\x0b\x32\x1e.artifact_bloom.v1.Consistency\x12\x15\n\rconfirm_store\x18\x06 \x01(\x08\x42\t\n\x07subject\"L\n\x0e\x45xistsResponse\x12\x0e\n\x06\x65xists\x18\x01 \x01(\x08\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\"Q\n\nDigestList\x12\x0e\n\x06packed\x18\x01 \x01(\x0c\x12\r\n\x05texts\x18\x02 \x03(\t\x12$\n\x04keys\x18\x03 \x03(\x0b\x32\x16.artifact_bloom.v1.Key\"\xa1\x01\n\x12\x42\x61tchExistsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12.\n\x07\x64igests\x18\x02 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\x33\n\x0b\x63onsistency\x18\x03 \x01(\x0b\x32\x1e.artifact_bloom.v1.Consistency\x12\x15\n\rconfirm_store\x18\x04 \x01(\x08\"Q\n\x13\x42\x61tchExistsResponse\x12\x0e\n\x06\x65xists\x18\x01 \x03(\x08\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\x32\xbf\x01\n\x10\x45xistenceService\x12M\n\x06\x45xists\x12 .artifact_bloom.v1.ExistsRequest\x1a!.artifact_bloom.v1.ExistsResponse\x12\\\n\x0b\x42\x61tchExists\x12%.artifact_bloom.v1.BatchExistsRequest\x1a&.artifact_bloom.v1.BatchExistsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!artifact_bloom/v1/existence.proto\x12\x11\x61rtifact_bloom.v1\"\x14\n\x03Key\x12\r\n\x05parts\x18\x01 \x03(\t\"|\n\x0b\x43onsistency\x12\x1a\n\x10\x61t_least_version\x18\x01 \x01(\x04H\x00\x12\x14\n\nat_version\x18\x02 \x01(\x04H\x00\x12\x10\n\x06latest\x18\x03 \x01(\x08H\x00\x12\x11\n\tcommit_id\x18\x04 \x01(\x0c\x12\x0e\n\x06leased\x18\x05 \x01(\x08\x42\x06\n\x04mode\"\xe1\x01\n\rExistsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x06\x64igest\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x64igest_text\x18\x03 \x01(\tH\x00\x12%\n\x03key\x18\x04 \x01(\x0b\x32\x16.artifact_bloom.v1.KeyH\x00\x12\x33\n\x0b\x63onsistency\x18\x05 \x01(\x0b\x32\x1e.artifact_bloom.v1.Consistency\x12\x15\n\rconfirm_store\x18\x06 \x01(\x08\x12\x18\n\x10\x63\x61talog_identity\x18\x07 \x01(\x0c\x42\t\n\x07subject\"L\n\x0e\x45xistsResponse\x12\x0e\n\x06\x65xists\x18\x01 \x01(\x08\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\"Q\n\nDigestList\x12\x0e\n\x06packed\x18\x01 \x01(\x0c\x12\r\n\x05texts\x18\x02 \x03(\t\x12$\n\x04keys\x18\x03 \x03(\x0b\x32\x16.artifact_bloom.v1.Key\"\xbb\x01\n\x12\x42\x61tchExistsRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12.\n\x07\x64igests\x18\x02 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\x33\n\x0b\x63onsistency\x18\x03 \x01(\x0b\x32\x1e.artifact_bloom.v1.Consistency\x12\x15\n\rconfirm_store\x18\x04 \x01(\x08\x12\x18\n\x10\x63\x61talog_identity\x18\x05 \x01(\x0c\"Q\n\x13\x42\x61tchExistsResponse\x12\x0e\n\x06\x65xists\x18\x01 \x03(\x08\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\x32\xbf\x01\n\x10\x45xistenceService\x12M\n\x06\x45xists\x12 .artifact_bloom.v1.ExistsRequest\x1a!.artifact_bloom.v1.ExistsResponse\x12\\\n\x0b\x42\x61tchExists\x12%.artifact_bloom.v1.BatchExistsRequest\x1a&.artifact_bloom.v1.BatchExistsResponseB#Z!artifact_bloom/v1;artifactbloomv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'artifact_bloom.v1.existence_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
+  DESCRIPTOR._serialized_options = b'Z!artifact_bloom/v1;artifactbloomv1'
   _KEY._serialized_start=56
   _KEY._serialized_end=76
   _CONSISTENCY._serialized_start=78
-  _CONSISTENCY._serialized_end=186
-  _EXISTSREQUEST._serialized_start=189
-  _EXISTSREQUEST._serialized_end=388
-  _EXISTSRESPONSE._serialized_start=390
-  _EXISTSRESPONSE._serialized_end=466
-  _DIGESTLIST._serialized_start=468
-  _DIGESTLIST._serialized_end=549
-  _BATCHEXISTSREQUEST._serialized_start=552
-  _BATCHEXISTSREQUEST._serialized_end=713
-  _BATCHEXISTSRESPONSE._serialized_start=715
-  _BATCHEXISTSRESPONSE._serialized_end=796
-  _EXISTENCESERVICE._serialized_start=799
-  _EXISTENCESERVICE._serialized_end=990
+  _CONSISTENCY._serialized_end=202
+  _EXISTSREQUEST._serialized_start=205
+  _EXISTSREQUEST._serialized_end=430
+  _EXISTSRESPONSE._serialized_start=432
+  _EXISTSRESPONSE._serialized_end=508
+  _DIGESTLIST._serialized_start=510
+  _DIGESTLIST._serialized_end=591
+  _BATCHEXISTSREQUEST._serialized_start=594
+  _BATCHEXISTSREQUEST._serialized_end=781
+  _BATCHEXISTSRESPONSE._serialized_start=783
+  _BATCHEXISTSRESPONSE._serialized_end=864
+  _EXISTENCESERVICE._serialized_start=867
+  _EXISTENCESERVICE._serialized_end=1058
 # @@protoc_insertion_point(module_scope)

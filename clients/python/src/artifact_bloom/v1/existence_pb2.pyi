@@ -6,16 +6,18 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class BatchExistsRequest(_message.Message):
-    __slots__ = ["catalog", "confirm_store", "consistency", "digests"]
+    __slots__ = ["catalog", "catalog_identity", "confirm_store", "consistency", "digests"]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_IDENTITY_FIELD_NUMBER: _ClassVar[int]
     CONFIRM_STORE_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     DIGESTS_FIELD_NUMBER: _ClassVar[int]
     catalog: str
+    catalog_identity: bytes
     confirm_store: bool
     consistency: Consistency
     digests: DigestList
-    def __init__(self, catalog: _Optional[str] = ..., digests: _Optional[_Union[DigestList, _Mapping]] = ..., consistency: _Optional[_Union[Consistency, _Mapping]] = ..., confirm_store: bool = ...) -> None: ...
+    def __init__(self, catalog: _Optional[str] = ..., digests: _Optional[_Union[DigestList, _Mapping]] = ..., consistency: _Optional[_Union[Consistency, _Mapping]] = ..., confirm_store: bool = ..., catalog_identity: _Optional[bytes] = ...) -> None: ...
 
 class BatchExistsResponse(_message.Message):
     __slots__ = ["catalog_version", "commit_id", "exists"]
@@ -28,16 +30,18 @@ class BatchExistsResponse(_message.Message):
     def __init__(self, exists: _Optional[_Iterable[bool]] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ...) -> None: ...
 
 class Consistency(_message.Message):
-    __slots__ = ["at_least_version", "at_version", "commit_id", "latest"]
+    __slots__ = ["at_least_version", "at_version", "commit_id", "latest", "leased"]
     AT_LEAST_VERSION_FIELD_NUMBER: _ClassVar[int]
     AT_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     LATEST_FIELD_NUMBER: _ClassVar[int]
+    LEASED_FIELD_NUMBER: _ClassVar[int]
     at_least_version: int
     at_version: int
     commit_id: bytes
     latest: bool
-    def __init__(self, at_least_version: _Optional[int] = ..., at_version: _Optional[int] = ..., latest: bool = ..., commit_id: _Optional[bytes] = ...) -> None: ...
+    leased: bool
+    def __init__(self, at_least_version: _Optional[int] = ..., at_version: _Optional[int] = ..., latest: bool = ..., commit_id: _Optional[bytes] = ..., leased: bool = ...) -> None: ...
 
 class DigestList(_message.Message):
     __slots__ = ["keys", "packed", "texts"]
@@ -50,20 +54,22 @@ class DigestList(_message.Message):
     def __init__(self, packed: _Optional[bytes] = ..., texts: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ...) -> None: ...
 
 class ExistsRequest(_message.Message):
-    __slots__ = ["catalog", "confirm_store", "consistency", "digest", "digest_text", "key"]
+    __slots__ = ["catalog", "catalog_identity", "confirm_store", "consistency", "digest", "digest_text", "key"]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_IDENTITY_FIELD_NUMBER: _ClassVar[int]
     CONFIRM_STORE_FIELD_NUMBER: _ClassVar[int]
     CONSISTENCY_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     DIGEST_TEXT_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     catalog: str
+    catalog_identity: bytes
     confirm_store: bool
     consistency: Consistency
     digest: bytes
     digest_text: str
     key: Key
-    def __init__(self, catalog: _Optional[str] = ..., digest: _Optional[bytes] = ..., digest_text: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., consistency: _Optional[_Union[Consistency, _Mapping]] = ..., confirm_store: bool = ...) -> None: ...
+    def __init__(self, catalog: _Optional[str] = ..., digest: _Optional[bytes] = ..., digest_text: _Optional[str] = ..., key: _Optional[_Union[Key, _Mapping]] = ..., consistency: _Optional[_Union[Consistency, _Mapping]] = ..., confirm_store: bool = ..., catalog_identity: _Optional[bytes] = ...) -> None: ...
 
 class ExistsResponse(_message.Message):
     __slots__ = ["catalog_version", "commit_id", "exists"]
