@@ -32,18 +32,14 @@ services:
   artifact-bloom:
     <<: *program
     restart: unless-stopped
-    # Only this project's network and the host's loopback can reach the port.
-    command:
-      - serve
-      - --listen=0.0.0.0:50051
-      - --insecure
-      - --wait-for-database
-      - --snapshot-dir=/var/lib/artifact-bloom
+    command: [serve, --config=/etc/artifact-bloom/serve.toml]
     stop_grace_period: 30s
     depends_on:
       init: {condition: service_completed_successfully}
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:9464:9464"]
-    volumes: ["snapshots:/var/lib/artifact-bloom"]
+    volumes:
+      - ./serve.toml:/etc/artifact-bloom/serve.toml:ro
+      - snapshots:/var/lib/artifact-bloom
 
   prometheus:
     image: prom/prometheus:v2.53.0

@@ -86,6 +86,27 @@ groups:
         annotations:
           summary: One transaction has held a catalog's lock for minutes.
           runbook_url: docs/runbook.md#artifactbloomcataloglocked
+      - alert: ArtifactBloomLeaseOld
+        expr: artifact_bloom_lease_oldest_age_seconds > 6 * 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A lease has been open for hours, and no collection can finish meanwhile.
+          runbook_url: docs/runbook.md#artifactbloomleaseold
+      - alert: ArtifactBloomClaimsStuck
+        expr: artifact_bloom_collection_claimed_digests > 0 and artifact_bloom_collection_running == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A collector left digests claimed, and uploads of them fail.
+          runbook_url: docs/runbook.md#artifactbloomclaimsstuck
+      - alert: ArtifactBloomCollectionUnfinished
+        expr: artifact_bloom_collection_retired_digests > 0 and artifact_bloom_collection_running == 0
+        for: 26h
+        labels: {severity: warning}
+        annotations:
+          summary: Digests were retired over a day ago, and no collector has run since.
+          runbook_url: docs/runbook.md#artifactbloomcollectionunfinished
       - alert: ArtifactBloomAuditMismatch
         expr: increase(artifact_bloom_attachment_audit_mismatch_count_total[1h]) > 0
         for: 1m
@@ -126,3 +147,24 @@ groups:
         annotations:
           summary: A sync found uploads that no event had announced.
           runbook_url: docs/runbook.md#artifactbloomeventslost
+      - alert: ArtifactBloomEventsRefused
+        expr: increase(artifact_bloom_event_refused_count_total[15m]) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A store's events are refused because of their token.
+          runbook_url: docs/runbook.md#artifactbloomeventsrefused
+      - alert: ArtifactBloomFeedAbandoned
+        expr: artifact_bloom_sync_abandoned == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No server syncs a fed catalog any longer.
+          runbook_url: docs/runbook.md#artifactbloomfeedabandoned
+      - alert: ArtifactBloomCatalogProblems
+        expr: artifact_bloom_catalogs_with_problem > 0 and artifact_bloom_catalogs_omitted > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Some catalogs have a problem, and not all catalogs have metrics of their own.
+          runbook_url: docs/runbook.md#artifactbloomcatalogproblems

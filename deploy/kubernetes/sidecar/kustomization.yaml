@@ -6,3 +6,6 @@ patches:
     target:
       kind: Deployment|StatefulSet
       labelSelector: artifact-bloom/sidecar=enabled
+configMapGenerator:
+  - name: artifact-bloom-sidecar
+    files: [serve.toml]

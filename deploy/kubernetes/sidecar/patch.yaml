@@ -7,18 +7,9 @@ spec:
     spec:
       initContainers:
         - name: artifact-bloom
-          image: artifact-bloom:0.2.0
+          image: artifact-bloom:0.3.0
           restartPolicy: Always
-          args:
-            - serve
-            - --listen=unix:/run/artifact-bloom/grpc.sock
-            - --socket-mode=666
-            - --metrics-listen=0.0.0.0:9464
-            - --snapshot-dir=/var/cache/artifact-bloom
-            # With the filters and the requests, this fits the memory limit.
-            - --max-cache-bytes=384MiB
-            - --wait-for-database
-            - --log-format=json
+          args: [serve, --config=/etc/artifact-bloom/config/serve.toml]
           env:
             - name: ARTIFACT_BLOOM_DATABASE
               valueFrom:
@@ -44,8 +35,10 @@ spec:
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
+            - {name: artifact-bloom-config, mountPath: /etc/artifact-bloom/config, readOnly: true}
             - {name: artifact-bloom-socket, mountPath: /run/artifact-bloom}
             - {name: artifact-bloom-snapshots, mountPath: /var/cache/artifact-bloom}
       volumes:
+        - {name: artifact-bloom-config, configMap: {name: artifact-bloom-sidecar}}
         - {name: artifact-bloom-socket, emptyDir: {medium: Memory}}
         - {name: artifact-bloom-snapshots, emptyDir: {}}

@@ -22,20 +22,8 @@ spec:
             matchLabels: {app.kubernetes.io/name: artifact-bloom}
       containers:
         - name: artifact-bloom
-          image: artifact-bloom:0.2.0
-          args:
-            - serve
-            - --listen=0.0.0.0:50051
-            - --metrics-listen=0.0.0.0:9464
-            - --tls-cert=/etc/artifact-bloom/tls/tls.crt
-            - --tls-key=/etc/artifact-bloom/tls/tls.key
-            - --tokens-file=/etc/artifact-bloom/access/tokens
-            - --snapshot-dir=/var/cache/artifact-bloom
-            # With the filters and the requests, this fits the memory limit.
-            - --max-cache-bytes=384MiB
-            - --wait-for-database
-            - --threads=2
-            - --log-format=json
+          image: artifact-bloom:0.3.0
+          args: [serve, --config=/etc/artifact-bloom/config/serve.toml]
           env:
             - name: ARTIFACT_BLOOM_DATABASE
               valueFrom:
@@ -67,10 +55,12 @@ spec:
             capabilities: {drop: [ALL]}
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
+            - {name: config, mountPath: /etc/artifact-bloom/config, readOnly: true}
             - {name: tls, mountPath: /etc/artifact-bloom/tls, readOnly: true}
             - {name: tokens, mountPath: /etc/artifact-bloom/access, readOnly: true}
             - {name: snapshots, mountPath: /var/cache/artifact-bloom}
       volumes:
+        - {name: config, configMap: {name: artifact-bloom-standalone}}
         - {name: tls, secret: {secretName: artifact-bloom-tls, defaultMode: 0440}}
         - {name: tokens, secret: {secretName: artifact-bloom-tokens, defaultMode: 0440}}
         - {name: snapshots, emptyDir: {}}

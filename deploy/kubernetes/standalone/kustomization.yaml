@@ -1,3 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [deployment.yaml, service.yaml, disruption-budget.yaml, network-policy.yaml]
+configMapGenerator:
+  - name: artifact-bloom-standalone
+    files: [serve.toml]

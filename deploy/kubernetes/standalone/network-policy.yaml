@@ -10,11 +10,14 @@ spec:
     - from:
         - podSelector:
             matchLabels: {artifact-bloom/client: "true"}
-      ports: [{port: grpc}]
+      # The second is for --http-listen=0.0.0.0:8080. A store that sends events needs the label too.
+      ports: [{port: grpc}, {port: 8080}]
     - from:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: monitoring}
       ports: [{port: metrics}]
   egress:
-    # DNS and PostgreSQL. Add the store's port if you use --confirm-url.
+    # DNS and PostgreSQL.
     - ports: [{port: 53, protocol: UDP}, {port: 53}, {port: 5432}]
+    # The store, for --sync and --confirm-url: S3, and MinIO's usual port. Remove it if you use neither.
+    - ports: [{port: 443}, {port: 9000}]
