@@ -1,0 +1,46 @@
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include "tests/system/fixture.h"
+
+namespace artifact_bloom {
+namespace {
+
+// The content of all blocks of one language, in order.
+std::string BlocksOf(const std::string& page, const std::string& language) {
+  const std::string opening = "```" + language + "\n";
+  std::string blocks;
+  for (size_t at = page.find(opening); at != std::string::npos; at = page.find(opening, at)) {
+    at += opening.size();
+    blocks += page.substr(at, page.find("```", at) - at);
+  }
+  return blocks;
+}
+
+TEST(Tutorial, ItsCommandsPrintWhatItShows) {
+  const TempDir folder;
+  const std::string address = LoopbackAddress(FreePort());
+  const std::string page =
+      absl::StrReplaceAll(ReadFile(SOURCE_DIR "/docs/tutorial.md"), {{"127.0.0.1:50051", address}});
+  const Outcome run = Execute(
+      {"timeout", "120", "bash", "-ec",
+       Cat("cd \"$0\"; PATH=$1:$PATH; trap 'kill $server 2>/dev/null || true' EXIT\n",
+           BlocksOf(page, "sh")),
+       folder.path(), BINARY_DIR},
+      {.environment = {"ARTIFACT_BLOOM_LISTEN=" + address, "ARTIFACT_BLOOM_SERVER=" + address,
+                       "ARTIFACT_BLOOM_METRICS_LISTEN=" + LoopbackAddress(FreePort()),
+                       "PYTHONDONTWRITEBYTECODE=1",
+                       Cat("PYTHONPATH=", SOURCE_DIR, "/clients/python/src")}});
+  ASSERT_TRUE(Prints(run, "a collection"));
+  const Strings shown = absl::StrSplit(BlocksOf(page, "text"), '\n', absl::SkipEmpty());
+  ASSERT_FALSE(shown.empty());
+  size_t at = 0;
+  for (const std::string& line : shown) {
+    at = run.out.find(line + "\n", at);
+    ASSERT_NE(at, std::string::npos) << line << " is missing from:\n" << run.out;
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder / ("chunks/" + Sha256::Of("apple\n").Hex())));
+}
+
+}  // namespace
+}  // namespace artifact_bloom
