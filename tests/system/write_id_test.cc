@@ -38,6 +38,19 @@ TEST_F(WriteIds, AWriteSentAgainChangesNothingAndGetsTheFirstReplyOnAnyServerAft
   EXPECT_EQ(other.Metric("write_added_count_total"), 0);
 }
 
+TEST_F(WriteIds, NoWriteCommitsDuringARestoreAndItsIdStaysUnused) {
+  // A restore builds the keys last. Without a poll, only the write itself can notice that.
+  const Server& unaware = ServeWithoutPolling();
+  db("ALTER INDEX artifact_bloom.attachments_pkey RENAME TO not_built_yet");
+  const v1::UpdateRequest request = AddWithId("5");
+  EXPECT_TRUE(FailsWith(unaware->Update(request), StatusCode::kUnavailable, "restore"));
+  EXPECT_TRUE(FailsWith(unaware->Update(Pick("6")), StatusCode::kUnavailable, "restore"));
+  db("ALTER INDEX artifact_bloom.not_built_yet RENAME TO attachments_pkey");
+  EXPECT_EQ(Live(unaware), "01234");
+  EXPECT_EQ(unaware->Update(request).value().added(), 1);
+  EXPECT_EQ(Live(unaware), "012345");
+}
+
 TEST_F(WriteIds, TheSameIdWithOtherContentIsAnError) {
   v1::UpdateRequest request = AddWithId("5");
   ASSERT_TRUE(IsOk(api.Update(request)));

@@ -29,7 +29,7 @@ RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total b
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-  c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
+  c artifact_bloom.catalogs := artifact_bloom.lock_catalog_row(catalog);
   durability text := artifact_bloom.commit_durably();
   term jsonb;
   outcome artifact_bloom.write_outcomes;

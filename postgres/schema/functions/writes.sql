@@ -5,25 +5,39 @@ $$;
 -- Takes the catalog's lock, which every writer holds from choosing a version until its commit
 -- (invariant 1). Above READ COMMITTED, this fails with 40001 if another writer has committed since
 -- the caller's transaction began. So a holder of the lock always sees the whole catalog.
-CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
-LANGUAGE plpgsql AS $$
+--
+-- It does not check for a restore in progress, which costs as much as the lock. So it is only for a
+-- transaction that goes on to call lock_catalog before it writes.
+CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog_row(catalog text)
+RETURNS artifact_bloom.catalogs LANGUAGE plpgsql AS $$
 DECLARE
-  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  c artifact_bloom.catalogs;
 BEGIN
-  SELECT * INTO c FROM artifact_bloom.catalogs WHERE id = c.id FOR NO KEY UPDATE;
-  -- It was dropped while this waited.
-  IF NOT FOUND THEN RETURN artifact_bloom.lock_catalog(catalog); END IF;
+  SELECT * INTO c FROM artifact_bloom.catalogs WHERE name = catalog COLLATE "C" FOR NO KEY UPDATE;
+  IF NOT FOUND THEN
+    -- This raises the error, unless the catalog was dropped and made again while this waited.
+    PERFORM artifact_bloom.find_catalog(catalog);
+    RETURN artifact_bloom.lock_catalog_row(catalog);
+  END IF;
   -- This shared lock blocks nobody. It only shows the holder in pg_locks, which a row lock does
   -- not.
   PERFORM pg_advisory_xact_lock_shared(1094862387, c.id);
   RETURN c;
 END $$;
 
+-- What every write starts with: it refuses a schema that is being restored, and takes the lock.
+CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog(catalog text) RETURNS artifact_bloom.catalogs
+LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM artifact_bloom.check_restored();
+  RETURN artifact_bloom.lock_catalog_row(catalog);
+END $$;
+
 -- For a server, which decides what to write once it has the lock.
 CREATE OR REPLACE FUNCTION artifact_bloom.hold_catalog(catalog text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  PERFORM artifact_bloom.lock_catalog(catalog);
+  PERFORM artifact_bloom.lock_catalog_row(catalog);
 END $$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.check_not_attached(name text) RETURNS void LANGUAGE plpgsql AS $$
