@@ -9,6 +9,10 @@
 namespace artifact_bloom {
 namespace {
 
+// A server's own files are only caches, and one that a power cut tears fails its checksum. Syncing
+// would delay the use of a file of gigabytes, and the start of a server with thousands of catalogs.
+constexpr bool kIsDurable = false;
+
 StatusOr<std::shared_ptr<const DigestFile>> OpenMapped(const File& file) {
   AB_ASSIGN_OR_RETURN(std::unique_ptr<FileBytes> bytes, MapFile(file));
   return DigestFile::Open(std::move(bytes));
@@ -37,8 +41,7 @@ class DraftOnDisk final : public DigestFileDraft {
       }));
     }
     AB_RETURN_IF_ERROR(encoder_.Finish());
-    // Syncing gigabytes would delay the file's use. What a power cut tears fails its checksum.
-    AB_RETURN_IF_ERROR(pending_->Commit(/*is_durable=*/false));
+    AB_RETURN_IF_ERROR(pending_->Commit(kIsDurable));
     return OpenMapped(pending_->file());
   }
 
@@ -65,7 +68,7 @@ class SnapshotFolder final : public SnapshotArchive {
     AB_ASSIGN_OR_RETURN(const auto pending, PendingFile::Create(FilterPath(catalog)));
     AB_RETURN_IF_ERROR(pending->Write(AsText(EncodeFileHeader(content))));
     AB_RETURN_IF_ERROR(pending->Write(AsText(content.filter->payload())));
-    return pending->Commit(/*is_durable=*/true);
+    return pending->Commit(kIsDurable);
   }
 
   StatusOr<std::unique_ptr<DigestFileDraft>> BeginDigests(const std::string& catalog,
