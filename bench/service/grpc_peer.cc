@@ -26,7 +26,7 @@ class GrpcClient final : public Peer {
   }
 
   bool gives_answers() const override {
-    return kind_ != GrpcCall::kReadOfEmptyServer && kind_ != GrpcCall::kUpdate;
+    return kind_ != GrpcCall::kReadOfEmptyServer && !IsWrite(kind_);
   }
 
   void Send(size_t slot, std::span<const Digest> digests) override {
@@ -35,7 +35,8 @@ class GrpcClient final : public Peer {
     call.context.emplace();
     call.is_single = digests.size() == 1;
     const std::string_view packed = AsPacked(digests);
-    if (kind_ == GrpcCall::kUpdate) {
+    if (IsWrite(kind_)) {
+      if (kind_ == GrpcCall::kUpdateWithId) update_.set_write_id(NewIdBytes());
       update_.mutable_add()->set_packed(packed.data(), packed.size());
       writer_->AsyncUpdate(&*call.context, update_, &queue_)
           ->Finish(&call.update, &call.status, &call);
@@ -56,7 +57,7 @@ class GrpcClient final : public Peer {
     queue_.Next(&tag, &ok);
     const Call& call = *static_cast<Call*>(tag);
     if (!call.status.ok()) throw std::runtime_error(call.status.error_message());
-    if (kind_ == GrpcCall::kUpdate && call.update.added() != 1)
+    if (IsWrite(kind_) && call.update.added() != 1)
       throw std::runtime_error("a write added nothing");
     const bool single = call.single.exists();
     const std::span exists =

@@ -9,7 +9,17 @@
 // connections, requests are pipelined.
 namespace artifact_bloom {
 
-enum class GrpcCall : uint8_t { kRead, kLatestRead, kLeasedRead, kReadOfEmptyServer, kUpdate };
+enum class GrpcCall : uint8_t {
+  kRead,
+  kLatestRead,
+  kLeasedRead,
+  kReadOfEmptyServer,
+  kUpdate,
+  kUpdateWithId
+};
+inline bool IsWrite(GrpcCall call) {
+  return call == GrpcCall::kUpdate || call == GrpcCall::kUpdateWithId;
+}
 
 std::unique_ptr<Peer> GrpcPeer(const std::string& address, GrpcCall call = GrpcCall::kRead);
 // Single checks on keep-alive connections.

@@ -26,11 +26,14 @@ void BenchPrevious(const BenchOptions& options, const Postgres& db) {
     size_t batch;
     size_t in_flight;
   };
-  for (const Work& work : {Work{"Batches of 200, cached", GrpcCall::kRead, 200, 1},
-                           {"Batches of 200, `latest`", GrpcCall::kLatestRead, 200, 1},
-                           {"`Update`, one caller", GrpcCall::kUpdate, 1, 1},
-                           {"`Update`, 64 callers", GrpcCall::kUpdate, 1, 64}}) {
-    const bool writes = work.call == GrpcCall::kUpdate;
+  for (const Work& work :
+       {Work{"Batches of 200, cached", GrpcCall::kRead, 200, 1},
+        {"Batches of 200, `latest`", GrpcCall::kLatestRead, 200, 1},
+        {"`Update`, one caller", GrpcCall::kUpdate, 1, 1},
+        {"`Update`, 64 callers", GrpcCall::kUpdate, 1, 64},
+        {"`Update` with a write id, one caller", GrpcCall::kUpdateWithId, 1, 1},
+        {"`Update` with a write id, 64 callers", GrpcCall::kUpdateWithId, 1, 64}}) {
+    const bool writes = IsWrite(work.call);
     Workload workload(options.digests,
                       {.present_share = writes ? 0 : 0.95, .absent_prefix = work.name});
     Contenders contenders;

@@ -11,11 +11,15 @@ void BenchUpdates(const BenchOptions& options, const Server& server, const Postg
   // It has four questions for each digest of a store, and none may be asked twice.
   Workload fresh(std::max<uint64_t>(options.digests, 100'000), {.absent_prefix = "written"});
   PrintHeader({"Writes of one digest, fsync on", "`Update` a second", "bare `INSERT`", "Ratio"});
-  for (const size_t callers : {1, 64}) {
-    const auto [ours, bare] =
-        MedianRates(options, fresh, callers, *GrpcPeer(server.address(), GrpcCall::kUpdate),
-                    *PostgresPeer(db.url(), callers, PostgresCall::kInsert));
-    PrintRow({Cat(callers, " in flight"), Short(ours), Short(bare), Short(ours / bare)});
+  for (const auto& [call, name] : {std::pair(GrpcCall::kUpdateWithId, "with a write id"),
+                                   {GrpcCall::kUpdate, "without one"}}) {
+    for (const size_t callers : {1, 64}) {
+      const auto [ours, bare] =
+          MedianRates(options, fresh, callers, *GrpcPeer(server.address(), call),
+                      *PostgresPeer(db.url(), callers, PostgresCall::kInsert));
+      PrintRow(
+          {Cat(name, ", ", callers, " in flight"), Short(ours), Short(bare), Short(ours / bare)});
+    }
   }
 }
 
