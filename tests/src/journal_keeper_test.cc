@@ -33,13 +33,13 @@ class Flushing : public ServiceFixture {
 TEST_F(Flushing, LatestNeedsAFlushThatBeganAfterItArrived) {
   StartAttached();
   Insert("1");
-  db_.seals_wait = true;
+  db_.flushes_wait = true;
   auto first = BeginLatest();
   ASSERT_TRUE(Eventually([&] { return db_.flushes == 1; }));
   Insert("2");
   auto second = BeginLatest();
   EXPECT_TRUE(Waits(second));
-  db_.seals_wait = false;
+  db_.flushes_wait = false;
   EXPECT_THAT(DigitsOf(first.get()->exists), testing::StartsWith("01"));
   EXPECT_EQ(DigitsOf(second.get()->exists), "012");
   EXPECT_EQ(db_.flushes, 2);
@@ -98,7 +98,7 @@ TEST_F(Flushing, SlowFlushesOfOtherCatalogsDelayNoWriteAndNoRead) {
     ASSERT_TRUE(IsOk(db_.Repair(Cat("slow", i), {})));
     db_.ChangeRows(Cat("slow", i), Sample("a"), 1);
   }
-  db_.seals_wait = true;
+  db_.flushes_wait = true;
   StartFiltered();
   ASSERT_TRUE(Eventually([&] { return db_.flushes >= 4; }));
   ASSERT_TRUE(IsOk(BeginUpdate(Pick("1")).get()));

@@ -87,7 +87,7 @@ void FakeDatabase::ChangeRows(const std::string& name, const Digest& digest, int
 void FakeDatabase::FlushAndInsert(const std::string& name, const Digest& digest) {
   const std::lock_guard lock(mutex_);
   Table& table = catalogs_.at(name).table.value();
-  SealTable(catalogs_.at(name), table);
+  FlushTable(catalogs_.at(name), table);
   ++table.rows[digest];
   table.journal.emplace_back(digest, 1);
 }
@@ -107,13 +107,13 @@ StatusOr<uint64_t> FakeDatabase::Flush(const std::string& name, Timeouts /*timeo
   const bool is_locked = catalog->is_locked;
   if (Table& table = catalog->table.value();
       !is_locked && table.attachment.state == AttachmentState::kReady && !table.journal.empty()) {
-    SealTable(*catalog, table);
+    FlushTable(*catalog, table);
   }
   const uint64_t version = catalog->head().totals.revision.version;
   lock.unlock();
   if (is_locked) return Locked();
   ++flushes;
-  AwaitRelease(seals_wait, stop);
+  AwaitRelease(flushes_wait, stop);
   return version;
 }
 
@@ -126,7 +126,7 @@ Status FakeDatabase::Repair(const std::string& name, const std::stop_token& /*st
   table.journal.clear();
   table.attachment.state = AttachmentState::kReady;
   table.attachment.dirty_reason.clear();
-  SealTable(*catalog, table);
+  FlushTable(*catalog, table);
   return OkStatus();
 }
 
@@ -452,7 +452,7 @@ StatusOr<WriteResult> FakeDatabase::Replace(Catalog& catalog, const ImportPlan& 
   return Change(catalog, Without(additions, written), Without(removals, written));
 }
 
-void FakeDatabase::SealTable(Catalog& catalog, Table& table) {
+void FakeDatabase::FlushTable(Catalog& catalog, Table& table) {
   for (const auto& [digest, count] : std::exchange(table.journal, {})) table.known[digest] += count;
   const Digests wanted = DigestsOfRows(table.known);
   Change(catalog, wanted, Without(catalog.head().live, wanted));

@@ -104,7 +104,7 @@ class FakeDatabase final : public ExactLookup,
   // Each of these holds a call after it has read or written, and before it returns.
   std::atomic<bool> lookups_wait = false;
   std::atomic<bool> scans_wait = false;
-  std::atomic<bool> seals_wait = false;
+  std::atomic<bool> flushes_wait = false;
   // This holds a group of updates before it is applied.
   std::atomic<bool> writes_wait = false;
   // A group that adds this digest fails.
@@ -161,7 +161,7 @@ class FakeDatabase final : public ExactLookup,
   static CatalogState StateOf(const std::string& name, const Catalog& catalog);
   WriteResult Change(Catalog& catalog, const Digests& add, const Digests& remove);
   StatusOr<WriteResult> Replace(Catalog& catalog, const ImportPlan& plan, Digests source);
-  void SealTable(Catalog& catalog, Table& table);
+  void FlushTable(Catalog& catalog, Table& table);
 
   const Clock& clock_;
   std::mutex mutex_;

@@ -132,8 +132,8 @@ TEST_F(Events, WithoutAPathAreToBeSentAgainUntilASyncHasShownWhereBlobsAre) {
   EXPECT_EQ(feeder.Live(), "02");
 }
 
-// The later look finds what the catalog says already, and so changes nothing.
-TEST_F(Events, OfTwoLooksOnTwoServersTheLaterWinsWhicheverEndsFirst) {
+// The later observation finds what the catalog says already, and so changes nothing.
+TEST_F(Events, OfTwoObservationsOnTwoServersTheLaterWinsWhicheverEndsFirst) {
   Store("19");
   const Feeder slow = LatestSnapshot();
   const Feeder quick = LatestSnapshot();
@@ -152,7 +152,7 @@ TEST_F(Events, OfTwoLooksOnTwoServersTheLaterWinsWhicheverEndsFirst) {
   EXPECT_EQ(HeadVersion(), 1);
 }
 
-TEST_F(Events, AStaleLookDoesNotUndoASyncNorAStaleListingALook) {
+TEST_F(Events, AStaleObservationDoesNotUndoASyncNorAStaleListingAnEvent) {
   Store("1789");
   const Feeder feeder = LatestSnapshot();
   Store("0");
