@@ -90,7 +90,7 @@ TEST_F(Clients, ThePythonPackageSurvivesAForkWithARecentGrpc) {
 
 TEST_F(Clients, TheNodePackagePassesItsTests) {
   ExpectToPass({"node", "--test", "--test-concurrency=1", user / "client.test.mjs",
-                user / "collection.test.mjs"});
+                user / "collection.test.mjs", user / "connection.test.mjs"});
 }
 
 TEST_F(Clients, TheFirstCheckOfTheManualWorksInEachLanguage) {
