@@ -106,7 +106,9 @@ TEST_F(Serving, TwoHundredCatalogsKeepThreadsConnectionsAndIdleQueriesBounded) {
   int queries = 0;
   for (size_t at = 0; (at = log.find("LOG:  execute ", at + 1)) != std::string::npos;) ++queries;
   EXPECT_GT(queries, 0);
-  EXPECT_LE(queries, 2 * polls);
+  // A poll is a summary of all catalogs, and a second query if any of them has work due. The rest
+  // of the allowance is for the server's periodic upkeep. A query for each catalog would exceed it.
+  EXPECT_LE(queries, 4 * polls);
 }
 
 }  // namespace
