@@ -35,9 +35,9 @@ Cluster::Cluster(const DatabaseAddress& primary, const std::vector<DatabaseAddre
                  const PoolOptions& options)
     : primary_(primary, ServerRole::kPrimary, options) {
   // The primary can answer instead, so a replica gets less time.
-  const PoolOptions short_threads{options.max_connections, std::min<Duration>(options.timeout, 1s)};
+  const PoolOptions for_replicas{options.max_connections, std::min<Duration>(options.timeout, 1s)};
   for (const DatabaseAddress& address : replicas) {
-    replicas_.push_back(std::make_unique<Replica>(address, short_threads, replicas_.size() + 1));
+    replicas_.push_back(std::make_unique<Replica>(address, for_replicas, replicas_.size() + 1));
   }
 }
 

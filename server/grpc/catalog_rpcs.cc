@@ -96,7 +96,7 @@ void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate
         return response;
       });
   AddForCatalog<v1::GetBaseRequest>(dispatcher, "GetBase", service, &CatalogService::GetBase,
-                                    [](const PagingSessionBase& base) {
+                                    [](const ReplaceBase& base) {
                                       v1::GetBaseResponse response;
                                       SetRevision(base.revision, response);
                                       response.set_repeat_count(base.repeat_count.value_or(0));

@@ -64,7 +64,7 @@ GrpcFrontEnd::GrpcFrontEnd(const ServerOptions& options, Parts parts, Services& 
   Configure(builder_, options);
   AddExistenceRpcs(dispatcher_, services.existence());
   AddCatalogRpcs(dispatcher_, services.catalogs(), gate_, options.import_idle_timeout);
-  AddHistoryRpcs(dispatcher_, services.listings());
+  AddHistoryRpcs(dispatcher_, services.history());
   AddSyncRpc(dispatcher_, services.feeds());
   AddMessageRpcs(dispatcher_, services, gate_);
   AddReflectionRpc(dispatcher_);
@@ -90,7 +90,7 @@ void GrpcFrontEnd::Maintain() {
 void GrpcFrontEnd::Drain(Duration timeout) {
   acceptor_.Stop();
   health_.Close();
-  services_.listings().Close();
+  services_.history().Close();
   auto shutdown = std::async(
       std::launch::async, [&] { server_->Shutdown(std::chrono::system_clock::now() + timeout); });
   // gRPC waits for each client to answer its goodbye, which an idle one does only after seconds.

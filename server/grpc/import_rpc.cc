@@ -25,7 +25,7 @@ StatusOr<ImportHeader> HeaderOf(const v1::ImportRequest& request) {
                       OptionalIdFromBytes("catalog_identity", wire.catalog_identity()));
   if (wire.base_version() == 0 && wire.base_commit_id().empty() && !wire.has_base_repeat_count())
     return header;
-  PagingSessionBase& base = header.base.emplace(PagingSessionBase{{wire.base_version()}});
+  ReplaceBase& base = header.base.emplace(ReplaceBase{{wire.base_version()}});
   AB_ASSIGN_OR_RETURN(base.revision.commit_id, CommitIdFromBytes(wire.base_commit_id()));
   if (wire.has_base_repeat_count()) base.repeat_count = wire.base_repeat_count();
   return header;

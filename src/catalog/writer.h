@@ -92,15 +92,13 @@ struct GroupResult {
 
 // The state of a catalog just before the source of a replace was read. The replace leaves alone
 // every digest that a write named after that, even a no-op write (invariant 8).
-struct PagingSessionBase {
+struct ReplaceBase {
   Revision revision;
   // As in CatalogHead. If it is unset, every no-op write at that version counts as a later one.
   std::optional<uint64_t> repeat_count;
 };
 
-inline PagingSessionBase BaseAt(const CatalogHead& head) {
-  return {head.revision, head.repeat_count};
-}
+inline ReplaceBase BaseAt(const CatalogHead& head) { return {head.revision, head.repeat_count}; }
 
 enum class ImportMode : uint8_t { kAdd, kRemove, kReplace };
 
@@ -111,7 +109,7 @@ struct ImportPlan {
   uint64_t id = 0;
   ImportMode mode = ImportMode::kAdd;
   // The base, and the options that only a replace has.
-  PagingSessionBase base;
+  ReplaceBase base;
   bool dry_run = false;
   bool force = false;
   // As for a group of updates.

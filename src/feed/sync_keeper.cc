@@ -82,7 +82,7 @@ FeedState SyncKeeper::state() const {
 }
 
 Status SyncKeeper::Refresh(const std::stop_token& stop) {
-  if (holds_lease_) {
+  if (holds_sync_lock_) {
     AB_ASSIGN_OR_RETURN(const bool is_held,
                         context_.records.TakeSyncLock(sync_lock_, std::nullopt, kLockTime, stop));
     if (!is_held) running_->Cancel();
@@ -157,7 +157,7 @@ Status SyncKeeper::LockAndSync(const SyncLock& sync_lock, uint64_t seen_syncs, D
     if (!job->request().caller.empty()) Submit(job);
     return OkStatus();
   }
-  holds_lease_ = is_held.ok();
+  holds_sync_lock_ = is_held.ok();
   ExpectChange();
   StatusOr<SyncJob::Outcome> outcome =
       is_held.ok() ? SyncOnce(context_, catalog_, source_, event_grace, *job) : is_held.status();
@@ -169,7 +169,7 @@ Status SyncKeeper::LockAndSync(const SyncLock& sync_lock, uint64_t seen_syncs, D
     LogOutcome(outcome, seen_syncs == 0, context_.clock.Now() - began);
     recorded = outcome.ok() ? StatusOr<SyncResult>(outcome->result) : outcome.status();
   }
-  holds_lease_ = false;
+  holds_sync_lock_ = false;
   const Status released = context_.records.Release(sync_lock, recorded);
   // A caller that looks at the status next must not find the problem that it has just solved.
   if (auto fresh = context_.records.Read(catalog_, {.stop = job->stop()}); fresh.ok()) {

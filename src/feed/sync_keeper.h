@@ -61,7 +61,7 @@ class SyncKeeper {
   std::atomic<TimePoint> requested_at_ = context_.clock.Now();
   std::atomic<TimePoint> event_at_ = kLongAgo;
   std::atomic<bool> is_state_old_ = true;
-  std::atomic<bool> holds_lease_ = false;
+  std::atomic<bool> holds_sync_lock_ = false;
 
   mutable Mutex mutex_;
   FeedState state_ ABSL_GUARDED_BY(mutex_);

@@ -18,7 +18,7 @@ struct ServingContext {
   const Clock& clock;
   ChangeLog& change_log;
   // Null without --snapshot-dir.
-  SnapshotArchive* archive;  // Null without --snapshot-dir.
+  SnapshotArchive* archive;
   CacheBudget& cache_budget;
   // Where coordinators process their inboxes. That work never waits for a lock, and has a bounded
   // size. Anything else is a job on one of the executors below.

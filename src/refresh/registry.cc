@@ -71,8 +71,8 @@ bool Registry::CanAnswer() const {
          });
 }
 
-// Reading and stepping thousands of catalogs ten times a second would take a quarter of a core. So
-// a poll of all catalogs is narrowed to those that have changed, or have something to do.
+// Reading and processing thousands of catalogs ten times a second would take a quarter of a core.
+// So a poll of all catalogs is narrowed to those that have changed, or have something to do.
 Status Registry::LeaveOutIdleCatalogs(Poll& poll) {
   // With fewer catalogs, a second query costs more than it saves.
   constexpr size_t kFewestCatalogs = 32;

@@ -176,7 +176,7 @@ void CatalogService::BeginImport(const Caller& caller, const ImportHeader& heade
 }
 
 void CatalogService::GetBase(const Caller& caller, const std::string& catalog,
-                             const Callback<PagingSessionBase>& done) {
+                             const Callback<ReplaceBase>& done) {
   WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
     staging_.Post([this, found, done] {
       const StatusOr<CatalogHead> head = ReadWritableHead(found->name());

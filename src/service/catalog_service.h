@@ -103,8 +103,7 @@ class CatalogService {
   void BeginImport(const Caller& caller, const ImportHeader& header, const CallLimits& limits,
                    const Callback<std::shared_ptr<ImportSession>>& done);
   // The base for a replace whose source is listed after this call.
-  void GetBase(const Caller& caller, const std::string& catalog,
-               const Callback<PagingSessionBase>& done);
+  void GetBase(const Caller& caller, const std::string& catalog, const Callback<ReplaceBase>& done);
   // Scans the catalog, and ends when the new filter is in use.
   void Rebuild(const Caller& caller, const std::string& catalog,
                const Callback<CatalogReport>& done);

@@ -145,7 +145,8 @@ void FeedService::KeepSyncing(const std::stop_token& stop) {
   } while (SleepFor(50ms, stop));
 }
 
-// Tending makes queries, and destroying a feed joins threads, so neither is done under the mutex.
+// Maintaining a feed makes queries, and destroying one joins threads, so neither is done under the
+// mutex.
 void FeedService::MaintainAll(const std::stop_token& stop) {
   MutexLock lock(mutex_);
   const std::list<std::shared_ptr<Feed>> feeds = alive_;

@@ -32,7 +32,7 @@ class HistoryService {
   // digests.
   void BeginExport(const Caller& caller, ExistsQuery query, const Callback<ExportSession>& done);
   void BeginWatch(const Caller& caller, WatchQuery query, const Callback<WatchSession>& done);
-  // As Lister::ReadLog. It also answers for a catalog that was dropped lately.
+  // As HistoryReader::ReadLog. It also answers for a catalog that was dropped lately.
   void ReadLog(const Caller& caller, const std::string& catalog, uint64_t below, uint64_t most,
                const CallLimits& limits,
                const std::function<void(const StatusOr<std::vector<LogEntry>>&)>& done);

@@ -16,7 +16,7 @@ struct ImportHeader {
   ImportMode mode = ImportMode::kAdd;
   // The base, and the options that only a replace has. If the base is unset, it is the head when
   // the header arrives.
-  std::optional<PagingSessionBase> base;
+  std::optional<ReplaceBase> base;
   bool dry_run = false;
   bool force = false;
   // See ImportPlan.

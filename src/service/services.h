@@ -52,7 +52,7 @@ class Services {
         catalogs_(options.service, registry_, attachments_, feeds_, storage.writer, storage.admin,
                   budget_, threads_, clock),
         sets_(registry_, catalogs_, existence_),
-        listings_(existence_, registry_, storage.history_reader, clock),
+        history_(existence_, registry_, storage.history_reader, clock),
         leases_(options.service, storage.leases, existence_, threads_, clock),
         collections_(options.service, storage.collections, registry_, threads_, clock) {
     feeds_.SetFeeds(options.feeds);
@@ -74,7 +74,7 @@ class Services {
   CatalogService& catalogs() { return catalogs_; }
   SetService& sets() { return sets_; }
   FeedService& feeds() { return feeds_; }
-  HistoryService& listings() { return listings_; }
+  HistoryService& history() { return history_; }
   LeaseService& leases() { return leases_; }
   CollectionService& collections() { return collections_; }
   RequestBudget& budget() { return budget_; }
@@ -105,7 +105,7 @@ class Services {
   FeedService feeds_;
   CatalogService catalogs_;
   SetService sets_;
-  HistoryService listings_;
+  HistoryService history_;
   LeaseService leases_;
   CollectionService collections_;
 };

@@ -48,7 +48,6 @@ class KnownSet {
   KnownSet WithoutShards(uint64_t count) const;
 
  private:
-  // Makes a large set from a scan, in little more memory than the finished set takes.
   friend class KnownSetBuilder;
 
   size_t ShardIndex(uint64_t hash) const { return ((hash >> 48) * shards_.size()) >> 16; }
@@ -58,7 +57,7 @@ class KnownSet {
   std::vector<std::shared_ptr<const known::Shard>> shards_;
 };
 
-// Makes a set in little more memory than the set takes.
+// Makes a large set from a scan, in little more memory than the finished set takes.
 class KnownSetBuilder {
  public:
   // Digests well beyond the expected number may be left out.

@@ -45,20 +45,20 @@ void ThreadPool::Work() {
 
 void KeyedQueue::Post(const std::string& key, std::function<void()> task) {
   const MutexLock lock(mutex_);
-  auto& line = tasks_[key];
-  line.push_back(std::move(task));
-  if (line.size() == 1) executor_.Post([this, key] { RunFirst(key); });
+  auto& queue = tasks_[key];
+  queue.push_back(std::move(task));
+  if (queue.size() == 1) executor_.Post([this, key] { RunFirst(key); });
 }
 
 void KeyedQueue::RunFirst(const std::string& key) {
   MutexLock lock(mutex_);
-  auto& line = tasks_[key];
-  auto task = std::move(line.front());
+  auto& queue = tasks_[key];
+  auto task = std::move(queue.front());
   lock.Unlock();
   std::exchange(task, nullptr)();
   lock.Lock();
-  line.pop_front();
-  if (line.empty()) {
+  queue.pop_front();
+  if (queue.empty()) {
     tasks_.erase(key);
   } else {
     executor_.Post([this, key] { RunFirst(key); });

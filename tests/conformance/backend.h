@@ -37,7 +37,7 @@ class Conformance : public testing::TestWithParam<BackendFactory> {
     const StatusOr<Answers> answers = db.lookup.Lookup(pin, Samples("a", 10), {});
     return answers.ok() ? DigitsOf(answers->exists) : answers.status().ToString();
   }
-  PagingSessionBase Base() const { return BaseAt(db.writer.ReadState("default").value().head); }
+  ReplaceBase Base() const { return BaseAt(db.writer.ReadState("default").value().head); }
   StatusOr<WriteResult> Import(ImportPlan plan, const std::vector<Digest>& digests) {
     plan.catalog = "default";
     plan.id = ++imports;

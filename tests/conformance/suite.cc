@@ -164,7 +164,7 @@ TEST_P(Conformance, AReplaceUndoesNoLaterWriteEvenOneThatChangedNothing) {
   Write(Pick("012345"));
   // These two came before the listing, which overrules them.
   Write(Pick("3"), Pick("6"));
-  const PagingSessionBase base = Base();
+  const ReplaceBase base = Base();
   Write(Pick("0"), Pick("7"));
   ASSERT_TRUE(IsOk(Import({}, Pick("1"))));
   ASSERT_TRUE(IsOk(Import({.mode = ImportMode::kRemove}, Pick("8"))));
@@ -186,7 +186,7 @@ TEST_P(Conformance, AReplaceWithOnlyAVersionSparesEveryNoOpWriteAtThatVersion) {
 
 TEST_P(Conformance, AReplaceDoesNotUndoOneThatOvertookIt) {
   Write(Pick("012"));
-  const PagingSessionBase slow = Base();
+  const ReplaceBase slow = Base();
   ASSERT_TRUE(IsOk(Import({.mode = ImportMode::kReplace, .base = Base()}, Pick("012"))));
   EXPECT_TRUE(FailsWith(Import({.mode = ImportMode::kReplace, .base = slow}, Pick("01")),
                         StatusCode::kFailedPrecondition, "another replace"));

@@ -172,7 +172,7 @@ TEST_F(Service, ACatalogThatFillsTheQueueDoesNotShutOthersOut) {
 class ServiceWithCache : public ServiceFixture, public testing::WithParamInterface<uint64_t> {};
 INSTANTIATE_TEST_SUITE_P(, ServiceWithCache, testing::Values(0, 1800, 1 << 20));
 
-TEST_P(ServiceWithCache, StaysExactUnderConcurrentWritesCompactsAndRebuilds) {
+TEST_P(ServiceWithCache, StaysExactUnderConcurrentWritesCompactionsAndRebuilds) {
   options_.max_cache_bytes = GetParam();
   options_.compaction_threshold = 20;
   options_.poll_interval = 1ms;

@@ -4,9 +4,9 @@ namespace artifact_bloom {
 namespace {
 
 // The known set, as requests meet it.
-class CheckKnownSet : public ServiceFixture {
+class KnownSetReads : public ServiceFixture {
  protected:
-  CheckKnownSet() { options_.max_cache_bytes = 1 << 20; }
+  KnownSetReads() { options_.max_cache_bytes = 1 << 20; }
 
   void SetCapacity(uint64_t digests) {
     options_.max_cache_bytes = KnownSet::kFixedBytes + (digests * KnownSet::kBytesPerDigest);
@@ -20,7 +20,7 @@ class CheckKnownSet : public ServiceFixture {
   }
 };
 
-TEST_F(CheckKnownSet, ACompleteSetSettlesEveryMaybeAndFollowsRemovals) {
+TEST_F(KnownSetReads, ACompleteSetSettlesEveryMaybeAndFollowsRemovals) {
   db_.Write(Samples("a", 100));
   StartFiltered();
   db_.Write(Samples("a", 10, 100), Samples("a", 20));
@@ -32,7 +32,7 @@ TEST_F(CheckKnownSet, ACompleteSetSettlesEveryMaybeAndFollowsRemovals) {
             std::tuple(90, 110, 20, 110));
 }
 
-TEST_F(CheckKnownSet, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
+TEST_F(KnownSetReads, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
   const Revision first = db_.Write(Pick("01"));
   StartFiltered();
   const Revision head = db_.Write(Pick("2"), Pick("0"));
@@ -44,7 +44,7 @@ TEST_F(CheckKnownSet, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
                         StatusCode::kFailedPrecondition));
 }
 
-TEST_F(CheckKnownSet, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
+TEST_F(KnownSetReads, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
   options_.poll_interval = 100ms;
   db_.Write(Pick("0"));
   StartFiltered();
@@ -55,7 +55,7 @@ TEST_F(CheckKnownSet, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
   EXPECT_EQ(CountPresent(Pick("0")), 0);
 }
 
-TEST_F(CheckKnownSet, ARescanKeepsACompleteSetInsteadOfBuildingASecond) {
+TEST_F(KnownSetReads, ARescanKeepsACompleteSetInsteadOfBuildingASecond) {
   db_.Write(Samples("a", 100));
   StartFiltered();
   const auto before = known();
@@ -63,7 +63,7 @@ TEST_F(CheckKnownSet, ARescanKeepsACompleteSetInsteadOfBuildingASecond) {
   EXPECT_EQ(known(), before);
 }
 
-TEST_F(CheckKnownSet, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
+TEST_F(KnownSetReads, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
   has_snapshot_folder_ = true;
   db_.Write(Samples("a", 100));
   StartFiltered();
@@ -81,7 +81,7 @@ TEST_F(CheckKnownSet, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
   EXPECT_EQ(std::tuple(+coordinator().counters().scans, +db_.lookups), std::tuple(0, 1));
 }
 
-TEST_F(CheckKnownSet, APartialSetLearnsFromLookupsAndItsMissIsNoAnswer) {
+TEST_F(KnownSetReads, APartialSetLearnsFromLookupsAndItsMissIsNoAnswer) {
   SetCapacity(50);
   db_.Write(Samples("a", 500));
   StartFiltered();
@@ -94,7 +94,7 @@ TEST_F(CheckKnownSet, APartialSetLearnsFromLookupsAndItsMissIsNoAnswer) {
   EXPECT_EQ(CountPresent(Samples("a", 600)), 40);
 }
 
-TEST_F(CheckKnownSet, ALookupThatEndsAfterARemovalDoesNotEnterTheSet) {
+TEST_F(KnownSetReads, ALookupThatEndsAfterARemovalDoesNotEnterTheSet) {
   SetCapacity(5);
   db_.Write(Samples("a", 50));
   StartFiltered();
@@ -109,7 +109,7 @@ TEST_F(CheckKnownSet, ALookupThatEndsAfterARemovalDoesNotEnterTheSet) {
   EXPECT_EQ(DigitsOf(Ask(Pick("01"))->exists), "1");
 }
 
-TEST_F(CheckKnownSet, TooManyRemovalsDropTheSetButNotTheFilter) {
+TEST_F(KnownSetReads, TooManyRemovalsDropTheSetButNotTheFilter) {
   options_.quick_changes = 10;
   options_.max_delta = 20;
   db_.Write(Samples("a", 200));
@@ -124,7 +124,7 @@ TEST_F(CheckKnownSet, TooManyRemovalsDropTheSetButNotTheFilter) {
   EXPECT_EQ(coordinator().counters().scans, 1);
 }
 
-TEST_F(CheckKnownSet, OneBudgetCoversAllCatalogs) {
+TEST_F(KnownSetReads, OneBudgetCoversAllCatalogs) {
   SetCapacity(1000);
   db_.Write(Samples("a", 900));
   StartFiltered();

@@ -101,7 +101,7 @@ TEST_F(Access, EachTokenHasARateInDigests) {
   EXPECT_TRUE(IsOk(ApiFor(server, "default", "admin-s3cret").Ask(Samples("a", 1))));
 }
 
-TEST_F(Access, MutualTlsRefusesClientWithoutATokensAndReloadsCertificates) {
+TEST_F(Access, MutualTlsRefusesStrangersAndReloadsCertificates) {
   for (const char* authority : {"ca", "other-ca"}) Issue(authority);
   Issue("server", "ca");
   Issue("client", "ca");
