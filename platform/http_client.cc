@@ -63,12 +63,16 @@ std::string PercentEncode(std::string_view text) {
   return encoded.get();
 }
 
-std::string FormDecode(std::string text) {
-  std::ranges::replace(text, '+', ' ');
+std::string PercentDecode(const std::string& text) {
   int size = 0;
   const std::unique_ptr<char, decltype(&curl_free)> decoded(
       curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
   return {decoded.get(), static_cast<size_t>(size)};
+}
+
+std::string FormDecode(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  return PercentDecode(text);
 }
 
 std::string HostOfUrl(const std::string& url) {

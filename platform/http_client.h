@@ -50,7 +50,9 @@ struct HttpResponse {
 
 // Encodes all but the unreserved characters, in upper-case hex, as AWS's signatures require.
 std::string PercentEncode(std::string_view text);
-// Undoes that, and takes a plus for a space.
+// Undoes that, and leaves a plus as it is.
+std::string PercentDecode(const std::string& text);
+// The same, but takes a plus for a space, as in a form.
 std::string FormDecode(std::string text);
 
 // As libcurl reads it, so with brackets around an IPv6 address. Empty if it is no valid URL.

@@ -16,6 +16,14 @@ const char* PurposeOf(ImportMode mode) {
   return mode == ImportMode::kAdd ? "add" : "remove";
 }
 
+// An import runs with the same limits and origin, whether it commits whole or in parts.
+Transaction TransactionOf(const ImportCommit& commit, const CallLimits& caller) {
+  return {.lock_timeout = commit.lock_wait,
+          .caller = caller,
+          .origin = commit.origin,
+          .may_commit = commit.may_commit};
+}
+
 // NULL unless the import is a replace.
 Param BaseVersionOf(const ImportPlan& plan) {
   return plan.mode == ImportMode::kReplace ? Param(plan.base.revision.version) : std::nullopt;
@@ -114,10 +122,7 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
   constexpr uint64_t kMostAtOnce = 16'384;
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Run({.lock_timeout = commit.lock_wait,
-                 .caller = caller,
-                 .origin = commit.origin,
-                 .may_commit = commit.may_commit},
+      pool_.Run(TransactionOf(commit, caller),
                 "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, NULL, "
                 "$9, $10, $11, $12, $13)",
                 {plan.catalog, plan.id, commit.staged_count, BaseVersionOf(plan),
@@ -140,10 +145,7 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
   WriteResult total;
   for (uint64_t part = 1; part <= part_count; ++part) {
     const StatusOr<Rows> rows = pool_.Run(
-        {.lock_timeout = commit.lock_wait,
-         .caller = caller,
-         .origin = commit.origin,
-         .may_commit = commit.may_commit},
+        TransactionOf(commit, caller),
         "SELECT * FROM artifact_bloom.commit_import_part($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
         "$11, $12, $13)",
         {plan.catalog, plan.id, part, part_count, BaseVersionOf(plan), plan.base.revision.commit_id,

@@ -219,14 +219,19 @@ std::optional<std::vector<std::string>> MatchPath(const std::vector<std::string>
   return arguments;
 }
 
+// The catalog that a request delivers events for. Unset for any other request.
+std::optional<std::string> CatalogOfEvents(const Exchange& exchange) {
+  const auto arguments = MatchPath(PartsOf("/v1/catalogs/*/events/*"), PartsOf(exchange.path()));
+  return arguments ? std::optional(arguments->front()) : std::nullopt;
+}
+
 // Ceph and SNS can send only a user and a password with their events, so there the password is the
 // token.
 std::string AuthorizationOf(const Exchange& exchange) {
   constexpr std::string_view kScheme = "basic ";
   std::string header(exchange.Header("Authorization").value_or(""));
   std::string pair;
-  if (!StartsWithIgnoringCase(header, kScheme) ||
-      !MatchPath(PartsOf("/v1/catalogs/*/events/*"), PartsOf(exchange.path())) ||
+  if (!StartsWithIgnoringCase(header, kScheme) || !CatalogOfEvents(exchange) ||
       !absl::Base64Unescape(header.substr(kScheme.size()), &pair))
     return header;
   return "Bearer " + pair.substr(pair.find(':') + 1);
@@ -259,9 +264,9 @@ HeadHandler HttpRoutes(Services& services, const Gatekeeper& gatekeeper, Browser
     const Status allowed = guard.Check(exchange);
     auto found = allowed.ok() ? FindRoute(exchange, services, gatekeeper) : allowed;
     if (!found.ok()) {
-      const auto events = MatchPath(PartsOf("/v1/catalogs/*/events/*"), PartsOf(exchange.path()));
-      if (events && allowed.ok() && !absl::IsInvalidArgument(found.status()))
-        services.feeds().NoteRefusedEvents(events->front());
+      const std::optional<std::string> catalog = CatalogOfEvents(exchange);
+      if (catalog && allowed.ok() && !absl::IsInvalidArgument(found.status()))
+        services.feeds().NoteRefusedEvents(*catalog);
       exchange.Fail(found.status());
       return nullptr;
     }

@@ -1,7 +1,5 @@
 #include "sources/feeds/store_feed.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <latch>
 
@@ -24,7 +22,7 @@ std::vector<std::string> ReadingsOf(const std::string& key) {
   std::vector<std::string> readings = {FormDecode(key)};
   // A key whose slashes are encoded has been through MinIO's encoder.
   if (!key.contains('/')) return readings;
-  readings.push_back(FormDecode(absl::StrReplaceAll(key, {{"+", "%2B"}})));
+  readings.push_back(PercentDecode(key));
   readings.push_back(key);
   return readings;
 }

@@ -1,6 +1,6 @@
 #include "sources/store/confirm_target.h"
 
-#include "absl/strings/str_replace.h"
+#include "platform/http_client.h"
 
 namespace artifact_bloom {
 
@@ -15,8 +15,7 @@ StatusOr<ConfirmTarget> ConfirmTarget::Parse(std::string_view url) {
   } else if (url.starts_with("file://")) {
     if (!url.starts_with("file:///"))
       return InvalidArgument("a path must be absolute, as in file:///srv/blobs/{hex}");
-    pattern =
-        FormDecode(absl::StrReplaceAll(pattern.substr(pattern.find('/') + 2), {{"+", "%2B"}}));
+    pattern = PercentDecode(pattern.substr(pattern.find('/') + 2));
   } else if (!url.starts_with("http://") && !url.starts_with("https://")) {
     return InvalidArgument("it must start with http://, https://, s3:// or file://");
   } else if (url.substr(0, url.rfind('}')).contains('#')) {

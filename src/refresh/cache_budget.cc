@@ -6,6 +6,13 @@
 #include "src/snapshot/known_set.h"
 
 namespace artifact_bloom {
+namespace {
+
+uint64_t BytesToHold(uint64_t digests) {
+  return KnownSet::kFixedBytes + (digests * KnownSet::kBytesPerDigest);
+}
+
+}  // namespace
 
 CacheBudget::Share::Share(CacheBudget& budget) : budget_(budget) {
   const MutexLock lock(budget_.mutex_);
@@ -20,13 +27,12 @@ CacheBudget::Share::~Share() {
 
 uint64_t CacheBudget::Share::Claim(uint64_t live_count) {
   const MutexLock lock(budget_.mutex_);
-  const uint64_t bytes =
-      budget_.Resize(*account_, KnownSet::kFixedBytes + (live_count * KnownSet::kBytesPerDigest));
+  const uint64_t bytes = budget_.Resize(*account_, BytesToHold(live_count));
   return (bytes - std::min(bytes, KnownSet::kFixedBytes)) / KnownSet::kBytesPerDigest;
 }
 
 uint64_t CacheBudget::Share::ClaimAllOrNothing(uint64_t live_count) {
-  const uint64_t wanted = KnownSet::kFixedBytes + (live_count * KnownSet::kBytesPerDigest);
+  const uint64_t wanted = BytesToHold(live_count);
   const MutexLock lock(budget_.mutex_);
   if (wanted <= budget_.bytes_ && budget_.Resize(*account_, wanted) == wanted) return live_count;
   // A claim within the ceiling stays, so that the others make room for it.
