@@ -5,6 +5,6 @@
 namespace artifact_bloom {
 
 // The schema version that this program is written for.
-inline constexpr uint64_t kSchemaVersion = 4;
+inline constexpr uint64_t kSchemaVersion = 5;
 
 }  // namespace artifact_bloom

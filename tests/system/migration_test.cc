@@ -58,7 +58,7 @@ TEST_F(Migrating, KeepsHistoryCatalogsAttachmentsAndRoles) {
                                  {"detach", "--catalog", "blobs"}}) {
     EXPECT_TRUE(Refuses(Admin(command), "upgrade it with 'artifact-bloom migrate'"));
   }
-  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 4"));
+  ASSERT_TRUE(Prints(Admin({"migrate"}), "version 5"));
   EXPECT_EQ(db(commits), before);
   ExpectEverything(Start(db.url("m")));
   ExpectEverything(Start(db.url("r"), {"--read-only"}));
@@ -83,7 +83,7 @@ TEST_F(Migrating, LeavesAReadyAttachmentReadyWithItsJournal) {
   db("SELECT artifact_bloom.reconcile('blobs'); SELECT artifact_bloom.seal('blobs')");
   db("DELETE FROM blobs WHERE id = 5");
   ASSERT_TRUE(Prints(Admin({"migrate"})));
-  EXPECT_EQ(db("SELECT state || journal_pending FROM artifact_bloom.poll(2, '{blobs}')"),
+  EXPECT_EQ(db("SELECT state || journal_pending FROM artifact_bloom.poll(5, '{blobs}')"),
             "readytrue");
   EXPECT_EQ(Live(Start(db.url("m")), "blobs"), "023");
   EXPECT_THAT(servers.back().log(), Not(HasSubstr("blobs is dirty")));
@@ -158,9 +158,28 @@ TEST_F(Migrating, ByASuperuserLeavesEverythingWithTheSchemasOwner) {
             "app");
 }
 
+TEST_F(Migrating, ByWhoeverCreatedTheOwnerSaysWhichGrantItLacks) {
+  db("DROP SCHEMA artifact_bloom CASCADE; CREATE ROLE creator LOGIN CREATEROLE");
+  Sql creator(db.url("creator"));
+  creator("CREATE ROLE keeper LOGIN");
+  db("GRANT CREATE ON DATABASE postgres TO keeper");
+  ASSERT_TRUE(Prints(Program({"init", "--database", db.url("keeper")})));
+  db("SELECT artifact_bloom.grant_access('creator', 'reader')");
+  const Strings migrate = {"migrate", "--database", db.url("creator")};
+  EXPECT_TRUE(Prints(Program(migrate)));
+  db("UPDATE artifact_bloom.schema_version SET version = version - 1");
+  EXPECT_TRUE(Refuses(Program(migrate), "first run: GRANT keeper TO creator"));
+  db("UPDATE artifact_bloom.schema_version SET version = version + 1; DROP FUNCTION "
+     "artifact_bloom.update_group");
+  creator("GRANT keeper TO creator");
+  EXPECT_TRUE(Prints(Program(migrate)));
+  Add("a");
+}
+
 TEST_F(Migrating, IsDoneByAServerOnADataDirOfEverySchema) {
-  for (const std::string_view dump : {"release-0.1/database.sql.gz", "release-0.2/schema-2.sql.gz",
-                                      "release-0.2/schema-3.sql.gz"}) {
+  for (const std::string_view dump :
+       {"release-0.1/database.sql.gz", "release-0.2/schema-2.sql.gz", "release-0.2/schema-3.sql.gz",
+        "release-0.3/schema-4.sql.gz"}) {
     SCOPED_TRACE(dump);
     const std::string data = folder / Cat("data-", servers.size());
     Server& server = servers.emplace_back(Strings{"--data-dir", data});
@@ -170,7 +189,7 @@ TEST_F(Migrating, IsDoneByAServerOnADataDirOfEverySchema) {
     server.Stop();
     server.Start();
     ExpectEverything(server);
-    if (dump.contains("schema-3")) {
+    if (dump.contains("schema-3") || dump.contains("schema-4")) {
       EXPECT_EQ(Live(server, "fed"), "01");
     }
     EXPECT_NE(server->GetStatus().value().identity(),
@@ -183,7 +202,7 @@ TEST_F(Migrating, IsDoneByAServerOnADataDirOfEverySchema) {
 TEST_F(Migrating, FromSchema3GivesWhatANewInstallationHasAndLetsWritersLease) {
   const Postgres released;
   released.Restore(ReleasedDump("release-0.2/schema-3.sql.gz"));
-  ASSERT_TRUE(Prints(Program({"migrate", "--database", released.url()}), "version 4"));
+  ASSERT_TRUE(Prints(Program({"migrate", "--database", released.url()}), "version 5"));
   ASSERT_TRUE(Prints(Admin({"migrate"})));
   EXPECT_TRUE(Shape(released) == Shape(db));
   Server& writer = Start(released.url("w"));
@@ -193,6 +212,33 @@ TEST_F(Migrating, FromSchema3GivesWhatANewInstallationHasAndLetsWritersLease) {
   writer.Stop();
 }
 
+TEST_F(Migrating, FromSchema4KeepsRetirementsClaimsDeletionsAndLeases) {
+  const Postgres released;
+  released.Restore(
+      ReleasedDump("release-0.3/schema-4.sql.gz") +
+      "UPDATE artifact_bloom.deletions SET finished_at = now();"
+      "UPDATE artifact_bloom.leases SET expires_at = now() + ttl, ends_by = now() + ttl");
+  ASSERT_TRUE(Prints(Program({"migrate", "--database", released.url()}), "version 5"));
+  ASSERT_TRUE(Prints(Admin({"migrate"})));
+  EXPECT_TRUE(Shape(released) == Shape(db));
+  Server& server = Start(released.url("w"));
+  const Api api = ApiFor(server, "collected");
+  EXPECT_EQ(Live(server, "collected"), "012");
+  EXPECT_EQ(api.GetStatus().value().collection().open_leases(), 1);
+  EXPECT_TRUE(FailsWith(api.Update(Pick("3")), StatusCode::kFailedPrecondition, "is deleting"));
+  EXPECT_TRUE(FailsWith(api.Update(Pick("5")), StatusCode::kFailedPrecondition, "has deleted"));
+
+  // The retired digest begins its grace, and the killed collector's delete may still land.
+  TestRun run;
+  run.settings.clear_grace_seconds();
+  EXPECT_EQ(run.Retire(api, Pick("012")).size(), 0);
+  EXPECT_EQ(run.state().held_claim_count(), 1);
+  ASSERT_TRUE(IsOk(run.End(api)));
+  released(SqlToLetPass("24 hours"));
+  EXPECT_TRUE(CollectAllBut(api, Pick("012")) == Pick("34"));
+  server.Stop();
+}
+
 using SchemaChecks = System;
 
 TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrTooOld) {
@@ -200,7 +246,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
   const Server& polling = Serve();
   const Server& unaware = ServeWithoutPolling(kNoCache);
   for (const char* versions :
-       {"version = 5, oldest_compatible = 5", "version = 1, oldest_compatible = 1"}) {
+       {"version = 6, oldest_compatible = 6", "version = 1, oldest_compatible = 1"}) {
     db(Cat("UPDATE artifact_bloom.schema_version SET ", versions));
     EXPECT_TRUE(
         FailsWith(unaware->Update(Samples("b", 1)), StatusCode::kFailedPrecondition, "upgrade"));
@@ -214,7 +260,7 @@ TEST_F(SchemaChecks, ARunningServerNeitherReadsNorWritesASchemaThatIsTooNewOrToo
     EXPECT_EQ(polling.Get("/readyz").status, 503);
   }
   EXPECT_EQ(HeadVersion(), 1);
-  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 5");
+  db("UPDATE artifact_bloom.schema_version SET version = 6, oldest_compatible = 6");
   EXPECT_TRUE(Refuses(Admin({"migrate"}), "too new"));
 }
 
