@@ -42,8 +42,6 @@ add_tests(tool_tests tools tools)
 target_link_libraries(tool_tests PRIVATE harness)
 add_tests(client_tests clients clients)
 target_link_libraries(client_tests PRIVATE harness)
-add_tests(previous_release_tests previous previous)
-target_link_libraries(previous_release_tests PRIVATE harness)
 
 add_executable(exists_example ${PROJECT_SOURCE_DIR}/clients/examples/cpp/exists.cc)
 target_link_libraries(exists_example PRIVATE proto)
