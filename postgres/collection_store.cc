@@ -3,51 +3,37 @@
 namespace artifact_bloom {
 namespace {
 
-const char* NameOf(collection::SendListing::Kind kind) {
-  using enum collection::SendListing::Kind;
-  if (kind == kStored) return "stored";
-  return kind == kReferenced ? "referenced" : "referenced again";
-}
-
-// The statement for each kind of step.
-struct StepRunner {
+// Calls the SQL function for each kind of call.
+struct CollectionCallRunner {
   StatusOr<Rows> operator()(const collection::Begin& begin) const {
     return pool.Run(Quick(),
-                    "SELECT * FROM artifact_bloom.begin_collection($1, $2, $3, $4, $5, $6)",
-                    {step.catalog, step.run_id, begin.holder, begin.ttl, begin.batch_size,
-                     begin.other_renewals});
+                    "SELECT * FROM artifact_bloom.begin_collection($1, $2, $3, $4, $5, $6, $7, $8, "
+                    "$9, $10, $11, $12, $13, $14, $15, $16, $17)",
+                    {call.catalog, call.run_id, begin.holder, begin.fence, begin.lists_store,
+                     begin.is_dry_run, begin.force, begin.may_adopt, begin.takes_over,
+                     begin.most_percent, begin.batch_size, begin.ttl, begin.grace,
+                     begin.longest_wait, begin.longest_life, begin.other_renewals, begin.watched});
   }
   StatusOr<Rows> operator()(const collection::Renew& /*renew*/) const {
     return pool.Run(Quick(), "SELECT * FROM artifact_bloom.renew_collection($1, $2)",
-                    {step.catalog, step.run_id});
+                    {call.catalog, call.run_id});
   }
-  StatusOr<Rows> operator()(const collection::SendListing& listing) const {
-    return pool.Run(slow, "SELECT * FROM artifact_bloom.stage_listing($1, $2, $3, $4, $5)",
-                    {step.catalog, step.run_id, NameOf(listing.kind), listing.part,
-                     std::span(listing.digests)});
+  StatusOr<Rows> operator()(const collection::SendListing& part) const {
+    return pool.Run(slow, "SELECT * FROM artifact_bloom.stage_listing($1, $2, $3, $4, $5, $6, $7)",
+                    {call.catalog, call.run_id, part.step, part.listing, part.part,
+                     std::span(part.digests), part.counts_known});
   }
-  StatusOr<Rows> operator()(const collection::Plan& plan) const {
-    return pool.Run(
-        slow, "SELECT * FROM artifact_bloom.plan_collection($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-        {step.catalog, step.run_id, step.seen.version, step.seen.commit_id, plan.referenced_count,
-         plan.stored_count, plan.cleared_retirement, plan.force, plan.dry_run});
+  StatusOr<Rows> operator()(const collection::Continue& done) const {
+    return pool.Run(slow,
+                    "SELECT * FROM artifact_bloom.continue_collection($1, $2, $3, $4, $5, $6, $7, "
+                    "decode($8, 'hex'), $9)",
+                    {call.catalog, call.run_id, done.step, done.seen.version, done.seen.commit_id,
+                     done.listed_count, std::span(done.deleted),
+                     done.marker ? Param(ToHex(AsBytes(*done.marker))) : std::nullopt, done.stops});
   }
-  StatusOr<Rows> operator()(const collection::RunBatch& run) const {
-    return pool.Run(slow, "SELECT * FROM artifact_bloom.run_batch($1, $2, $3, $4, $5)",
-                    {step.catalog, step.run_id, step.seen.version, step.seen.commit_id, run.batch});
-  }
-  StatusOr<Rows> operator()(const collection::FinishBatch& finish) const {
-    return pool.Run(slow, "SELECT * FROM artifact_bloom.finish_batch($1, $2, $3, $4, $5, $6)",
-                    {step.catalog, step.run_id, step.seen.version, step.seen.commit_id,
-                     finish.batch, std::span(finish.deleted)});
-  }
-  StatusOr<Rows> operator()(const collection::CheckLeases& /*check*/) const {
-    return pool.Run(slow, "SELECT * FROM artifact_bloom.check_leases($1, $2, $3, $4)",
-                    {step.catalog, step.run_id, step.seen.version, step.seen.commit_id});
-  }
-  StatusOr<Rows> operator()(const collection::End& /*end*/) const {
-    return pool.Run(Quick(), "SELECT * FROM artifact_bloom.end_collection($1, $2)",
-                    {step.catalog, step.run_id});
+  StatusOr<Rows> operator()(const collection::End& end) const {
+    return pool.Run(Quick(), "SELECT * FROM artifact_bloom.end_collection($1, $2, $3)",
+                    {call.catalog, call.run_id, end.deletes_have_ended});
   }
 
   // On a connection that slow work cannot take, so that a run is renewed in time. It may wait for a
@@ -57,30 +43,43 @@ struct StepRunner {
   }
 
   Pool& pool;
-  const CollectionStep& step;
+  const CollectionCall& call;
   const Transaction slow;
 };
 
 }  // namespace
 
-StatusOr<RunReport> PostgresCollectionStore::Take(const CollectionStep& step, Duration lock_wait,
+StatusOr<RunReport> PostgresCollectionStore::Take(const CollectionCall& call, Duration lock_wait,
                                                   const CallLimits& caller) {
-  const StepRunner runner{pool_, step, {.lock_timeout = lock_wait, .caller = caller}};
-  AB_ASSIGN_OR_RETURN(const Rows rows, std::visit(runner, step.action));
+  const CollectionCallRunner runner{
+      pool_, call, {.lock_timeout = lock_wait, .caller = caller, .locked_catalog = call.catalog}};
+  AB_ASSIGN_OR_RETURN(const Rows rows, std::visit(runner, call.action));
   const Row row = rows[0];
   return RunReport{.head = row.ToRevision(),
+                   .step = row.Number("step"),
+                   .task = std::string(row.Bytes("task")),
+                   .digests = row.Digests("digests"),
+                   .marker = std::string(row.Bytes("marker")),
+                   .wait = row.Milliseconds("wait_ms"),
+                   .other_renewals = row.Number("other_renewals"),
+                   .has_unknown_predecessor = row.Flag("has_unknown_predecessor"),
+                   .known_count = row.Number("known_count"),
+                   .refusal = std::string(row.Bytes("refusal")),
+                   .warning = std::string(row.Bytes("warning")),
+                   .batch = row.Number("batch"),
                    .batch_count = row.Number("batch_count"),
-                   .garbage_count = row.Number("garbage_count"),
-                   .old_claim_count = row.Number("old_claim_count"),
                    .retired = row.Number("retired"),
                    .revived = row.Number("revived"),
                    .deleted = row.Number("deleted"),
-                   .cleared_retirement = row.Number("cleared_retirement"),
+                   .missing = row.Number("missing"),
+                   .lost = row.Number("lost"),
+                   .failed = row.Number("failed"),
+                   .old_claims = row.Number("old_claims"),
+                   .held_claims = row.Number("held_claims"),
+                   .uncatalogued = row.Number("uncatalogued"),
+                   .unknown_references = row.Number("unknown_references"),
                    .awaited_leases = row.Number("awaited_leases"),
-                   .wait = row.Milliseconds("wait_ms"),
-                   .other_renewals = row.Number("other_renewals"),
-                   .warning = std::string(row.Bytes("warning")),
-                   .to_delete = row.Digests("digests")};
+                   .waiting = row.Number("waiting")};
 }
 
 }  // namespace artifact_bloom

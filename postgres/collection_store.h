@@ -10,7 +10,7 @@ class PostgresCollectionStore final : public CollectionStore {
  public:
   explicit PostgresCollectionStore(Pool& primary) : pool_(primary) {}
 
-  StatusOr<RunReport> Take(const CollectionStep& step, Duration lock_wait,
+  StatusOr<RunReport> Take(const CollectionCall& call, Duration lock_wait,
                            const CallLimits& caller) override;
 
  private:

@@ -7,43 +7,57 @@ namespace artifact_bloom {
 namespace {
 
 template <typename... Actions>
-bool IsOneOf(const CollectionStep& step) {
-  return (std::holds_alternative<Actions>(step.action) || ...);
+bool IsOneOf(const CollectionCall& call) {
+  return (std::holds_alternative<Actions>(call.action) || ...);
+}
+
+// A guard's refusal comes in a report, so that the database can commit what the run did before it.
+StatusOr<RunReport> WithRefusalAsError(RunReport report) {
+  if (report.refusal.empty()) return report;
+  return FailedPrecondition(report.refusal,
+                            report.revived == 0 ? "" : Cat(" (it revived ", report.revived, ")"));
 }
 
 }  // namespace
 
-void CollectionService::Take(const Caller& caller, CollectionStep step, const CallLimits& limits,
+void CollectionService::Take(const Caller& caller, CollectionCall call, const CallLimits& limits,
                              const Callback& done) {
-  const std::string catalog = step.catalog = CatalogOrDefault(step.catalog);
-  Status allowed = CheckMayWrite(options_, caller, catalog);
-  if (const auto* listing = std::get_if<collection::SendListing>(&step.action);
+  const std::string catalog = call.catalog = CatalogOrDefault(call.catalog);
+  Status allowed = CheckMayWrite(options_, caller, catalog, Role::kWrite);
+  if (const auto* listing = std::get_if<collection::SendListing>(&call.action);
       allowed.ok() && listing != nullptr) {
     allowed = caller.Charge(listing->digests.size());
   }
   if (!allowed.ok()) return done(allowed);
 
-  const bool is_control = IsOneOf<collection::Begin, collection::Renew, collection::End>(step);
-  auto work = [this, step = std::move(step), limits, done] { Work(step, limits, done); };
-  is_control ? renewals_.Post(std::move(work)) : work_by_catalog_.Post(catalog, std::move(work));
+  const bool is_control = IsOneOf<collection::Begin, collection::Renew, collection::End>(call);
+  auto work = [this, call = std::move(call), limits, done] { Work(call, limits, done); };
+  is_control ? renewals_.Post(catalog + " runs", std::move(work))
+             : work_by_catalog_.Post(catalog, std::move(work));
 }
 
-void CollectionService::Work(const CollectionStep& step, const CallLimits& limits,
+void CollectionService::Work(const CollectionCall& call, const CallLimits& limits,
                              const Callback& done) {
   if (const Status is_wanted = limits.Check(clock_.Now()); !is_wanted.ok()) return done(is_wanted);
-  const StatusOr<RunReport> report = store_->Take(step, options_.write_timeout, limits);
+  const StatusOr<RunReport> report = store_->Take(call, options_.write_timeout, limits);
   if (!report.ok()) return done(report);
 
-  if (IsOneOf<collection::End>(step) && report->retired + report->revived + report->deleted > 0) {
-    LogInfo("catalog ", step.catalog, ": a collection retired ", WithCommas(report->retired),
-            " digests, revived ", WithCommas(report->revived), " and deleted ",
-            WithCommas(report->deleted));
+  if (IsOneOf<collection::End>(call) &&
+      report->retired + report->revived + report->deleted + report->missing > 0) {
+    LogInfo("catalog ", call.catalog, ": a collection retired ", WithCommas(report->retired),
+            " digests, revived ", WithCommas(report->revived), ", deleted ",
+            WithCommas(report->deleted), " and found ", WithCommas(report->missing), " missing");
   }
-  const auto catalog = registry_.Find(step.catalog);
-  const bool may_have_made_version =
-      IsOneOf<collection::RunBatch>(step) && report->head != step.seen;
-  if (catalog == nullptr || !may_have_made_version) return done(report);
-  catalog->AwaitVisible([report, done] { done(report); });
+  if (!report->refusal.empty())
+    LogWarning("catalog ", call.catalog, ": a collection was refused: ", report->refusal);
+  // The last step may have noticed a restore, or have ended its effect, without a new version.
+  const auto* step = std::get_if<collection::Continue>(&call.action);
+  const auto catalog = registry_.Find(call.catalog);
+  if (catalog == nullptr || step == nullptr ||
+      (report->head == step->seen && report->task != "done")) {
+    return done(WithRefusalAsError(*report));
+  }
+  catalog->AwaitVisible([report, done] { done(WithRefusalAsError(*report)); });
 }
 
 }  // namespace artifact_bloom

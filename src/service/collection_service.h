@@ -10,7 +10,7 @@
 
 namespace artifact_bloom {
 
-// Carries out the steps of a garbage collector's run, for any front end. It keeps nothing between
+// Carries out the calls of a garbage collector's run, for any front end. It keeps nothing between
 // them, since the database has each run's state. Thread-safe.
 class CollectionService {
  public:
@@ -28,18 +28,18 @@ class CollectionService {
 
   // Never blocks. Needs the role write, and calls `done` once, on any thread: after the commit, and
   // once this server's reads include it. An empty name is the default catalog.
-  void Take(const Caller& caller, CollectionStep step, const CallLimits& limits,
+  void Take(const Caller& caller, CollectionCall call, const CallLimits& limits,
             const Callback& done);
 
  private:
-  void Work(const CollectionStep& step, const CallLimits& limits, const Callback& done);
+  void Work(const CollectionCall& call, const CallLimits& limits, const Callback& done);
 
   const ServiceOptions options_;
   CollectionStore* const store_;
   Registry& registry_;
   const Clock& clock_;
   // Beginning, renewing and ending a run never queue behind a plan or a catalog's lock.
-  Executor& renewals_;
+  KeyedQueue& renewals_;
   KeyedQueue work_by_catalog_;
 };
 

@@ -21,7 +21,6 @@ BEGIN
   IF retired = 0 THEN RETURN 0; END IF;
   UPDATE artifact_bloom.catalogs
   SET last_retirement = last_retirement + 1, retired_count = retired_count + retired WHERE id = c.id;
-  PERFORM artifact_bloom.set_origin('a collection');
   PERFORM artifact_bloom.commit_version(c, 0, artifact_bloom.remove_rows(c, doomed, added_by));
   RETURN retired;
 END $$;
@@ -41,81 +40,134 @@ BEGIN
   SELECT count(*), array_agg(digest) FILTER (WHERE may_revive) INTO freed_count, revivable FROM freed;
   PERFORM artifact_bloom.count_garbage(c, -freed_count, 0);
   revived := artifact_bloom.add_rows(c, revivable);
-  PERFORM artifact_bloom.set_origin('a collection');
   PERFORM artifact_bloom.commit_version(c, revived, 0);
   RETURN revived;
 END $$;
 
--- Claims those of the digests that are still retired, by a retirement that no lease holds up.
--- Returns all of them that are claimed now, end to end.
-CREATE OR REPLACE FUNCTION artifact_bloom.claim_digests(c artifact_bloom.catalogs, doomed bytea[],
-                                                        cleared bigint) RETURNS bytea
+-- Makes digests absent whose blobs the store lacks, and puts that on record. The record refuses no
+-- add, since the next upload is what mends the loss. Returns how many were present.
+CREATE OR REPLACE FUNCTION artifact_bloom.audit_digests(c artifact_bloom.catalogs, missing bytea[],
+                                                        added_by bigint) RETURNS bigint
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+  freed bigint;
+  removed bigint := artifact_bloom.remove_rows(c, missing, added_by);
+BEGIN
+  DELETE FROM artifact_bloom.garbage WHERE catalog_id = c.id AND digest = ANY (missing) AND NOT is_claimed;
+  GET DIAGNOSTICS freed = ROW_COUNT;
+  PERFORM artifact_bloom.count_garbage(c, -freed, 0),
+          artifact_bloom.record_deletions(c, artifact_bloom.not_live(c, missing), '-infinity'),
+          artifact_bloom.set_origin('the audit of a collection');
+  PERFORM artifact_bloom.commit_version(c, 0, removed);
+  RETURN removed;
+END $$;
+
+-- Makes the digests count as lost, or no longer so.
+CREATE OR REPLACE FUNCTION artifact_bloom.record_losses(c artifact_bloom.catalogs, named bytea[],
+                                                        are_lost boolean) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+  changed bigint;
+BEGIN
+  IF are_lost THEN
+    INSERT INTO artifact_bloom.losses SELECT c.id, unnest(artifact_bloom.not_live(c, named))
+    ON CONFLICT DO NOTHING;
+  ELSE
+    DELETE FROM artifact_bloom.losses WHERE catalog_id = c.id AND digest = ANY (named);
+  END IF;
+  GET DIAGNOSTICS changed = ROW_COUNT;
+  UPDATE artifact_bloom.catalogs
+  SET lost_count = lost_count + CASE WHEN are_lost THEN changed ELSE -changed END WHERE id = c.id;
+END $$;
+
+-- Claims those of the digests that are still retired, or that an earlier run has claimed. Returns
+-- whether there are any.
+CREATE OR REPLACE FUNCTION artifact_bloom.claim_digests(c artifact_bloom.catalogs, doomed bytea[],
+                                                        run bigint, were_claimed boolean)
+RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off
+SET jit = off AS $$
 DECLARE
   claimed bigint;
 BEGIN
-  UPDATE artifact_bloom.garbage SET is_claimed = true
-  WHERE catalog_id = c.id AND digest = ANY (doomed) AND NOT is_claimed AND retirement <= cleared;
+  UPDATE artifact_bloom.garbage SET is_claimed = true, claimed_by = run
+  WHERE catalog_id = c.id AND digest = ANY (doomed) AND is_claimed = were_claimed;
   GET DIAGNOSTICS claimed = ROW_COUNT;
-  PERFORM artifact_bloom.count_garbage(c, -claimed, claimed);
-  RETURN (SELECT string_agg(digest, ''::bytea) FROM artifact_bloom.garbage
-          WHERE catalog_id = c.id AND digest = ANY (doomed) AND is_claimed);
+  IF NOT were_claimed THEN PERFORM artifact_bloom.count_garbage(c, -claimed, claimed); END IF;
+  RETURN claimed > 0;
 END $$;
 
--- Carries out one batch. If the report has digests, they are claimed: the caller deletes their blobs,
--- and calls finish_batch. Asking again before that gives the same digests.
-CREATE OR REPLACE FUNCTION artifact_bloom.run_batch(catalog text, id bytea, seen_version bigint,
-                                                    seen_commit bytea, batch_number bigint)
-RETURNS artifact_bloom.run_report
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
-  r artifact_bloom.collector_runs := artifact_bloom.find_run(c, id, true);
-  b artifact_bloom.collector_batches;
-  claimed bytea;
-  report artifact_bloom.run_report;
+-- Those of the digests that are claimed, end to end.
+CREATE OR REPLACE FUNCTION artifact_bloom.claimed_among(c artifact_bloom.catalogs, asked bytea[])
+RETURNS bytea LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapscan = off
+SET jit = off AS $$
+  SELECT string_agg(digest, ''::bytea) FROM artifact_bloom.garbage
+  WHERE catalog_id = c.id AND digest = ANY (asked) AND is_claimed
+$$;
+
+-- Carries out batch `b`, and sets the collector's next task. A batch stays for as long as that task
+-- is about its digests.
+CREATE OR REPLACE FUNCTION artifact_bloom.run_batch(
+  c artifact_bloom.catalogs, r artifact_bloom.collector_runs,
+  INOUT p artifact_bloom.collector_progress, b artifact_bloom.collector_batches)
+LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM artifact_bloom.confirm_seen(c, seen_version, seen_commit);
-  IF batch_number >= r.batch_count THEN
-    RAISE 'there is no batch %; the run has planned %', batch_number, r.batch_count
-      USING ERRCODE = '22023';
-  END IF;
-  SELECT * INTO b FROM artifact_bloom.collector_batches WHERE run_id = id AND number = batch_number;
+  PERFORM artifact_bloom.set_origin('a collection');
+  p.task := 'proceed';
   CASE b.action
-    WHEN 'retire' THEN
-      r.retired := r.retired + artifact_bloom.retire_digests(c, b.digests, r.began_version);
-    WHEN 'revive' THEN r.revived := r.revived + artifact_bloom.revive_digests(c, b.digests);
-    WHEN 'release' THEN PERFORM artifact_bloom.end_claims(c, b.digests);
-    WHEN 'claim' THEN claimed := artifact_bloom.claim_digests(c, b.digests, b.cleared_retirement);
-    ELSE NULL;  -- It was done before.
+    WHEN 'revive' THEN p.revived := p.revived + artifact_bloom.revive_digests(c, b.digests);
+    WHEN 'release' THEN PERFORM artifact_bloom.end_claims(c, b.digests, r.add_refusal);
+    WHEN 'audit' THEN p.missing := p.missing + artifact_bloom.audit_digests(c, b.digests, p.pass_version);
+    WHEN 'found' THEN PERFORM artifact_bloom.record_losses(c, b.digests, false);
+    WHEN 'lost' THEN
+      PERFORM artifact_bloom.record_losses(c, b.digests, true);
+      p.task := 'show_lost';
+    WHEN 'retire' THEN p.retired := p.retired + artifact_bloom.retire_digests(c, b.digests, p.pass_version);
+    ELSE
+      IF artifact_bloom.claim_digests(c, b.digests, r.id, b.action = 'reclaim') THEN p.task := 'delete'; END IF;
   END CASE;
-  IF claimed IS NULL THEN
-    DELETE FROM artifact_bloom.collector_batches WHERE run_id = id AND number = batch_number;
-  END IF;
-  UPDATE artifact_bloom.collector_runs SET retired = r.retired, revived = r.revived
-  WHERE catalog_id = c.id;
-  report := artifact_bloom.report_run(c);
-  report.digests := claimed;
-  RETURN report;
 END $$;
 
--- Ends a batch of claims. Those whose blobs are not among `gone` stay claimed.
-CREATE OR REPLACE FUNCTION artifact_bloom.finish_batch(catalog text, id bytea, seen_version bigint,
-                                                       seen_commit bytea, batch_number bigint,
-                                                       gone bytea[])
-RETURNS artifact_bloom.run_report
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  c artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
-  r artifact_bloom.collector_runs := artifact_bloom.find_run(c, id, true);
-  planned bytea[];
+-- What a dry run does in place of run_batch.
+CREATE OR REPLACE FUNCTION artifact_bloom.show_batch(INOUT p artifact_bloom.collector_progress,
+                                                     b artifact_bloom.collector_batches)
+LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM artifact_bloom.confirm_seen(c, seen_version, seen_commit);
-  -- Without the row, a late copy of this call cannot finish a later claim on the same digest.
-  DELETE FROM artifact_bloom.collector_batches
-  WHERE run_id = id AND number = batch_number AND action = 'claim' RETURNING digests INTO planned;
-  r.deleted := r.deleted
-    + artifact_bloom.end_claims(c, ARRAY(SELECT unnest(gone) INTERSECT SELECT unnest(planned)));
-  UPDATE artifact_bloom.collector_runs SET deleted = r.deleted WHERE catalog_id = c.id;
-  RETURN artifact_bloom.report_run(c);
+  p.task := 'proceed';
+  CASE b.action
+    WHEN 'revive' THEN p.revived := p.revived + cardinality(b.digests);
+    WHEN 'audit' THEN p.missing := p.missing + cardinality(b.digests);
+    WHEN 'lost' THEN p.task := 'show_lost';
+    WHEN 'retire' THEN
+      p.retired := p.retired + cardinality(b.digests);
+      p.task := 'show_to_retire';
+    WHEN 'claim', 'reclaim' THEN
+      p.deleted := p.deleted + cardinality(b.digests);
+      p.task := 'show_to_delete';
+    ELSE NULL;
+  END CASE;
+END $$;
+
+-- Ends the claims of the present batch on the blobs that are `gone`. The others stay claimed.
+CREATE OR REPLACE FUNCTION artifact_bloom.finish_deletes(
+  c artifact_bloom.catalogs, r artifact_bloom.collector_runs,
+  INOUT p artifact_bloom.collector_progress, gone bytea[]) LANGUAGE plpgsql AS $$
+DECLARE
+  -- One blob that cannot be deleted must not stop every run. But if the store is down, each further
+  -- claim would only keep more digests from being uploaded.
+  most_failed_batches constant integer := 3;
+  b artifact_bloom.collector_batches;
+  deleted bigint;
+BEGIN
+  SELECT * INTO b FROM artifact_bloom.collector_batches WHERE run = r.id AND number = p.batch;
+  deleted := artifact_bloom.end_claims(c, ARRAY(SELECT unnest(gone) INTERSECT SELECT unnest(b.digests)),
+                                       r.add_refusal);
+  p.deleted := p.deleted + deleted;
+  IF deleted < cardinality(b.digests) THEN
+    p.failed := p.failed + coalesce(octet_length(artifact_bloom.claimed_among(c, b.digests)) / 32, 0);
+  END IF;
+  UPDATE artifact_bloom.collections SET deleted_total = deleted_total + deleted WHERE catalog_id = c.id;
+  IF b.action = 'claim' THEN p.failed_batches := CASE deleted WHEN 0 THEN p.failed_batches + 1 ELSE 0 END; END IF;
+  IF p.failed_batches = most_failed_batches THEN
+    DELETE FROM artifact_bloom.collector_batches WHERE run = r.id AND action = 'claim';
+  END IF;
 END $$;

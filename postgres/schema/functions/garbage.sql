@@ -9,7 +9,8 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF (SELECT count(*) FROM pg_catalog.pg_class
       WHERE relnamespace = 'artifact_bloom'::regnamespace
-        AND relname IN ('garbage_pkey', 'deletions_pkey', 'leases_pkey', 'collector_runs_pkey')) < 4
+        AND relname IN ('garbage_pkey', 'deletions_pkey', 'leases_pkey', 'collector_runs_pkey',
+                        'collections_pkey', 'restore_checks_pkey', 'losses_pkey')) < 7
   THEN
     RAISE 'the schema is incomplete; a restore may be running' USING ERRCODE = 'AB006';
   END IF;
@@ -49,7 +50,7 @@ LANGUAGE sql AS $$
 $$;
 
 -- Those of `asked` whose add must wait (rule 6), or whose blob must be put again because a deletion
--- finished after `stamp` (rule 7).
+-- finished after `stamp` (rule 7). Without a stamp, every recent deletion counts.
 CREATE OR REPLACE FUNCTION artifact_bloom.blocked_additions(c artifact_bloom.catalogs, asked bytea[],
                                                             stamp bigint)
 RETURNS TABLE (digest bytea, is_claimed boolean) LANGUAGE plpgsql STABLE
@@ -62,24 +63,48 @@ BEGIN
     WHERE c.claimed_count > 0 AND g.catalog_id = c.id AND g.digest = ANY (asked) AND g.is_claimed
     UNION ALL
     SELECT d.digest, false FROM artifact_bloom.deletions d
-    WHERE c.last_deletion > stamp AND d.digest = ANY (asked) AND d.catalog_id = c.id
-      AND d.number > stamp
+    WHERE c.last_deletion > coalesce(stamp, 0) AND d.digest = ANY (asked) AND d.catalog_id = c.id
+      AND coalesce(d.number > stamp, d.refuses_adds_until > now())
   ) blocked (digest, is_claimed) GROUP BY blocked.digest;
 END $$;
 
+-- Those of the digests that are not live at the head `c`. A row that this transaction has written for
+-- a later version does not make one live, since a group of updates writes its rows before its checks.
+CREATE OR REPLACE FUNCTION artifact_bloom.not_live(c artifact_bloom.catalogs, asked bytea[])
+RETURNS bytea[] LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapscan = off
+SET jit = off AS $$
+  SELECT ARRAY(
+    SELECT unnest(asked)
+    EXCEPT
+    SELECT digest FROM artifact_bloom.digests
+    WHERE digest = ANY (asked) AND catalog_id = c.id AND added_version <= c.version
+      AND removed_version = artifact_bloom.never())
+$$;
+
 -- An add without a lease has no stamp, so nothing shows that its blob was put after a deletion. The
--- error is one that no client retries, since a retry would not put the blob again.
+-- error is one that no client retries, since a retry would not put the blob again. A digest that has
+-- been uploaded again since is no reason to refuse.
 CREATE OR REPLACE FUNCTION artifact_bloom.check_plain_add(c artifact_bloom.catalogs, asked bytea[])
 RETURNS void LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  blocked record;
+  most_named constant integer := 10;
+  blocked bytea[];
+  any_claimed boolean;
 BEGIN
-  SELECT * INTO blocked FROM artifact_bloom.blocked_additions(c, asked, 0) LIMIT 1;
+  SELECT array_agg(digest), bool_or(is_claimed) INTO blocked, any_claimed
+  FROM artifact_bloom.blocked_additions(c, asked, NULL);
   -- A catalog that has come to follow its store records what it sees there.
-  IF FOUND AND (blocked.is_claimed OR artifact_bloom.why_not_collectable(c) IS NULL) THEN
-    RAISE 'a collector % sha256:%, so nothing was changed; put the blob again, and add it under a lease',
-      CASE WHEN blocked.is_claimed THEN 'is deleting' ELSE 'has deleted' END,
-      encode(blocked.digest, 'hex') USING ERRCODE = 'AB004';
+  IF blocked IS NULL OR (NOT any_claimed AND artifact_bloom.why_not_collectable(c) IS NOT NULL) THEN
+    RETURN;
+  END IF;
+  blocked := artifact_bloom.not_live(c, blocked);
+  IF cardinality(blocked) > 0 THEN
+    RAISE 'a collector % %, so nothing was changed; put % again through the upload of a lease',
+      CASE WHEN any_claimed THEN 'is deleting' ELSE 'has deleted' END,
+      (SELECT string_agg('sha256:' || encode(one, 'hex'), ', ') FROM unnest(blocked[:most_named]) one)
+        || CASE WHEN cardinality(blocked) > most_named
+                THEN format(' and %s more', cardinality(blocked) - most_named) ELSE '' END,
+      CASE cardinality(blocked) WHEN 1 THEN 'that blob' ELSE 'those blobs' END USING ERRCODE = 'AB004';
   END IF;
 END $$;
 
@@ -101,6 +126,15 @@ BEGIN
   IF cancelled > 0 THEN PERFORM artifact_bloom.count_garbage(c, -cancelled, 0); END IF;
 END $$;
 
+-- What this transaction has added after version `since` is no longer lost.
+CREATE OR REPLACE FUNCTION artifact_bloom.mend_losses(c artifact_bloom.catalogs, since bigint)
+RETURNS void LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
+  SELECT artifact_bloom.record_losses(c, ARRAY(
+    SELECT digest FROM artifact_bloom.digests d
+    WHERE catalog_id = c.id AND added_version > since AND added_version > 0
+      AND (SELECT true FROM artifact_bloom.losses l WHERE l.catalog_id = c.id AND l.digest = d.digest)), false)
+$$;
+
 -- A write has removed these digests, so the collector must not bring them back.
 CREATE OR REPLACE FUNCTION artifact_bloom.forbid_revival(c artifact_bloom.catalogs, removed bytea[])
 RETURNS void LANGUAGE sql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -120,13 +154,25 @@ RETURNS void LANGUAGE sql SET enable_nestloop = off AS $$
       SELECT digest FROM artifact_bloom.digests
       WHERE catalog_id = c.id AND added_version > base AND added_version > 0
       UNION ALL
-      SELECT unnest(digests) FROM artifact_bloom.repeats
+      SELECT digest FROM artifact_bloom.no_op_digests
       WHERE catalog_id = c.id AND number > base_repeats
     ) kept (digest) WHERE kept.digest = g.digest)
 $$;
 
+-- Puts on record that the blobs of these digests are gone.
+CREATE OR REPLACE FUNCTION artifact_bloom.record_deletions(c artifact_bloom.catalogs, gone bytea[],
+                                                           refuses_adds_until timestamptz)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  IF cardinality(gone) = 0 THEN RETURN; END IF;
+  INSERT INTO artifact_bloom.deletions
+  SELECT c.id, unnest(gone), c.last_deletion + 1, clock_timestamp(), refuses_adds_until;
+  UPDATE artifact_bloom.catalogs SET last_deletion = last_deletion + 1 WHERE id = c.id;
+END $$;
+
 -- Ends the claims on these digests, puts their deletion on record, and returns how many there were.
-CREATE OR REPLACE FUNCTION artifact_bloom.end_claims(c artifact_bloom.catalogs, gone bytea[])
+CREATE OR REPLACE FUNCTION artifact_bloom.end_claims(c artifact_bloom.catalogs, gone bytea[],
+                                                     add_refusal interval)
 RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off
 SET jit = off AS $$
 DECLARE
@@ -137,28 +183,7 @@ BEGIN
     WHERE catalog_id = c.id AND digest = ANY (gone) AND is_claimed RETURNING digest)
   SELECT array_agg(digest) INTO ended FROM taken;
   IF ended IS NULL THEN RETURN 0; END IF;
-  INSERT INTO artifact_bloom.deletions SELECT c.id, unnest(ended), c.last_deletion + 1;
-  UPDATE artifact_bloom.catalogs
-  SET last_deletion = last_deletion + 1, claimed_count = claimed_count - cardinality(ended)
-  WHERE id = c.id;
-  -- A replace that began earlier may have listed these blobs, and must not add them.
-  INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
-  VALUES (c.id, artifact_bloom.count_repeat(c), c.version, ended);
+  PERFORM artifact_bloom.count_garbage(c, 0, -cardinality(ended)),
+          artifact_bloom.record_deletions(c, ended, clock_timestamp() + add_refusal);
   RETURN cardinality(ended);
 END $$;
-
--- One row for each catalog that has an open lease, any garbage or a running collector.
-CREATE OR REPLACE FUNCTION artifact_bloom.collection_states()
-RETURNS TABLE (name text, open_leases bigint, oldest_lease_ms bigint, retired bigint, claimed bigint,
-               collector text) LANGUAGE sql STABLE SET jit = off AS $$
-  SELECT c.name, coalesce(l.open_count, 0),
-         greatest(1000 * extract(epoch FROM now() - l.first_opened_at), 0)::bigint,
-         c.retired_count, c.claimed_count, r.holder
-  FROM artifact_bloom.catalogs c
-  LEFT JOIN (SELECT catalog_id, count(*) AS open_count, min(opened_at) AS first_opened_at
-             FROM artifact_bloom.leases WHERE ended_at IS NULL AND expires_at > now()
-             GROUP BY catalog_id) l ON l.catalog_id = c.id
-  LEFT JOIN artifact_bloom.collector_runs r
-    ON r.catalog_id = c.id AND r.phase <> 'ended' AND r.exclusive_until > now()
-  WHERE l.open_count > 0 OR c.retired_count + c.claimed_count > 0 OR r.run_id IS NOT NULL
-$$;

@@ -24,6 +24,7 @@ RETURNS text LANGUAGE sql AS $$
     WHEN l.state = 'expired' OR l.expires_at <= clock_timestamp() THEN
       CASE WHEN l.expires_at < l.ends_by THEN 'the lease was revoked, since it was not renewed in time'
            ELSE 'the lease was revoked, since it reached the server''s --max-lease-life' END
+    WHEN artifact_bloom.is_restored(c) THEN 'the lease was revoked, since the catalog was restored'
     ELSE artifact_bloom.why_not_collectable(c) END
 $$;
 
@@ -42,7 +43,13 @@ END $$;
 -- renewal or a close at the same moment either comes first or fails. A NULL id is every catalog.
 CREATE OR REPLACE FUNCTION artifact_bloom.expire_leases(of_catalog integer) RETURNS void
 LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
-  -- A row that is locked is being renewed or ended. It stays open for now.
+  -- A row that is locked is being renewed or ended. It stays open for now. The first statement is
+  -- for a clock that was set back, which must not keep a dead lease open for as long.
+  UPDATE artifact_bloom.leases SET expires_at = clock_timestamp() + ttl
+  WHERE (catalog_id, lease_id) IN (
+    SELECT catalog_id, lease_id FROM artifact_bloom.leases
+    WHERE (of_catalog IS NULL OR catalog_id = of_catalog) AND ended_at IS NULL
+      AND expires_at > clock_timestamp() + ttl FOR UPDATE SKIP LOCKED);
   UPDATE artifact_bloom.leases SET state = 'expired', ended_at = clock_timestamp()
   WHERE (catalog_id, lease_id) IN (
     SELECT catalog_id, lease_id FROM artifact_bloom.leases
@@ -64,6 +71,13 @@ DECLARE
 BEGIN
   IF refusal IS NOT NULL THEN RAISE '%', refusal USING ERRCODE = 'AB004'; END IF;
   PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  IF artifact_bloom.is_restored(c) THEN
+    IF artifact_bloom.needs_audit(c) THEN
+      RAISE '%', artifact_bloom.restore_advice(c) USING ERRCODE = 'AB006';
+    END IF;
+    PERFORM artifact_bloom.note_agreement(c);
+  END IF;
+  PERFORM artifact_bloom.note_collected(c);
   INSERT INTO artifact_bloom.leases
   VALUES (c.id, id, 'open', holder, c.last_retirement, c.version, ttl, opened_at,
           opened_at + least(ttl, longest_life), opened_at + longest_life)
@@ -123,16 +137,19 @@ END $$;
 
 -- Revokes one lease, or with a NULL id all of them and the collector's run. Returns how many leases
 -- were open.
-CREATE OR REPLACE FUNCTION artifact_bloom.revoke_leases(catalog text, id bytea) RETURNS bigint
+CREATE OR REPLACE FUNCTION artifact_bloom.revoke_leases(catalog text, id bytea, OUT revoked bigint,
+                                                        OUT has_stopped_collector boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
-  revoked bigint;
 BEGIN
   PERFORM artifact_bloom.check_collection_restored(), artifact_bloom.commit_durably();
+  has_stopped_collector := id IS NULL AND EXISTS (
+    SELECT FROM artifact_bloom.collector_runs r
+    WHERE catalog_id = c.id AND is_newest AND artifact_bloom.is_alive(r));
   IF id IS NULL THEN
-    -- `exclusive_until` stays, since the collector goes on deleting until its deadline.
-    UPDATE artifact_bloom.collector_runs SET phase = 'ended' WHERE catalog_id = c.id;
+    UPDATE artifact_bloom.collector_runs SET stop_cause = 'it was revoked'
+    WHERE catalog_id = c.id AND is_newest AND stop_cause IS NULL;
   ELSIF NOT EXISTS (SELECT FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id) THEN
     RAISE 'catalog % has no lease %; see ''artifact-bloom lease list --catalog %''',
       c.name, encode(id, 'hex'), c.name USING ERRCODE = 'AB001';
@@ -140,7 +157,6 @@ BEGIN
   UPDATE artifact_bloom.leases SET state = 'revoked', ended_at = clock_timestamp()
   WHERE catalog_id = c.id AND (id IS NULL OR lease_id = id) AND ended_at IS NULL;
   GET DIAGNOSTICS revoked = ROW_COUNT;
-  RETURN revoked;
 END $$;
 
 -- The oldest open leases.
