@@ -45,6 +45,25 @@ Status PostgresChangeLog::Scan(const std::string& catalog, ScanSink& sink,
   return ScanOn(cluster_.primary(), catalog, std::nullopt, scan_connections_, sink, stop);
 }
 
+StatusOr<bool> PostgresChangeLog::RecordRestore(const CatalogHead& head, const Revision& seen,
+                                                const std::stop_token& stop) {
+  Pool& pool = cluster_.primary();
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool.Read(Lane::kRead,
+                "SELECT artifact_bloom.has_lost($1, $2, $3) AS has_lost, has_function_privilege("
+                "'artifact_bloom.record_restore'::regproc, 'EXECUTE') AND NOT "
+                "current_setting('transaction_read_only')::boolean AS may_record",
+                {head.name, seen.version, seen.commit_id}, {pool.timeout(), {.stop = stop}}));
+  const bool is_restored = head.is_restored || rows[0].Flag("has_lost");
+  if (!is_restored || !rows[0].Flag("may_record")) return is_restored;
+  AB_RETURN_IF_ERROR(pool.Run(Transaction::At(Timeouts::kShort, {.stop = stop}),
+                              "SELECT artifact_bloom.record_restore($1, $2, $3)",
+                              {head.name, head.identity, head.checked_at_ms})
+                         .status());
+  return true;
+}
+
 // Only once it has the primary's head: a replica far behind, or on another history, would give a
 // filter that cannot catch up.
 Status PostgresChangeLog::ScanReplica(Replica& replica, const std::string& catalog, ScanSink& sink,

@@ -15,6 +15,8 @@ class PostgresChangeLog final : public ChangeLog {
   StatusOr<Changes> ReadChanges(const std::string& catalog, const ChangeRange& range,
                                 const std::stop_token& stop) override;
   Status Scan(const std::string& catalog, ScanSink& sink, const std::stop_token& stop) override;
+  StatusOr<bool> RecordRestore(const CatalogHead& head, const Revision& seen,
+                               const std::stop_token& stop) override;
 
  private:
   Status ScanReplica(Replica& replica, const std::string& catalog, ScanSink& sink,

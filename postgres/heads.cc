@@ -23,6 +23,7 @@ Attachment AttachmentFromRow(const Row& row) {
 }
 
 CatalogState StateFromRow(const Row& row) {
+  const bool follows_store = !row.IsNull("awaits_sync") || !row.IsNull("state");
   return {{.name = std::string(row.Bytes("name")),
            .identity = row.Id("identity"),
            .normalization = KeyNormalizationNamed(row.Bytes("key_normalization")),
@@ -31,7 +32,11 @@ CatalogState StateFromRow(const Row& row) {
            .added_total = row.Number("added_total"),
            .repeat_count = row.Number("repeat_count"),
            .awaits_sync =
-               row.IsNull("awaits_sync") ? std::nullopt : std::optional(row.Flag("awaits_sync"))},
+               row.IsNull("awaits_sync") ? std::nullopt : std::optional(row.Flag("awaits_sync")),
+           .follows_store = follows_store,
+           .is_collected = row.Flag("is_collected") && !follows_store,
+           .is_restored = row.Flag("is_restored"),
+           .checked_at_ms = row.Number("checked_ms")},
           row.IsNull("state") ? std::nullopt : std::optional(AttachmentFromRow(row))};
 }
 

@@ -38,8 +38,9 @@ StatusOr<HeadSummary> PostgresAttachmentStore::ReadSummary() {
   return summary;
 }
 
-// This takes the database a third of the time that the function `poll` does. It need not look for a
-// restore in progress, since a commit id stands for the same digests wherever it is found.
+// This is one plain statement, where the function `poll` runs several. It need not look
+// for a restore in progress, since a commit id stands for the same digests wherever it is found. It
+// must compare every field of the head that can change without a new version.
 StatusOr<bool> PostgresAttachmentStore::IsStillAt(const CatalogHead& head) {
   const StatusOr<Rows> rows = pool_.Read(
       Lane::kPoll,
@@ -48,9 +49,15 @@ StatusOr<bool> PostgresAttachmentStore::IsStillAt(const CatalogHead& head) {
       "AND $5 BETWEEN s.oldest_compatible AND s.version "
       "AND NOT EXISTS (SELECT FROM artifact_bloom.attachments WHERE catalog = c.name) "
       "AND (SELECT awaits_sync FROM artifact_bloom.feeds WHERE catalog_id = c.id) "
-      "IS NOT DISTINCT FROM $6",
+      "IS NOT DISTINCT FROM $6 "
+      "AND ($6 IS NULL AND EXISTS (SELECT FROM artifact_bloom.collections WHERE catalog_id = "
+      "c.id)) = $7 "
+      "AND EXISTS (SELECT FROM artifact_bloom.restore_checks k WHERE k.catalog_id = c.id "
+      "AND (k.table_oid = k.tableoid AND k.writer = k.xmin) <> $8 "
+      "AND (1000 * extract(epoch FROM k.checked_at))::bigint = $9)",
       {head.name, head.identity, head.revision.commit_id, head.repeat_count, kSchemaVersion,
-       head.awaits_sync ? Param(*head.awaits_sync) : std::nullopt},
+       head.awaits_sync ? Param(*head.awaits_sync) : std::nullopt, head.is_collected,
+       head.is_restored, head.checked_at_ms},
       {pool_.timeout()});
   if (rows.ok()) return rows->size() == 1;
   // For anything but an outage, the full read gives the better error.

@@ -62,6 +62,12 @@ class ChangeLog {
 
   // Streams the distinct digests that are live at one recent revision.
   virtual Status Scan(const std::string& catalog, ScanSink& sink, const std::stop_token& stop) = 0;
+
+  // Returns whether the catalog of `head` was restored or has lost `seen`, which is not so if that
+  // is merely pruned. If it has, this also records it for all servers, unless this one may not
+  // write.
+  virtual StatusOr<bool> RecordRestore(const CatalogHead& head, const Revision& seen,
+                                       const std::stop_token& stop) = 0;
 };
 
 }  // namespace artifact_bloom

@@ -34,14 +34,22 @@ struct CatalogHead {
   uint64_t repeat_count = 0;
   // Unset unless the catalog has a feed. It is true until the first sync has filled the catalog.
   std::optional<bool> awaits_sync;
+  // Whether it is attached or fed, so that its store decides what is deleted.
+  bool follows_store = false;
+  // Whether it has ever had a lease or a collection, and does not follow its store.
+  bool is_collected = false;
+  // Whether the database knows it to be restored, and when it last was made to agree with its
+  // store.
+  bool is_restored = false;
+  uint64_t checked_at_ms = 0;
 };
 
 // Tells cheaply which of many catalogs have not changed. No two versions have the same commit id,
 // so a catalog whose last known commit id is listed here is still at that version.
 struct HeadSummary {
   uint64_t catalog_count = 0;
-  // Of the heads, in no order. Catalogs that are attached, or await their first sync, are left out,
-  // since their state can change without a version.
+  // Of the heads, in no order. Catalogs that are attached, await their first sync or were restored
+  // are left out, since their state can change without a version.
   std::vector<CommitId> commit_ids;
 };
 

@@ -40,9 +40,15 @@ Status CheckCatalogName(std::string_view name) {
 }
 
 Status AwaitsFirstSync(std::string_view name) {
-  return Unavailable(
-      "catalog ", name,
-      " awaits its first sync; see 'artifact-bloom status' on a server that has its --sync");
+  return Unavailable("catalog ", name,
+                     " awaits its first sync, or the last one found too many blobs missing; see "
+                     "'artifact-bloom status' on a server that has its --sync");
+}
+
+Status MayNameDeletedBlobs(std::string_view name) {
+  return Unavailable("catalog ", name,
+                     " was restored or has lost commits, so it may name blobs that were deleted "
+                     "since; collect it with a listing of the store, or replace it from the store");
 }
 
 Status StayedLocked(std::string_view name, Duration wait) {

@@ -44,6 +44,8 @@ Status CheckCatalogName(std::string_view name);
 Status UnknownCatalog(std::string_view name);
 // The UNAVAILABLE error for a read of a catalog that its feed has yet to fill.
 Status AwaitsFirstSync(std::string_view name);
+// The UNAVAILABLE error in place of "present" from a collected catalog that was restored.
+Status MayNameDeletedBlobs(std::string_view name);
 // The UNAVAILABLE error for a write that waited in vain.
 Status StayedLocked(std::string_view name, Duration wait);
 // The FAILED_PRECONDITION error for a call that names the identity of an earlier catalog.

@@ -12,10 +12,11 @@ Coordinator::Coordinator(const ServingContext& context, Poller& poller, const Re
       name_(first.head.name),
       identity_(first.head.identity),
       normalization_(first.head.normalization),
+      restores_(context, first.head),
       readable_as_of_(first.freshness.can_lag ? kLongAgo : TimePoint::max()),
       report_{.head = first.head, .is_loading = true},
       newest_head_(first.head.revision),
-      snapshots_(context, name_, publisher_, counters_,
+      snapshots_(context, name_, publisher_, restores_, counters_,
                  [&poller, name = name_] { poller.Request(name); }) {}
 
 ServingReport Coordinator::Report() const {
@@ -24,6 +25,7 @@ ServingReport Coordinator::Report() const {
   ServingReport report = report_;
   report.snapshot = publisher_.current();
   report.is_readable = IsReadable(now);
+  report.is_restored = restores_.is_restored();
   report.is_filtering = report.snapshot != nullptr && UsableSnapshot(now) != nullptr;
   if (report.snapshot != nullptr) {
     // This server's own writes reach the snapshot before a poll sees them.
@@ -114,8 +116,8 @@ void Coordinator::OnPoll(const PollStart& start, StatusOr<Reading> reading) {
   const bool is_ours = ClaimProcessing();
   // If nothing has changed, processing the inbox makes no query. It is then done on the poller's
   // thread, which spares a `latest` read one change of threads.
-  const bool is_quick =
-      is_ours && reading.ok() && inbox_.found_batches.empty() && snapshots_.IsAtRest(reading->head);
+  const bool is_quick = is_ours && reading.ok() && inbox_.found_batches.empty() &&
+                        snapshots_.IsAtRest(reading->head) && restores_.IsAtRest(reading->head);
   inbox_.poll = {start, std::move(reading)};
   lock.Unlock();
   if (is_ours) is_quick ? ProcessInbox() : PostProcessing();
@@ -177,7 +179,8 @@ void Coordinator::ProcessInbox() {
   publisher_.FreeRetired();
 
   // A catalog that can lag behind its store is never idle, since each poll moves `readable_as_of_`.
-  const bool may_idle = is_polled && waiters_.empty() && readable_as_of_.load() == TimePoint::max();
+  const bool may_idle = is_polled && waiters_.empty() && !restores_.is_restored() &&
+                        readable_as_of_.load() == TimePoint::max();
   const TimePoint idle_until =
       may_idle ? snapshots_.QuietUntil(inbox.poll->reading->head) : kLongAgo;
 
@@ -202,8 +205,10 @@ void Coordinator::Advance(const PollStart& start, const Reading& reading) {
   // 1. If the catalog may differ from its store, stop all reads before anything that takes time.
   if (freshness.is_unreadable) readable_as_of_ = kLongAgo;
 
-  // 2. Bring the snapshot to the head.
+  // 2. Bring the snapshot to the head. If that shows a lost history, the snapshot's keeper stops
+  // reads from saying "present" before it withdraws the snapshot.
   const bool snapshot_has_head = snapshots_.Advance(reading.head, start.began);
+  restores_.Advance(reading.head, snapshot_has_head);
 
   const Status& damage = snapshots_.damage();
   if (!damage.ok()) {

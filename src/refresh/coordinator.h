@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "src/refresh/poller.h"
+#include "src/refresh/restore_watch.h"
 #include "src/refresh/snapshot_keeper.h"
 #include "src/refresh/waiters.h"
 #include "src/util/mutex.h"
@@ -20,6 +21,7 @@ struct ServingReport {
   CatalogHead head;
   std::shared_ptr<const Snapshot> snapshot;
   bool is_readable = false;
+  bool is_restored = false;
   bool is_filtering = false;
   bool is_loading = false;
   bool is_too_large = false;
@@ -60,6 +62,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   bool IsReadable(TimePoint now) const {
     return readable_as_of_.load() >= now - context_.options.max_staleness;
   }
+
+  RestoreWatch& restores() { return restores_; }
 
   // Calls `done`, on any thread, once the catalog has every write that was committed before this
   // call. It fails with UNAVAILABLE if that takes longer than `timeout`.
@@ -129,6 +133,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   const KeyNormalization normalization_;
   const std::shared_ptr<CatalogCounters> counters_ = std::make_shared<CatalogCounters>();
   Publisher publisher_;
+  RestoreWatch restores_;
   // Every write that the store had committed by this time is in a version that reads can see. It is
   // the end of time for a catalog that is written directly, and kLongAgo for one that cannot be
   // read.

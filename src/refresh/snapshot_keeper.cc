@@ -37,11 +37,13 @@ void SaveFilterLater(const ServingContext& context, const std::string& catalog,
 }  // namespace
 
 SnapshotKeeper::SnapshotKeeper(const ServingContext& context, std::string catalog,
-                               Publisher& publisher, std::shared_ptr<CatalogCounters> counters,
+                               Publisher& publisher, RestoreWatch& restores,
+                               std::shared_ptr<CatalogCounters> counters,
                                std::function<void()> wake)
     : context_(context),
       catalog_(std::move(catalog)),
       publisher_(publisher),
+      restores_(restores),
       counters_(std::move(counters)),
       wake_(std::move(wake)),
       share_(std::make_shared<CacheBudget::Share>(context.cache_budget)),
@@ -102,7 +104,10 @@ bool SnapshotKeeper::Follow(const CatalogHead& head) {
   const StatusOr<bool> followed = follower_->CatchUp();
   if (!IsDeadEnd(followed.status())) return followed.value_or(false);
 
-  if (HasCause(followed.status(), Cause::kLostHistory)) ++counters_->lost_histories;
+  if (HasCause(followed.status(), Cause::kLostHistory)) {
+    ++counters_->lost_histories;
+    restores_.Suspect(follower_->head());
+  }
   LogWarning("catalog ", catalog_,
              ": answering unfiltered until a rescan ends: ", followed.status());
   problem_ = followed.status();
@@ -200,8 +205,9 @@ void SnapshotKeeper::NoteLoadSuccess() {
   ++(was_saved ? counters_->warm_starts : counters_->scans);
   const FilterInfo& info = follower_->snapshot()->base->info();
   LogInfo("catalog ", catalog_, ": filter ready at version ", follower_->head().version, " from ",
-          was_saved ? "its snapshot file" : "a scan", " (", WithCommas(info.inserted_items),
-          " digests, ", HumanBytes(info.layout.bytes()), ", ", took, ")");
+          was_saved ? "its snapshot file" : "a scan", " (",
+          WithCommas(follower_->snapshot()->live_count), " digests, ",
+          HumanBytes(info.layout.bytes()), ", ", took, ")");
 }
 
 void SnapshotKeeper::NoteLoadFailure(const Status& cause) {

@@ -10,6 +10,7 @@
 #include "src/refresh/counters.h"
 #include "src/refresh/follower.h"
 #include "src/refresh/load_schedule.h"
+#include "src/refresh/restore_watch.h"
 #include "src/snapshot/publisher.h"
 
 namespace artifact_bloom {
@@ -27,7 +28,8 @@ class SnapshotKeeper {
  public:
   // `wake` asks for another Advance, from any thread.
   SnapshotKeeper(const ServingContext& context, std::string catalog, Publisher& publisher,
-                 std::shared_ptr<CatalogCounters> counters, std::function<void()> wake);
+                 RestoreWatch& restores, std::shared_ptr<CatalogCounters> counters,
+                 std::function<void()> wake);
 
   // Brings the snapshot up to `head`, which a poll that began at `read_began` has read, and does
   // any other work that is due. Returns whether the published snapshot is now at that head or a
@@ -73,6 +75,7 @@ class SnapshotKeeper {
   const ServingContext& context_;
   const std::string catalog_;
   Publisher& publisher_;
+  RestoreWatch& restores_;
   const std::shared_ptr<CatalogCounters> counters_;
   const std::function<void()> wake_;
   const std::shared_ptr<CacheBudget::Share> share_;

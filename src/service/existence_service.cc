@@ -229,6 +229,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void OnLookup(const StatusOr<Answers>& found) {
     if (is_filtered_ && HasCause(found.status(), Cause::kLostHistory)) {
       // The filter is of a lost history, so its negatives are void too.
+      catalog_->restores().Suspect(answers_.revision);
       catalog_->Suspend();
       return LookUpAll();
     }
@@ -323,6 +324,10 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   }
 
   void Succeed() {
+    if (catalog_->restores().is_restored() &&
+        (query_.opens_lease || std::ranges::count(answers_.exists, 1) > 0)) {
+      return Fail(MayNameDeletedBlobs(query_.catalog));
+    }
     if (query_.needs_live_count && !answers_.live_count) {
       const CatalogHead head = catalog_->Report().head;
       if (head.revision != answers_.revision)

@@ -41,6 +41,8 @@ struct ExistsQuery {
   // The front end's thread that the query is made on, if that thread takes tasks. A query that has
   // waited for a poll then goes on there, and not on the poller's thread.
   Executor* serving_thread = nullptr;
+  // Whether it reads the version for a new lease, which a restored catalog refuses.
+  bool opens_lease = false;
 };
 
 }  // namespace artifact_bloom

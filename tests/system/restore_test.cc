@@ -102,7 +102,10 @@ TEST_F(Restoring, ByTheManualsRecipeUndoesLaterWritesAndEndsLeases) {
   Remove("kept", 1);
   // The store has lost one of the blobs that the backup lists, and has got one that it does not.
   for (const Digest& digest : {Sample("after"), Sample("kept", 1)})
-    WriteFile(folder / ("store/cas/" + digest.Hex()), "blob");
+    WriteFile(folder / ("chunks/" + digest.Hex()), "blob");
+  WriteFile(folder / "manifests/backup", Sample("after").Hex() + "\n" + Sample("kept", 1).Hex());
+  ASSERT_TRUE(Prints(server.Cli({"collect", "--store", folder / "chunks", "--layout", "{hex}",
+                                 "--references", folder / "manifests", "--force"})));
   run_block_after("### Restoring");
   EXPECT_THAT(server->Ask(Samples("kept", 2), Latest()).value().exists, ElementsAre(0, 1));
   EXPECT_THAT(server->Ask(Samples("after", 2), Latest()).value().exists, ElementsAre(1, 0));

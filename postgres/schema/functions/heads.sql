@@ -15,27 +15,34 @@ BEGIN
 END $$;
 
 -- The heads of the named catalogs, or of all. The columns from `state` to `skipped_rows` are NULL
--- for one that is not attached, and `awaits_sync` for one without a feed.
+-- for one that is not attached, and `awaits_sync` for one without a feed. restores.sql explains the
+-- last three.
 CREATE OR REPLACE FUNCTION artifact_bloom.poll(program_schema integer, names text[])
 RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bigint,
                commit_id bytea, live_count bigint, added_total bigint, repeat_count bigint,
                state text, journal_pending boolean, dirty_reason text, blocker text,
                can_maintain boolean, attached_table text, digest_sql text, where_sql text,
-               seal_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea)
+               seal_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea,
+               is_collected boolean, is_restored boolean, checked_ms bigint)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   is_attached boolean;
 BEGIN
   PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
   FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
-      repeat_count, is_attached, awaits_sync, identity IN
+      repeat_count, is_attached, awaits_sync, identity, is_collected, is_restored, checked_ms IN
     SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
            c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
-           (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id), c.identity
+           (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id), c.identity,
+           (SELECT true FROM artifact_bloom.collections WHERE collections.catalog_id = c.id),
+           (k.table_oid = k.tableoid AND k.writer = k.xmin) IS NOT TRUE,
+           (1000 * extract(epoch FROM k.checked_at))::bigint
     -- Two branches, so that the one plan can find named catalogs by the index.
     FROM (SELECT * FROM artifact_bloom.catalogs WHERE names IS NULL
           UNION ALL
           SELECT * FROM artifact_bloom.catalogs named WHERE named.name = ANY (names)) c
+    LEFT JOIN LATERAL (SELECT tableoid, xmin, * FROM artifact_bloom.restore_checks
+                       WHERE restore_checks.catalog_id = c.id OFFSET 0) k ON true
   LOOP
     -- Without a row, this sets what the catalog before left to NULL.
     IF is_attached OR state IS NOT NULL THEN
@@ -51,18 +58,24 @@ END $$;
 
 -- The commit ids of the heads, end to end. A server with many catalogs reads these at each poll, and
 -- then calls `poll` only for the catalogs whose last known commit id is missing. Attached catalogs,
--- and those that await their first sync, are always missing.
+-- those that await their first sync, and collected ones that were restored, are always missing.
 CREATE OR REPLACE FUNCTION artifact_bloom.summarize_heads(program_schema integer,
                                                           OUT catalog_count bigint,
                                                           OUT commit_ids bytea)
 LANGUAGE plpgsql STABLE SET jit = off AS $$
+DECLARE
+  restored integer[];
 BEGIN
   PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
-  IF EXISTS (SELECT FROM artifact_bloom.attachments)
+  restored := ARRAY(
+    SELECT catalog_id FROM artifact_bloom.collections JOIN artifact_bloom.restore_checks k USING (catalog_id)
+    WHERE k.table_oid <> k.tableoid OR NOT k.writer = k.xmin);
+  IF restored <> '{}' OR EXISTS (SELECT FROM artifact_bloom.attachments)
      OR EXISTS (SELECT FROM artifact_bloom.feeds WHERE awaits_sync) THEN
     SELECT count(*), string_agg(c.commit_id, ''::bytea) FILTER (
              WHERE c.name NOT IN (SELECT catalog FROM artifact_bloom.attachments)
-               AND c.id NOT IN (SELECT catalog_id FROM artifact_bloom.feeds WHERE awaits_sync))
+               AND c.id NOT IN (SELECT catalog_id FROM artifact_bloom.feeds WHERE awaits_sync)
+               AND c.id <> ALL (restored))
     INTO catalog_count, commit_ids FROM artifact_bloom.catalogs c;
   ELSE
     SELECT count(*), string_agg(c.commit_id, ''::bytea) INTO catalog_count, commit_ids
@@ -79,19 +92,6 @@ BEGIN
 EXCEPTION WHEN lock_not_available THEN
   RETURN NULL;
 END $$;
-
--- For programs of schema 1.
-CREATE OR REPLACE FUNCTION artifact_bloom.heads(program_schema integer, names text[])
-RETURNS TABLE (name text, key_normalization text, version bigint, commit_id bytea,
-               live_count bigint, added_total bigint, can_maintain boolean, state text,
-               attached_table text, journal_pending boolean, seal_count bigint,
-               skipped_rows bigint, blocker text)
-LANGUAGE sql STABLE AS $$
-  SELECT name, key_normalization, version, commit_id, live_count, added_total,
-         has_function_privilege('artifact_bloom.seal'::regproc, 'EXECUTE'), state, attached_table,
-         journal_pending, seal_count, skipped_rows, blocker
-  FROM artifact_bloom.poll(program_schema, names)
-$$;
 
 -- The transactions that hold catalogs' locks now. See lock_catalog for the advisory lock.
 CREATE OR REPLACE FUNCTION artifact_bloom.lock_holders()

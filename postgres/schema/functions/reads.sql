@@ -96,6 +96,9 @@ BEGIN
   SELECT string_agg(d.digest, ''::bytea) INTO present FROM artifact_bloom.digests d
   WHERE d.digest = ANY (asked) AND d.catalog_id = c.id
     AND d.removed_version > pinned AND d.added_version <= pinned;
+  IF present IS NOT NULL AND artifact_bloom.is_restored(c) AND artifact_bloom.is_collected(c) THEN
+    RAISE '%', artifact_bloom.restore_advice(c) USING ERRCODE = 'AB006';
+  END IF;
 END $$;
 
 -- What changed after one version, up to another or else the head. Digests are end to end:
@@ -148,17 +151,6 @@ BEGIN
       AND d.removed_version < artifact_bloom.never() AND d.added_version <= since_version;
     IF octet_length(removed) + octet_length(fleeting) <> 32 * removals THEN removed := NULL; END IF;
   END IF;
-END $$;
-
--- For programs of schema 1: the head, and every digest added since a version.
-CREATE OR REPLACE FUNCTION artifact_bloom.changes(
-  catalog text, since_version bigint, since_commit bytea, most bigint,
-  OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
-  OUT added bytea) LANGUAGE plpgsql STABLE AS $$
-BEGIN
-  SELECT f.version, f.commit_id, f.live_count, f.added_total, f.added || f.fleeting
-  INTO version, commit_id, live_count, added_total, added
-  FROM artifact_bloom.follow(catalog, since_version, since_commit, NULL, NULL, most, 0) f;
 END $$;
 
 -- A catalog's head and all of its digests, end to end, unless it has more than `most`. Then there is
