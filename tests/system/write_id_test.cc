@@ -153,14 +153,24 @@ TEST_F(WriteIds, AWriteWhoseCallerLeftAPausedServerIsDropped) {
                                            AddBody(Sample("late", i++))));
   }
   connections.clear();
+  kill(paused.process().pid(), SIGCONT);
+  // This queues behind whatever the server has taken up.
+  ASSERT_TRUE(
+      Replies(HttpConnection(port).Post("/v1/catalogs/default/update", AddBody(Sample("b"))), 200));
+
+  // gRPC tells the server of a call before it tells of its cancellation, so the lock comes later.
+  Sql holder(db.url());
+  holder("BEGIN; SELECT artifact_bloom.hold_catalog('default')");
+  kill(paused.process().pid(), SIGSTOP);
   Api impatient = paused.api();
   impatient.deadline = 20ms;
   for (uint64_t i = 24; i < 48; ++i) ASSERT_FALSE(impatient.Update(Samples("late", 1, i)).ok());
   kill(paused.process().pid(), SIGCONT);
-
-  // This queues behind whatever the server has taken up.
-  ASSERT_TRUE(
-      Replies(HttpConnection(port).Post("/v1/catalogs/default/update", AddBody(Sample("b"))), 200));
+  // Once a later call on that connection is answered, each deadline has begun on the server too.
+  ASSERT_TRUE(IsOk(paused->GetStatus()));
+  std::this_thread::sleep_for(2 * impatient.deadline);
+  holder("ROLLBACK");
+  ASSERT_TRUE(IsOk(paused->Update(Samples("c", 1))));
   paused.Stop();
   EXPECT_EQ(api.CountPresent(Samples("late", 48), Latest()), 0);
 }

@@ -14,7 +14,7 @@ BEGIN
     ON CONFLICT (name) DO NOTHING RETURNING * INTO c;
     IF FOUND THEN
       INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0, DEFAULT, 'creation');
-      PERFORM pg_notify('artifact_bloom', catalog);
+      PERFORM artifact_bloom.note_agreement(c), pg_notify('artifact_bloom', catalog);
       RETURN true;
     END IF;
   END IF;
@@ -26,7 +26,7 @@ BEGIN
   RETURN false;
 END $$;
 
--- For scripts, and for programs of schema 1.
+-- For scripts.
 CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -54,13 +54,11 @@ BEGIN
   RETURN c.live_count;
 END $$;
 
--- Work that was prepared for one catalog must not reach a later one of the same name. Programs of
--- schema 3 know a catalog by its id, and later ones by its identity. A NULL passes.
-CREATE OR REPLACE FUNCTION artifact_bloom.check_same(c artifact_bloom.catalogs, expected_id integer,
-                                                     expected_identity bytea DEFAULT NULL)
+-- Work that was prepared for one catalog must not reach a later one of the same name. A NULL passes.
+CREATE OR REPLACE FUNCTION artifact_bloom.check_same(c artifact_bloom.catalogs, expected_identity bytea)
 RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  IF c.id <> expected_id OR c.identity <> expected_identity THEN
+  IF c.identity <> expected_identity THEN
     RAISE 'catalog % was dropped and made anew, and nothing was changed; try again', c.name
       USING ERRCODE = 'AB008';
   END IF;
@@ -71,6 +69,6 @@ CREATE OR REPLACE FUNCTION artifact_bloom.check_identity(catalog text, expected_
 RETURNS void LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF expected_identity IS NOT NULL THEN
-    PERFORM artifact_bloom.check_same(artifact_bloom.find_catalog(catalog), NULL, expected_identity);
+    PERFORM artifact_bloom.check_same(artifact_bloom.find_catalog(catalog), expected_identity);
   END IF;
 END $$;

@@ -11,8 +11,6 @@ DECLARE
 BEGIN
   IF given <> '' THEN
     RETURN left(coalesce(nullif(split_part(given, E'\n', turn), ''), split_part(given, E'\n', 1)), 200);
-  ELSIF current_setting('application_name') = 'artifact-bloom' THEN
-    RETURN 'an earlier release, as role ' || session_user;
   END IF;
   RETURN 'SQL, as role ' || session_user;
 END $$;

@@ -4,8 +4,6 @@ CREATE OR REPLACE FUNCTION artifact_bloom.prune_catalog(c artifact_bloom.catalog
                                                         cutoff timestamptz, budget bigint)
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-  -- Each may hold the digests of a whole write.
-  most_repeats constant integer := 1000;
   oldest bigint := (SELECT min(version) FROM artifact_bloom.versions WHERE catalog_id = c.id);
   kept bigint;
   deleted bigint;
@@ -18,8 +16,8 @@ BEGIN
   kept := least(kept, c.version, oldest + budget,
                 (SELECT min(oldest_version) FROM artifact_bloom.leases
                  WHERE catalog_id = c.id AND ended_at IS NULL),
-                (SELECT began_version FROM artifact_bloom.collector_runs
-                 WHERE catalog_id = c.id AND phase <> 'ended' AND exclusive_until > clock_timestamp()));
+                (SELECT min(began_version) FROM artifact_bloom.collector_runs r
+                 WHERE catalog_id = c.id AND artifact_bloom.is_alive(r)));
   -- An import that is being applied reads the history; see commit_import.
   IF oldest IS NULL OR (kept > oldest AND NOT pg_try_advisory_xact_lock(1094862386, c.id)) THEN
     RETURN budget;
@@ -33,46 +31,42 @@ BEGIN
   GET DIAGNOSTICS deleted = ROW_COUNT;
   budget := budget - deleted;
 
+  -- A deletion stays on record for 30 days, since a manifest that names its blob may come later.
   -- The oldest numbers go first, and each goes whole, so the smallest that is left shows how far
   -- back the record is complete.
   IF c.last_deletion > 0 THEN
     DELETE FROM artifact_bloom.deletions WHERE catalog_id = c.id AND number > 0 AND number <= (
-      SELECT max(number) FILTER (WHERE finished_at <= cutoff) FROM (
-        SELECT number, finished_at FROM artifact_bloom.deletions
+      SELECT coalesce(min(number) FILTER (WHERE is_kept) - 1, max(number)) FROM (
+        SELECT number, finished_at > now() - interval '30 days' OR refuses_adds_until > now() AS is_kept
+        FROM artifact_bloom.deletions
         WHERE catalog_id = c.id AND number > 0 ORDER BY number LIMIT budget) first_ones);
     GET DIAGNOSTICS deleted = ROW_COUNT;
     budget := greatest(budget - deleted, 0);
   END IF;
 
-  -- By number, so that a write's rows go together.
-  DELETE FROM artifact_bloom.repeats WHERE catalog_id = c.id AND number <= (
-    SELECT max(number) FILTER (WHERE created_at <= cutoff) FROM (
-      SELECT number, created_at FROM artifact_bloom.repeats
-      WHERE catalog_id = c.id ORDER BY number LIMIT most_repeats) first_ones);
-  GET DIAGNOSTICS deleted = ROW_COUNT;
-  RETURN CASE WHEN deleted >= most_repeats THEN 0 ELSE budget END;
+  RETURN CASE budget WHEN 0 THEN 0 ELSE artifact_bloom.prune_no_ops(c, cutoff, budget) END;
 END $$;
 
 -- Deletes at most `budget` rows of a dropped catalog, and returns how much of that is left.
 CREATE OR REPLACE FUNCTION artifact_bloom.free_dropped(dropped integer, budget bigint)
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-  -- A row of `repeats` may hold the digests of a whole write.
-  repeat_weight constant integer := 100;
   part record;
   deleted bigint;
 BEGIN
-  FOR part IN SELECT * FROM (VALUES ('digests', 'added_version > 0', 1), ('versions', 'true', 1),
-                                    ('repeats', 'true', repeat_weight), ('row_counts', 'true', 1),
-                                    ('garbage', 'true', 1), ('deletions', 'number > 0', 1),
-                                    ('collector_runs', 'true', 1))
-                            parts (name, indexed, weight) LOOP
+  FOR part IN SELECT * FROM (VALUES ('digests', 'added_version > 0'), ('versions', 'true'),
+                                    ('repeats', 'true'), ('no_op_digests', 'true'),
+                                    ('no_op_prunings', 'true'), ('row_counts', 'true'),
+                                    ('garbage', 'true'), ('deletions', 'number > 0'),
+                                    ('losses', 'true'), ('collector_runs', 'true'),
+                                    ('collections', 'true'), ('restore_checks', 'true'))
+                            parts (name, indexed) LOOP
     EXECUTE format('DELETE FROM artifact_bloom.%1$I WHERE ctid = ANY (ARRAY('
                    'SELECT ctid FROM artifact_bloom.%1$I WHERE catalog_id = $1 AND %2$s LIMIT $2))',
-                   part.name, part.indexed) USING dropped, 1 + (budget - 1) / part.weight;
+                   part.name, part.indexed) USING dropped, budget;
     GET DIAGNOSTICS deleted = ROW_COUNT;
-    budget := budget - deleted * part.weight;
-    IF budget <= 0 THEN RETURN 0; END IF;
+    budget := budget - deleted;
+    IF budget = 0 THEN RETURN 0; END IF;
   END LOOP;
   DELETE FROM artifact_bloom.dropped_catalogs WHERE id = dropped;
   RETURN budget;
@@ -93,14 +87,16 @@ BEGIN
   DELETE FROM artifact_bloom.leases WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM artifact_bloom.leases WHERE ended_at < cutoff LIMIT budget));
   GET DIAGNOSTICS lease_count = ROW_COUNT;
-  DELETE FROM artifact_bloom.collector_listings
-  WHERE run_id NOT IN (SELECT run_id FROM artifact_bloom.collector_runs WHERE phase <> 'ended');
-  DELETE FROM artifact_bloom.collector_batches
-  WHERE run_id NOT IN (SELECT run_id FROM artifact_bloom.collector_runs WHERE phase <> 'ended');
+  PERFORM artifact_bloom.prune_runs();
   -- Last, since a late renewal or close of these leases waits for this transaction.
   PERFORM artifact_bloom.expire_leases(NULL);
   RETURN budget IN (outcome_count, lease_count);
 END $$;
+
+CREATE OR REPLACE FUNCTION artifact_bloom.set_retention(wanted interval) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  UPDATE artifact_bloom.settings SET retention = wanted WHERE retention <> wanted
+$$;
 
 -- Does a bounded amount of pruning, and returns whether there is more.
 CREATE OR REPLACE FUNCTION artifact_bloom.prune(retention interval) RETURNS boolean
@@ -119,6 +115,7 @@ BEGIN
     WHERE k.last_deletion > 0
        OR (SELECT min(version) FROM artifact_bloom.versions WHERE catalog_id = k.id) < k.version
        OR (SELECT min(number) FROM artifact_bloom.repeats WHERE catalog_id = k.id) IS NOT NULL
+       OR (k.repeat_count > 0 AND EXISTS (SELECT FROM artifact_bloom.no_op_digests WHERE catalog_id = k.id OFFSET 0))
        OR (SELECT min(removed_version) FROM artifact_bloom.digests
            WHERE catalog_id = k.id AND removed_version < artifact_bloom.never()) IS NOT NULL
   LOOP

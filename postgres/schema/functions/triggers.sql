@@ -182,7 +182,8 @@ BEGIN
                          THEN (artifact_bloom.inspect_table(a)).fingerprint ELSE fingerprint END
   WHERE catalog = a.catalog;
 
-  IF target IS NOT NULL AND a.member_sql IS NOT NULL AND pg_has_role(attacher, 'MEMBER') THEN
+  IF target IS NOT NULL AND a.member_sql IS NOT NULL AND pg_has_role(attacher,
+       CASE WHEN current_setting('server_version_num')::integer < 160000 THEN 'MEMBER' ELSE 'SET' END) THEN
     PERFORM set_config('role', pg_get_userbyid(attacher), true);
     EXECUTE artifact_bloom.functions_script(a.catalog, target, a.column_names, a.member_sql)
       || artifact_bloom.drop_script(a.catalog, '{}');

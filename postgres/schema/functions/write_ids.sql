@@ -47,7 +47,7 @@ DECLARE
   done integer := 0;
   turn integer := 0;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, NULL, expected_identity);
+  PERFORM artifact_bloom.check_same(c, expected_identity);
   FOR i IN 1 .. cardinality(sizes) / 2 LOOP
     term := terms -> (i - 1);
     additions := digests[done + 1:done + sizes[2 * i - 1]];

@@ -79,6 +79,7 @@ BEGIN
   IF c.retired_count > 0 THEN
     PERFORM artifact_bloom.cancel_retirements(c, c.version - cardinality(heads));
   END IF;
+  IF c.lost_count > 0 THEN PERFORM artifact_bloom.mend_losses(c, c.version - cardinality(heads)); END IF;
   INSERT INTO artifact_bloom.versions
   SELECT id, version, commit_id, live_count, added_total, clock_timestamp(),
          artifact_bloom.current_origin(turns[version - (c.version - cardinality(heads))])
@@ -101,17 +102,6 @@ BEGIN
   c := artifact_bloom.next_head(c, added, removed);
   PERFORM artifact_bloom.commit_heads(ARRAY[c]);
   RETURN c;
-END $$;
-
--- Counts a no-op write, and returns the number for this transaction's rows in `repeats`. That table
--- records the writes which named a digest without changing it.
-CREATE OR REPLACE FUNCTION artifact_bloom.count_repeat(c artifact_bloom.catalogs) RETURNS bigint
-LANGUAGE plpgsql AS $$
-DECLARE
-  durability text := artifact_bloom.commit_durably();
-BEGIN
-  UPDATE artifact_bloom.catalogs SET repeat_count = c.repeat_count + 1 WHERE id = c.id;
-  RETURN c.repeat_count + 1;
 END $$;
 
 -- Inserts those of `fresh` that are not live, as added by the next version. Returns how many there
@@ -182,7 +172,6 @@ END $$;
 -- `is_leased` marks the updates that write_group has screened already. Returns the head that it
 -- found, and then the head after each update.
 CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[],
-                                                       expected_id integer DEFAULT NULL,
                                                        expected_identity bytea DEFAULT NULL,
                                                        is_leased boolean[] DEFAULT NULL)
 RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total bigint)
@@ -201,7 +190,7 @@ DECLARE
   removed bigint;
   has_rows boolean;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_id, expected_identity),
+  PERFORM artifact_bloom.check_same(c, expected_identity),
           artifact_bloom.check_not_attached(catalog);
   has_rows := cardinality(sizes) > 2 AND artifact_bloom.add_group_rows(c, digests, sizes);
   FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
@@ -233,8 +222,7 @@ BEGIN
     RETURN NEXT;
   END LOOP;
   IF cardinality(repeated) > 0 THEN
-    INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
-    VALUES (c.id, artifact_bloom.count_repeat(c), first.version, repeated);
+    PERFORM artifact_bloom.record_no_op(first, artifact_bloom.count_repeat(c), repeated);
   END IF;
   IF cardinality(heads) > 0 THEN PERFORM artifact_bloom.commit_heads(heads, turns); END IF;
 END $$;
