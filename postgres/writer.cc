@@ -17,11 +17,13 @@ const char* PurposeOf(ImportMode mode) {
 }
 
 // An import runs with the same limits and origin, whether it commits whole or in parts.
-Transaction TransactionOf(const ImportCommit& commit, const CallLimits& caller) {
+Transaction TransactionOf(const ImportPlan& plan, const ImportCommit& commit,
+                          const CallLimits& caller) {
   return {.lock_timeout = commit.lock_wait,
           .caller = caller,
           .origin = commit.origin,
-          .may_commit = commit.may_commit};
+          .may_commit = commit.may_commit,
+          .locked_catalog = plan.catalog};
 }
 
 // NULL unless the import is a replace.
@@ -93,7 +95,7 @@ StatusOr<GroupResult> PostgresWriter::Apply(const std::string& catalog, const Up
           {catalog, all_digests, all_sizes, group.catalog_identity, TermsAsJson(updates)},
           wait_limit);
     }
-    return connection.Query("SELECT * FROM artifact_bloom.update_group($1, $2, $3, NULL, $4)",
+    return connection.Query("SELECT * FROM artifact_bloom.update_group($1, $2, $3, $4)",
                             {catalog, all_digests, all_sizes, group.catalog_identity}, wait_limit);
   };
   AB_ASSIGN_OR_RETURN(const Rows rows, pool_.Run(how, write));
@@ -122,8 +124,8 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
   constexpr uint64_t kMostAtOnce = 16'384;
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Run(TransactionOf(commit, caller),
-                "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, NULL, "
+      pool_.Run(TransactionOf(plan, commit, caller),
+                "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, "
                 "$9, $10, $11, $12, $13)",
                 {plan.catalog, plan.id, commit.staged_count, BaseVersionOf(plan),
                  plan.base.revision.commit_id, plan.base.repeat_count, plan.dry_run, plan.force,
@@ -133,8 +135,12 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
                  plan.in_parts ? Param(kMostAtOnce) : std::nullopt}));
   const Row row = rows[0];
   if (!row.IsNull("part_count")) return CommitParts(plan, commit, caller, row);
-  return WriteResult{row.ToRevision(), row.Number("added"), row.Number("removed"),
-                     std::string(row.Bytes("warning")), row.Flag("was_sent_before")};
+  return WriteResult{.revision = row.ToRevision(),
+                     .added = row.Number("added"),
+                     .removed = row.Number("removed"),
+                     .warning = std::string(row.Bytes("warning")),
+                     .was_sent_before = row.Flag("was_sent_before"),
+                     .left_out = row.Number("left_out")};
 }
 
 StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
@@ -145,7 +151,7 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
   WriteResult total;
   for (uint64_t part = 1; part <= part_count; ++part) {
     const StatusOr<Rows> rows = pool_.Run(
-        TransactionOf(commit, caller),
+        TransactionOf(plan, commit, caller),
         "SELECT * FROM artifact_bloom.commit_import_part($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
         "$11, $12, $13)",
         {plan.catalog, plan.id, part, part_count, BaseVersionOf(plan), plan.base.revision.commit_id,
@@ -159,7 +165,8 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
       return Status(rows.status().code(),
                     Cat(part - 1, " of ", part_count, " parts were committed, which added ",
                         total.added, " digests and removed ", total.removed,
-                        "; the same import again will finish the job. The next part failed: ",
+                        "; the same import with the same write id will finish the job. The next "
+                        "part failed: ",
                         rows.status()));
     }
     const Row row = (*rows)[0];
@@ -167,6 +174,7 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
     seen_noop_write = row.Number("seen_repeat");
   }
   Discard(plan);
+  total.left_out = planned.Number("left_out");
   return total;
 }
 

@@ -64,22 +64,11 @@ class WriteCommand {
     v1::GetBaseRequest base_request;
     base_request.set_catalog(catalog_);
     v1::GetBaseResponse base;
-    const Status asked = client_.Explain(
-        client_.catalogs().GetBase(client_.NewContext().get(), base_request, &base));
-    if (!absl::IsUnimplemented(asked)) {
-      AB_RETURN_IF_ERROR(asked);
-      header.set_base_version(base.catalog_version());
-      header.set_base_commit_id(base.commit_id());
-      header.set_base_repeat_count(base.repeat_count());
-      return request;
-    }
-    // The server is of release 0.1.
-    v1::BatchExistsRequest question;
-    question.set_catalog(catalog_);
-    question.mutable_consistency()->set_latest(true);
-    AB_ASSIGN_OR_RETURN(const v1::BatchExistsResponse head, client_.BatchExists(question));
-    header.set_base_version(head.catalog_version());
-    header.set_base_commit_id(head.commit_id());
+    AB_RETURN_IF_ERROR(client_.Explain(
+        client_.catalogs().GetBase(client_.NewContext().get(), base_request, &base)));
+    header.set_base_version(base.catalog_version());
+    header.set_base_commit_id(base.commit_id());
+    header.set_base_repeat_count(base.repeat_count());
     return request;
   }
 
@@ -144,12 +133,18 @@ class WriteCommand {
     std::vector<std::pair<std::string, uint64_t>> figures = {{"read", counts.read}};
     if (mode_ != v1::IMPORT_MODE_REMOVE) {
       figures.emplace_back("added", response.added());
-      figures.emplace_back("already present", counts.read - response.added());
+      figures.emplace_back("already present", counts.read - response.added() - response.left_out());
     }
     if (mode_ != v1::IMPORT_MODE_ADD) figures.emplace_back("removed", response.removed());
     if (mode_ == v1::IMPORT_MODE_REMOVE)
       figures.emplace_back("already absent", counts.read - response.removed());
     figures.emplace_back("skipped", counts.skipped);
+    if (response.left_out() > 0) {
+      figures.emplace_back("left out", response.left_out());
+      std::cerr << "a collector has deleted " << WithCommas(response.left_out())
+                << " of these blobs or found them missing, so they stay absent; upload any that "
+                   "are needed again\n";
+    }
 
     nlohmann::ordered_json json = {{"catalog", catalog_},
                                    {"catalog_version", response.catalog_version()},

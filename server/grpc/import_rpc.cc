@@ -84,6 +84,7 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
       if (!result.ok()) return self->call_->Finish(result.status());
       auto response = ResponseOf<v1::ImportResponse>(*result, self->write_id_);
       response.set_warning(result->warning);
+      response.set_left_out(result->left_out);
       self->call_->Reply(response);
     });
   }

@@ -75,6 +75,8 @@ struct WriteResult {
   std::vector<Digest> put_again;
   std::vector<Digest> claimed;
   uint64_t stamp = 0;
+  // For a replace: how many digests it did not add, since their blobs are on record as gone.
+  uint64_t left_out = 0;
 };
 
 // The result of the write that led from one head to the next.

@@ -26,6 +26,13 @@ class ImportParts : public Fed {
     return client;
   }
   void OpenGate() { gate("SELECT pg_advisory_unlock(1)"); }
+  void CutOffTheHeldPart() {
+    EXPECT_TRUE(Eventually([&] {
+      return db("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE wait_event = "
+                "'advisory'") == "t";
+    }));
+    OpenGate();
+  }
   static Digest Highest(const std::vector<Digest>& digests) { return std::ranges::max(digests); }
 
   Sql gate{db.url()};
@@ -66,8 +73,7 @@ TEST_F(ImportParts, CommitNothingUntilTheWholeSourceIsChecked) {
 TEST_F(ImportParts, SayWhatWentInWhenOneFailsAndARepeatFinishes) {
   const Server& server = Serve();
   const auto client = Begin(server, {"add"}, many);
-  db("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'advisory'");
-  OpenGate();
+  CutOffTheHeldPart();
   EXPECT_TRUE(Refuses(client->Wait(), "3 of 5 parts were committed, which added 12288 digests"));
   EXPECT_TRUE(Prints(server.Cli({"add", "--in-parts", "--from", "-"}, HexLines(many)),
                      "added 7712, already present 12288"));
@@ -120,6 +126,23 @@ TEST_F(ImportParts, OfAFirstSyncKeepTheCatalogUnavailableUntilTheLast) {
   OpenGate();
   ASSERT_TRUE(feeder.Syncs(1));
   EXPECT_EQ(feeder.server->CountPresent(many, Latest()), many.size() - 1);
+}
+
+TEST_F(ImportParts, RepeatedWithTheirWriteIdDoNotUndoAWriteInBetween) {
+  const Server& server = Serve();
+  const Strings add = {"add", "--write-id", std::string(32, '7')};
+  const auto client = Begin(server, add, many);
+  CutOffTheHeldPart();
+  EXPECT_TRUE(Refuses(client->Wait(), "3 of 5 parts were committed"));
+  const Digest lowest = std::ranges::min(many);
+  ASSERT_TRUE(IsOk(server->Update({}, {{lowest}})));
+
+  const Strings again = add + Strings{"--from", "-"};
+  EXPECT_TRUE(Refuses(server.Cli(again, HexLines(Samples("b", 20'000))), "other content"));
+  // This holds even if the repeat does not ask for parts.
+  EXPECT_TRUE(Prints(server.Cli(again, HexLines(many)), "added 20000"));
+  EXPECT_FALSE(server->Has(lowest, Latest()));
+  EXPECT_EQ(server->CountPresent(many, Latest()), many.size() - 1);
 }
 
 }  // namespace

@@ -27,10 +27,12 @@ BEGIN
 END $$;
 
 -- Those of `asked` that no write has changed after version `since`, or named after no-op write
--- number `since_repeat`, and that no collector has claimed. It looks each digest up, because the
--- earlier parts of the same import make the list of all changes since that version long.
+-- number `since_repeat`, and that no collector has claimed. With `adds`, their blobs must not be on
+-- record as gone either. It looks each digest up, because the earlier parts of the same import make
+-- the list of all changes since that version long.
 CREATE OR REPLACE FUNCTION artifact_bloom.untouched_since(c artifact_bloom.catalogs, asked bytea[],
-                                                          since bigint, since_repeat bigint)
+                                                          adds boolean, since bigint,
+                                                          since_repeat bigint)
 RETURNS bytea[] LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapscan = off AS $$
   SELECT ARRAY(
     SELECT unnest(asked)
@@ -39,7 +41,11 @@ RETURNS bytea[] LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapsc
     WHERE c.version > since AND digest = ANY (asked) AND catalog_id = c.id
       AND greatest(added_version, nullif(removed_version, artifact_bloom.never())) > since
     EXCEPT
-    SELECT * FROM artifact_bloom.written_since(c, c.version, since_repeat)
+    SELECT * FROM artifact_bloom.named_since(c, asked, since_repeat)
+    EXCEPT
+    SELECT digest FROM artifact_bloom.deletions
+    WHERE adds AND c.last_deletion > 0 AND artifact_bloom.why_not_collectable(c) IS NULL
+      AND digest = ANY (asked) AND catalog_id = c.id
     EXCEPT
     SELECT digest FROM artifact_bloom.garbage
     WHERE c.claimed_count > 0 AND catalog_id = c.id AND digest = ANY (asked) AND is_claimed
@@ -50,24 +56,25 @@ $$;
 -- named after the base.
 --
 -- Each part adds a row to `repeats`, and fails if another replace has added one since `seen_repeat`,
--- so two replaces never mix their listings. The first row is NULL, as for a whole replace, and makes
--- an older event ask the store again. The later ones are empty arrays, which events ignore.
+-- so two replaces never mix their listings. The first row is that of a whole replace, and makes an
+-- older event ask the store again. Events ignore the later ones.
 CREATE OR REPLACE FUNCTION artifact_bloom.replace_part(
   c artifact_bloom.catalogs, part artifact_bloom.import_parts, is_last boolean, base bigint,
   base_commit bytea, since_repeat bigint, INOUT seen_repeat bigint, OUT added bigint,
   OUT removed bigint) LANGUAGE plpgsql AS $$
 DECLARE
   unlocked artifact_bloom.catalogs := c;
+  adds boolean := part.purpose = 'add';
   -- Most of the work is done before the lock, and only the latest writes are looked at under it.
-  kept bytea[] := artifact_bloom.untouched_since(c, part.digests, base, since_repeat);
+  kept bytea[] := artifact_bloom.untouched_since(c, part.digests, adds, base, since_repeat);
 BEGIN
   PERFORM artifact_bloom.confirm_version(c, base, base_commit);
   c := artifact_bloom.lock_catalog(c.name);
-  PERFORM artifact_bloom.check_same(c, NULL, unlocked.identity),
+  PERFORM artifact_bloom.check_same(c, unlocked.identity),
           artifact_bloom.check_not_attached(c.name),
           artifact_bloom.overruled_repeats(c, base, seen_repeat);
   IF c IS DISTINCT FROM unlocked THEN
-    kept := artifact_bloom.untouched_since(c, kept, unlocked.version, unlocked.repeat_count);
+    kept := artifact_bloom.untouched_since(c, kept, adds, unlocked.version, unlocked.repeat_count);
   END IF;
   added := CASE part.purpose WHEN 'add' THEN artifact_bloom.add_rows(c, kept) ELSE 0 END;
   removed := CASE part.purpose WHEN 'add' THEN 0 ELSE artifact_bloom.remove_rows(c, kept, base) END;
@@ -76,17 +83,27 @@ BEGIN
     IF c.retired_count > 0 THEN
       PERFORM artifact_bloom.forbid_revival_of_omitted(c, part.import_id, base, since_repeat);
     END IF;
-    UPDATE artifact_bloom.feeds SET awaits_sync = false WHERE catalog_id = c.id AND awaits_sync;
+    PERFORM artifact_bloom.finish_replace(c);
   END IF;
   seen_repeat := artifact_bloom.count_repeat(c);
-  INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
-  VALUES (c.id, seen_repeat, c.version, CASE WHEN part.number > 1 THEN '{}'::bytea[] END);
+  INSERT INTO artifact_bloom.repeats (catalog_id, number, version, kind)
+  VALUES (c.id, seen_repeat, c.version, CASE part.number WHEN 1 THEN 'replace' ELSE 'part' END);
   PERFORM artifact_bloom.commit_version(c, added, removed);
 END $$;
+
+-- The id under which `write_outcomes` has the totals of an unfinished import, with the number of its
+-- last committed part as `stamp`. No write's own id has this length.
+CREATE OR REPLACE FUNCTION artifact_bloom.progress_id(write_id bytea) RETURNS bytea
+LANGUAGE sql IMMUTABLE AS $$
+  SELECT write_id || '\x00'::bytea
+$$;
 
 -- Commits part number `part_number` of `part_count`. `added`, `removed` and `seen_repeat` are what
 -- the part before returned, and the first two are totals. `base` is NULL unless it is a replace. The
 -- last part records the write id. The caller discards the import afterwards.
+--
+-- The same digests always give the same parts. So an add or a remove with a write id records how far
+-- it has come, and a repeat passes over those parts, which could undo the writes in between.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import_part(
   catalog text, id bigint, part_number bigint, part_count bigint, base bigint, base_commit bytea,
   since_repeat bigint, expected_identity bytea, write_id bytea, content bytea,
@@ -96,9 +113,10 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit 
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
   part artifact_bloom.import_parts;
+  progress artifact_bloom.write_outcomes;
   done record;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, NULL, expected_identity);
+  PERFORM artifact_bloom.check_same(c, expected_identity);
   -- Keeps the versions since the base from being pruned while this part reads them.
   PERFORM pg_advisory_xact_lock_shared(1094862386, c.id);
   DELETE FROM artifact_bloom.import_parts WHERE import_id = id AND number = part_number
@@ -108,6 +126,12 @@ BEGIN
   END IF;
 
   IF base IS NULL THEN
+    c := artifact_bloom.lock_catalog(catalog);
+    progress := artifact_bloom.earlier_outcome(c, artifact_bloom.progress_id(write_id), content);
+    SELECT progress.version, progress.commit_id, coalesce(progress.added, added),
+           coalesce(progress.removed, removed)
+    INTO version, commit_id, added, removed;
+    IF progress.stamp >= part_number THEN RETURN; END IF;
     SELECT * INTO done FROM artifact_bloom.update(
       catalog, CASE part.purpose WHEN 'add' THEN part.digests END,
       CASE part.purpose WHEN 'remove' THEN part.digests END);
@@ -118,7 +142,7 @@ BEGIN
   END IF;
   -- The catalog is locked by now, so these two checks hold until the commit.
   c := artifact_bloom.find_catalog(catalog);
-  PERFORM artifact_bloom.check_same(c, NULL, expected_identity);
+  PERFORM artifact_bloom.check_same(c, expected_identity);
   IF (artifact_bloom.earlier_outcome(c, write_id, content)).version IS NOT NULL THEN
     RAISE 'another call with this write id has finished the import' USING ERRCODE = 'AB006';
   END IF;
@@ -127,5 +151,12 @@ BEGIN
   IF part_number = part_count AND write_id IS NOT NULL THEN
     INSERT INTO artifact_bloom.write_outcomes
     VALUES (c.id, write_id, content, version, commit_id, added, removed);
+  ELSIF base IS NULL AND write_id IS NOT NULL THEN
+    DELETE FROM artifact_bloom.write_outcomes o
+    WHERE o.catalog_id = c.id AND o.write_id = progress.write_id;
+    INSERT INTO artifact_bloom.write_outcomes
+      (catalog_id, write_id, content, version, commit_id, added, removed, stamp)
+    VALUES (c.id, artifact_bloom.progress_id(write_id), content, version, commit_id, added, removed,
+            part_number);
   END IF;
 END $$;

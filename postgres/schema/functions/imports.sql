@@ -24,20 +24,20 @@ RETURNS bigint LANGUAGE sql STABLE AS $$
 $$;
 
 -- Plans an add or a remove against version c.version. Plans are in order, so that the index is
--- written page by page.
+-- written page by page. The digests that it would not change get the purpose 'no-op'.
 CREATE OR REPLACE FUNCTION artifact_bloom.plan_import(id bigint, c artifact_bloom.catalogs,
                                                       wanted text)
 RETURNS void LANGUAGE sql SET enable_hashagg = off SET enable_seqscan = off AS $$
   INSERT INTO artifact_bloom.import_chunks
-  SELECT ~id, wanted, count(*), array_agg(digest) FROM (
-    SELECT digest, row_number() OVER () / 8192 AS chunk
-    FROM (SELECT DISTINCT digest FROM artifact_bloom.staged(id, wanted) digest
-          ORDER BY digest OFFSET 0) named
-    WHERE (wanted = 'add') = ((
+  SELECT ~id, CASE WHEN (wanted = 'add') = is_absent THEN wanted ELSE 'no-op' END, count(*),
+         array_agg(digest ORDER BY digest) FROM (
+    SELECT digest, row_number() OVER () / 8192 AS chunk, (
       SELECT true FROM artifact_bloom.digests d
       WHERE d.digest = named.digest AND d.catalog_id = c.id
-        AND d.removed_version > c.version AND d.added_version <= c.version) IS NULL)
-  ) changes GROUP BY chunk
+        AND d.removed_version > c.version AND d.added_version <= c.version) IS NULL AS is_absent
+    FROM (SELECT DISTINCT digest FROM artifact_bloom.staged(id, wanted) digest
+          ORDER BY digest OFFSET 0) named
+  ) changes GROUP BY chunk, is_absent
 $$;
 
 -- Plans what turns version `base` into the staged source.
@@ -55,6 +55,25 @@ RETURNS void LANGUAGE sql SET enable_hashagg = off AS $$
     ) sides GROUP BY digest HAVING min(purpose) = max(purpose)
   ) differences GROUP BY chunk, purpose
 $$;
+
+-- Takes out of a replace's plan every addition whose blob is on record as deleted or missing, since
+-- the listing may have been saved before that. Returns how many there were. A fed catalog's listing
+-- is always new.
+CREATE OR REPLACE FUNCTION artifact_bloom.leave_out_deleted(id bigint, c artifact_bloom.catalogs)
+RETURNS bigint LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+  planned bigint := artifact_bloom.staged_count(~id, 'add');
+BEGIN
+  IF c.last_deletion = 0 OR artifact_bloom.why_not_collectable(c) IS NOT NULL THEN RETURN 0; END IF;
+  UPDATE artifact_bloom.import_chunks chunk SET (digest_count, digests) = (
+    SELECT count(*), coalesce(array_agg(one ORDER BY one), '{}') FROM (
+      SELECT unnest(chunk.digests)
+      EXCEPT
+      SELECT digest FROM artifact_bloom.deletions
+      WHERE digest = ANY (chunk.digests) AND catalog_id = c.id) kept (one))
+  WHERE import_id = ~id AND purpose = 'add';
+  RETURN planned - artifact_bloom.staged_count(~id, 'add');
+END $$;
 
 -- Why a replace needs --force, or NULL. Only a sync has a limit of its own, `most_percent`.
 CREATE OR REPLACE FUNCTION artifact_bloom.replace_warning(id bigint, c artifact_bloom.catalogs,
@@ -74,52 +93,28 @@ RETURNS text LANGUAGE sql STABLE AS $$
   WHERE v.catalog_id = c.id AND v.version = base
 $$;
 
--- The digests that writes have changed after version `since`, or named without changing them after
--- no-op write number `since_repeat`. A replace and an event must leave these alone (invariant 8).
-CREATE OR REPLACE FUNCTION artifact_bloom.written_since(c artifact_bloom.catalogs, since bigint,
-                                                        since_repeat bigint)
+-- The digests that writes have changed after version `since`, up to the head `c`. A replace and an
+-- event must leave these alone (invariant 8).
+CREATE OR REPLACE FUNCTION artifact_bloom.changed_since(c artifact_bloom.catalogs, since bigint)
 RETURNS SETOF bytea LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 BEGIN
   RETURN QUERY
     SELECT digest FROM artifact_bloom.digests
-    WHERE catalog_id = c.id AND added_version > since AND added_version > 0
+    WHERE catalog_id = c.id AND added_version > since AND added_version > 0 AND added_version <= c.version
     UNION ALL
     SELECT digest FROM artifact_bloom.digests WHERE catalog_id = c.id AND removed_version > since
-      AND removed_version < artifact_bloom.never()
-    UNION ALL
-    SELECT unnest(digests) FROM artifact_bloom.repeats
-    WHERE catalog_id = c.id AND number > since_repeat;
-  -- This is checked afterwards, since pruning may have deleted rows while they were being read.
-  IF (SELECT count(DISTINCT number) FROM artifact_bloom.repeats
-      WHERE catalog_id = c.id AND number > since_repeat AND number <= c.repeat_count)
-     <> c.repeat_count - since_repeat THEN
-    RAISE 'the writes since this replace began are pruned or lost; run it again, or raise --retention'
-      USING ERRCODE = 'AB003';
-  END IF;
+      AND removed_version <= c.version AND removed_version < artifact_bloom.never();
 END $$;
 
--- The number of the last no-op write that came before a replace read its source, and that it may
--- therefore undo. A caller that gives only a version cannot tell which of the no-op writes at that
--- version came first, so all of them count as later. It fails if another replace has committed
--- since.
-CREATE OR REPLACE FUNCTION artifact_bloom.overruled_repeats(c artifact_bloom.catalogs, base bigint,
-                                                            base_repeats bigint)
-RETURNS bigint LANGUAGE plpgsql STABLE AS $$
-DECLARE
-  overruled bigint := coalesce(base_repeats, (
-    SELECT min(number) - 1 FROM artifact_bloom.repeats WHERE catalog_id = c.id AND version >= base),
-    c.repeat_count);
-BEGIN
-  -- An empty array marks a part of a replace. See import_parts.sql.
-  IF EXISTS (SELECT FROM artifact_bloom.repeats
-             WHERE catalog_id = c.id AND number > overruled
-               AND (digests IS NULL OR digests = '{}')
-               AND (base_repeats IS NOT NULL OR version > base OR c.version > base)) THEN
-    RAISE 'another replace of catalog % ended after this one began; nothing was changed, so run it again',
-      c.name USING ERRCODE = 'AB004';
-  END IF;
-  RETURN overruled;
-END $$;
+-- Those of them that an add or a remove has staged, in arrays of a handy size.
+CREATE OR REPLACE FUNCTION artifact_bloom.staged_and_changed(id bigint, c artifact_bloom.catalogs,
+                                                             since bigint, wanted text)
+RETURNS SETOF bytea[] LANGUAGE sql STABLE SET enable_nestloop = off SET enable_mergejoin = off AS $$
+  SELECT array_agg(digest) FROM (
+    SELECT digest, row_number() OVER () / 8192 AS place FROM artifact_bloom.staged(id, wanted) digest
+    WHERE digest IN (SELECT * FROM artifact_bloom.changed_since(c, since))) named
+  GROUP BY place
+$$;
 
 -- Under the lock: carries out the plan, apart from digests that were written since it was made. A
 -- claimed digest counts as such, since its deletion is still to come.
@@ -128,10 +123,17 @@ CREATE OR REPLACE FUNCTION artifact_bloom.apply_plan(
   OUT added bigint, OUT removed bigint)
 LANGUAGE plpgsql SET enable_nestloop = off SET enable_mergejoin = off AS $$
 BEGIN
+  IF since_repeat <> c.repeat_count THEN
+    UPDATE artifact_bloom.import_chunks chunk SET (digest_count, digests) = (
+      SELECT count(*), coalesce(array_agg(one ORDER BY one), '{}') FROM (
+        SELECT unnest(chunk.digests)
+        EXCEPT
+        SELECT * FROM artifact_bloom.named_since(c, chunk.digests, since_repeat)) kept (one))
+    WHERE import_id = ~id;
+  END IF;
   INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
   SELECT c.id, digest, c.version + 1 FROM artifact_bloom.staged(~id, 'add') digest
-  WHERE NOT EXISTS (
-    SELECT FROM artifact_bloom.written_since(c, since, since_repeat) written WHERE written = digest)
+  WHERE NOT EXISTS (SELECT FROM artifact_bloom.changed_since(c, since) written WHERE written = digest)
     AND (c.claimed_count = 0 OR NOT EXISTS (
       SELECT FROM artifact_bloom.garbage g
       WHERE g.catalog_id = c.id AND g.digest = digest.digest AND g.is_claimed));
@@ -140,7 +142,7 @@ BEGIN
     SELECT array_agg(digest) AS doomed FROM (
       SELECT digest, row_number() OVER () / 8192 AS chunk
       FROM artifact_bloom.staged(~id, 'remove') digest
-      WHERE NOT EXISTS (SELECT FROM artifact_bloom.written_since(c, since, since_repeat) written
+      WHERE NOT EXISTS (SELECT FROM artifact_bloom.changed_since(c, since) written
                         WHERE written = digest)) planned
     GROUP BY chunk) chunks;
 END $$;
@@ -149,18 +151,12 @@ END $$;
 -- being planned. It commits after those writes, so it wins over them.
 CREATE OR REPLACE FUNCTION artifact_bloom.apply_unplanned(
   id bigint, c artifact_bloom.catalogs, since bigint, wanted text) RETURNS bigint
-LANGUAGE plpgsql SET enable_nestloop = off SET enable_mergejoin = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
   chunk bytea[];
   changed bigint := 0;
 BEGIN
-  FOR chunk IN
-    SELECT array_agg(digest) FROM (
-      SELECT digest, row_number() OVER () / 8192 AS place
-      FROM artifact_bloom.staged(id, wanted) digest
-      WHERE digest IN (SELECT * FROM artifact_bloom.written_since(c, since, c.repeat_count))) named
-    GROUP BY place
-  LOOP
+  FOR chunk IN SELECT * FROM artifact_bloom.staged_and_changed(id, c, since, wanted) LOOP
     changed := changed + CASE wanted WHEN 'add' THEN artifact_bloom.add_rows(c, chunk)
                                      ELSE artifact_bloom.remove_rows(c, chunk, c.version) END;
   END LOOP;
@@ -180,6 +176,15 @@ BEGIN
     WHERE import_id = id;
   END IF;
 END $$;
+
+-- Under the lock: a replace has made the catalog equal to its store, so it may be read.
+CREATE OR REPLACE FUNCTION artifact_bloom.finish_replace(c artifact_bloom.catalogs) RETURNS void
+LANGUAGE sql AS $$
+  WITH freed AS (
+    UPDATE artifact_bloom.feeds SET awaits_sync = false WHERE catalog_id = c.id AND awaits_sync RETURNING 1)
+  SELECT pg_notify('artifact_bloom', c.name) WHERE artifact_bloom.is_restored(c) OR EXISTS (TABLE freed);
+  SELECT artifact_bloom.note_agreement(c)
+$$;
 
 -- Under the lock: carries out a planned import, and returns the head afterwards in `c`.
 CREATE OR REPLACE FUNCTION artifact_bloom.apply_planned_import(
@@ -204,12 +209,11 @@ BEGIN
   END IF;
 
   IF mode = 'replace' THEN
-    INSERT INTO artifact_bloom.repeats VALUES (c.id, artifact_bloom.count_repeat(c), c.version);
-    UPDATE artifact_bloom.feeds SET awaits_sync = false WHERE catalog_id = c.id AND awaits_sync;
+    INSERT INTO artifact_bloom.repeats (catalog_id, number, version, kind)
+    VALUES (c.id, artifact_bloom.count_repeat(c), c.version, 'replace');
+    PERFORM artifact_bloom.finish_replace(c);
   ELSIF added + removed < artifact_bloom.staged_count(id) THEN
-    INSERT INTO artifact_bloom.repeats (catalog_id, number, version, digests)
-    SELECT c.id, (SELECT artifact_bloom.count_repeat(c)), c.version, digests
-    FROM artifact_bloom.import_chunks WHERE import_id = id;
+    PERFORM artifact_bloom.record_no_op_import(id, c, mode, planned_at);
   END IF;
   c := artifact_bloom.commit_version(c, added, removed);
 END $$;
@@ -221,12 +225,12 @@ END $$;
 -- commits each of its `part_count` parts with commit_import_part, which takes the last two results.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import(
   catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea, base_repeats bigint,
-  dry_run boolean, force boolean, expected_id integer DEFAULT NULL,
-  most_percent integer DEFAULT NULL, expected_identity bytea DEFAULT NULL,
+  dry_run boolean, force boolean, most_percent integer DEFAULT NULL,
+  expected_identity bytea DEFAULT NULL,
   write_id bytea DEFAULT NULL, content bytea DEFAULT NULL, most_at_once bigint DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT warning text,
   OUT was_sent_before boolean, OUT part_count bigint, OUT since_repeat bigint,
-  OUT seen_repeat bigint)
+  OUT seen_repeat bigint, OUT left_out bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET work_mem = '64MB' SET jit = off AS $$
 DECLARE
@@ -234,6 +238,7 @@ DECLARE
   mode text := CASE WHEN base IS NOT NULL THEN 'replace' ELSE
     (SELECT min(purpose) FROM artifact_bloom.import_chunks WHERE import_id = id) END;
   planned_at bigint;
+  planned_deletion bigint;
   earlier artifact_bloom.write_outcomes;
   applied record;
 BEGIN
@@ -245,14 +250,17 @@ BEGIN
   -- Keeps the versions from here on from being pruned.
   PERFORM pg_advisory_xact_lock_shared(1094862386, c.id);
   c := artifact_bloom.find_catalog(catalog);
-  PERFORM artifact_bloom.check_same(c, expected_id, expected_identity);
+  PERFORM artifact_bloom.check_same(c, expected_identity);
   planned_at := coalesce(base, c.version);
+  planned_deletion := c.last_deletion;
 
   -- The id is looked for before the plan, whose checks may refuse a retry, and again under the
   -- lock, since the first copy may have committed in between.
   earlier := artifact_bloom.earlier_outcome(c, write_id, content);
   IF earlier.version IS NULL THEN
-    IF base IS NULL AND staged_count > most_at_once THEN
+    -- One that has begun in parts must go on in parts.
+    IF base IS NULL AND (staged_count > most_at_once OR
+         (artifact_bloom.earlier_outcome(c, artifact_bloom.progress_id(write_id), content)).version IS NOT NULL) THEN
       PERFORM artifact_bloom.check_not_attached(catalog);
       -- Each part checks this again, but most refusals can come before the first commit.
       IF mode = 'add' THEN PERFORM artifact_bloom.screen_import(id, c, mode); END IF;
@@ -263,8 +271,11 @@ BEGIN
     ELSE
       PERFORM artifact_bloom.confirm_version(c, base, base_commit);
       PERFORM artifact_bloom.plan_replace(id, c, base);
+      left_out := artifact_bloom.leave_out_deleted(id, c);
       warning := CASE WHEN NOT force THEN artifact_bloom.replace_warning(id, c, base, most_percent) END;
-      IF warning IS NOT NULL AND NOT dry_run THEN RAISE '%', warning USING ERRCODE = 'AB004'; END IF;
+      IF warning IS NOT NULL AND NOT dry_run THEN
+        RAISE '%', warning USING ERRCODE = CASE WHEN most_percent IS NULL THEN 'AB004' ELSE 'AB010' END;
+      END IF;
       IF NOT dry_run AND artifact_bloom.staged_count(~id) > most_at_once THEN
         seen_repeat := c.repeat_count;
         since_repeat := artifact_bloom.overruled_repeats(c, base, base_repeats);
@@ -274,7 +285,7 @@ BEGIN
     END IF;
     IF NOT dry_run THEN
       c := artifact_bloom.lock_catalog(catalog);
-      PERFORM artifact_bloom.check_same(c, expected_id, expected_identity),
+      PERFORM artifact_bloom.check_same(c, expected_identity),
               artifact_bloom.check_not_attached(catalog);
       earlier := artifact_bloom.earlier_outcome(c, write_id, content);
     END IF;
@@ -289,6 +300,9 @@ BEGIN
            artifact_bloom.staged_count(~id, 'remove')
     INTO version, commit_id, added, removed;
   ELSE
+    IF base IS NOT NULL AND c.last_deletion <> planned_deletion THEN
+      left_out := left_out + artifact_bloom.leave_out_deleted(id, c);
+    END IF;
     applied := artifact_bloom.apply_planned_import(id, c, mode, planned_at, base_repeats);
     SELECT (applied.c).version, (applied.c).commit_id, applied.added, applied.removed
     INTO version, commit_id, added, removed;
@@ -300,13 +314,3 @@ BEGIN
   END IF;
   PERFORM artifact_bloom.discard_import(id);
 END $$;
-
--- For programs of schema 1.
-CREATE OR REPLACE FUNCTION artifact_bloom.apply_import(
-  catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea,
-  dry_run boolean, force boolean,
-  OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT warning text)
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-  SELECT version, commit_id, added, removed, warning
-  FROM artifact_bloom.commit_import(catalog, id, staged_count, base, base_commit, NULL, dry_run, force)
-$$;
