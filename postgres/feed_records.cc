@@ -59,9 +59,10 @@ Status PostgresFeedRecords::Release(const SyncLock& sync_lock,
   }
   const Status& cause = outcome.status();
   return pool_
-      .Run(Small({}), "SELECT artifact_bloom.release_feed($1, $2, $3)",
+      .Run(Small({}), "SELECT artifact_bloom.release_feed($1, $2, $3, $4)",
            {sync_lock.catalog, sync_lock.holder,
-            absl::IsCancelled(cause) ? std::nullopt : Param(Printable(Cat(cause)))})
+            absl::IsCancelled(cause) ? std::nullopt : Param(Printable(Cat(cause))),
+            HasCause(cause, Cause::kBlobsMissing)})
       .status();
 }
 
@@ -73,7 +74,7 @@ StatusOr<VerifyResult> PostgresFeedRecords::Record(const Observations& observati
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
       pool_.Run(
-          how, "SELECT * FROM artifact_bloom.record_looks($1, NULL, $2, $3, $4, $5, $6, $7)",
+          how, "SELECT * FROM artifact_bloom.record_looks($1, $2, $3, $4, $5, $6, $7)",
           {before.name, before.revision.version, before.revision.commit_id, before.repeat_count,
            std::span(observations.present), std::span(observations.absent), before.identity}));
   const Row row = rows[0];

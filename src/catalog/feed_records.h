@@ -86,6 +86,7 @@ class FeedRecords {
   virtual StatusOr<bool> TakeSyncLock(const SyncLock& sync_lock, std::optional<uint64_t> seen_syncs,
                                       Duration duration, const std::stop_token& stop) = 0;
   // Frees the lock, and records how the sync ended. A cancelled sync is not recorded as a problem.
+  // After Cause::kBlobsMissing, a catalog that holds any digest awaits a sync again.
   virtual Status Release(const SyncLock& sync_lock, const StatusOr<SyncResult>& outcome) = 0;
 
   // Makes the catalog agree with what the store said. It uses the short timeouts.

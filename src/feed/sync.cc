@@ -45,7 +45,7 @@ StatusOr<SyncJob::Outcome> ListAndReplace(const FeedContext& context, const Cata
   AB_ASSIGN_OR_RETURN(SourceScan scan, source.List(take, limits.stop));
   if (!unstaged.empty()) AB_RETURN_IF_ERROR(stage());
   if (job.listed == 0) {
-    AB_RETURN_IF_ERROR(CheckMayBeEmpty(head, source, scan));
+    AB_RETURN_IF_ERROR(Because(Cause::kBlobsMissing, CheckMayBeEmpty(head, source, scan)));
     plan.force = true;
   }
 

@@ -125,7 +125,7 @@ bool SyncKeeper::IsDue() const {
   if (!trouble_.ok() || state_.is_syncing) return false;
   if (state_.last_sync.listed == 0 && event_at_.load() > tried_at_) return true;
   const TimePoint last_began = refreshed_at_ - state_.sync_age;
-  return now >= retry_at_ && (state_.sync_count == 0 || is_requested ||
+  return now >= retry_at_ && (state_.sync_count == 0 || is_requested || !state_.problem.empty() ||
                               now >= last_began + context_.options.sync_interval);
 }
 
@@ -171,6 +171,7 @@ Status SyncKeeper::LockAndSync(const SyncLock& sync_lock, uint64_t seen_syncs, D
   }
   holds_sync_lock_ = false;
   const Status released = context_.records.Release(sync_lock, recorded);
+  if (HasCause(recorded.status(), Cause::kBlobsMissing)) AwaitVisible();
   // A caller that looks at the status next must not find the problem that it has just solved.
   if (auto fresh = context_.records.Read(catalog_, {.stop = job->stop()}); fresh.ok()) {
     const MutexLock lock(mutex_);

@@ -108,11 +108,18 @@ TEST_F(EventForms, OnTheirWayDuringASyncAreNotTakenForLost) {
   const Feeder feeder = Feed({"--sync-interval", "8s"});
   ASSERT_TRUE(feeder.Syncs(1));
   ASSERT_TRUE(Replies(feeder.Announce(Sample("a", 9)), 200));
+  // A sync takes this lock just before it compares its listing with the catalog.
+  Sql gate(db.url());
+  gate("SELECT pg_advisory_lock(1094862386, id) FROM artifact_bloom.catalogs");
   Store("01");
-  const uint64_t lists = bucket.lists;
-  ASSERT_TRUE(Eventually([&] { return bucket.lists > lists; }));
-  std::this_thread::sleep_for(300ms);
+  HoldNext("list-type");
+  ASSERT_TRUE(IsHeld());
+  const TimePoint listed_after = Clock::Real().Now();
+  Release();
+  ASSERT_TRUE(SessionAppears("wait_event = 'advisory'"));
+  EXPECT_GE(Clock::Real().Now() - listed_after, 2s) << "It did not wait for events.";
   EXPECT_TRUE(Replies(feeder.Announce(Sample("a", 0)), 200, R"("added":1)"));
+  gate("SELECT pg_advisory_unlock_all()");
   ASSERT_TRUE(feeder.Syncs(2));
   EXPECT_EQ(feeder.Live(), "0189");
   EXPECT_EQ(feeder.server.Metric("sync_drift_added_count_total"), 1);

@@ -21,13 +21,14 @@ TEST_F(FeedOperations, ASyncOnRequestShowsItsChangesAndPassesTheLimitOnlyWithFor
   EXPECT_TRUE(Prints(server.Cli({"status", "--check"}), "ok"));
   EXPECT_TRUE(Refuses(server.Cli({"sync"}), "would remove 4 of 5"));
   EXPECT_TRUE(Prints(server.Cli({"status", "--check"}), "catalog default: the sync would", 1));
-  EXPECT_THAT(server.Cli({"catalog", "list"}).out,
-              testing::ContainsRegex("5 digests, .*, filtered, last sync 20.*, problem: the sync"));
+  EXPECT_THAT(
+      server.Cli({"catalog", "list"}).out,
+      testing::ContainsRegex("5 digests, .*, unavailable, last sync 20.*, problem: the sync"));
   EXPECT_TRUE(Prints(server.Cli({"sync", "--force", "--json"}), R"("removed":4)"));
   EXPECT_TRUE(Prints(server.Cli({"status", "--check"}), "ok"));
   Collect("4");
   EXPECT_TRUE(Refuses(server.Cli({"sync", "--force"}), "is empty"));
-  EXPECT_EQ(feeder.Live(), "4");
+  EXPECT_TRUE(FailsWith(server->Ask(Pick("4")), StatusCode::kUnavailable, "blobs missing"));
 }
 
 TEST_F(FeedOperations, ASyncOnRequestListsAgainAfterAnotherServersOlderListing) {

@@ -91,18 +91,28 @@ TEST_F(Syncs, AMassRemovalStopsUnlessTheLimitAllowsIt) {
   Collect("01234");
   cautious.server.Start();
   ASSERT_TRUE(cautious.Reports("remove 5 of 7 digests"));
+  const auto is_unavailable = [](const Server& server) {
+    return FailsWith(server->Ask(Pick("0"), Latest()), StatusCode::kUnavailable, "blobs missing") &&
+           absl::IsUnavailable(server->Ask(Pick("0")).status());
+  };
+  EXPECT_TRUE(is_unavailable(cautious.server));
+  EXPECT_TRUE(is_unavailable(Start(db.url())));
+  // The store is back, and the sync is tried again long before its interval is over.
+  Store("01234");
+  ASSERT_TRUE(cautious.Syncs(2));
   EXPECT_EQ(cautious.Live(), "0123456");
+  Collect("01234");
   cautious.server.Stop();
 
   const Feeder bold = Feed(kOften + Strings{"--sync-max-removal", "100"});
-  ASSERT_TRUE(bold.Syncs(2));
+  ASSERT_TRUE(bold.Syncs(3));
   EXPECT_EQ(bold.Live(), "56");
   HoldNext("list-type");
   ASSERT_TRUE(IsHeld());
   Collect("56");
   Release();
   ASSERT_TRUE(bold.Reports("is empty"));
-  EXPECT_EQ(bold.Live(), "56");
+  EXPECT_TRUE(is_unavailable(bold.server));
   // As the problem advises.
   ASSERT_TRUE(Prints(
       bold.server.Cli({"replace", "--catalog", "default", "--from", "/dev/null", "--force"})));
@@ -127,9 +137,13 @@ TEST_F(Syncs, AnUnmountedFolderIsNeverTakenForAnEmptyStore) {
 
   std::filesystem::rename(mount, folder / "disk");
   ASSERT_TRUE(feeder.Reports("cannot read folder"));
+  EXPECT_TRUE(FailsWith(feeder.server->Ask(Pick("0"), Latest()), StatusCode::kUnavailable));
   std::filesystem::create_directory(mount);
   ASSERT_TRUE(feeder.Reports("is empty"));
   EXPECT_TRUE(Replies(feeder.Post("registry", RegistryEvent(Sample("a"), "delete")), 503, "mount"));
+  EXPECT_EQ(db("SELECT live_count FROM artifact_bloom.catalogs"), "3");
+  std::filesystem::rename(folder / "disk", mount);
+  ASSERT_TRUE(feeder.SyncsAgain());
   EXPECT_EQ(feeder.Live(), "012");
 }
 

@@ -73,7 +73,7 @@ BEGIN
     RAISE 'a server had the feed of catalog % a moment ago; remove it from every server, and try again',
       c.name USING ERRCODE = 'AB006';
   ELSIF f.awaits_sync AND c.live_count > 0 THEN
-    RAISE 'catalog % holds only a part of its first sync; replace or drop it first', c.name
+    RAISE 'catalog % awaits a sync, so it does not agree with its store; replace or drop it first', c.name
       USING ERRCODE = 'AB004';
   END IF;
   PERFORM artifact_bloom.commit_durably(), pg_notify('artifact_bloom', c.name);
@@ -113,11 +113,15 @@ RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 $$;
 
 -- Frees the caller's sync lock after a sync that failed. A NULL cause leaves the problem as it was.
-CREATE OR REPLACE FUNCTION artifact_bloom.release_feed(catalog text, holder bigint, cause text)
+-- If that sync has found blobs missing, the catalog is not read until another one commits.
+CREATE OR REPLACE FUNCTION artifact_bloom.release_feed(catalog text, holder bigint, cause text,
+                                                       are_blobs_missing boolean)
 RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   UPDATE artifact_bloom.feeds
-  SET lease_holder = NULL, leased_until = '-infinity', problem = coalesce(cause, problem)
-  WHERE catalog_id = (artifact_bloom.find_catalog(catalog)).id AND lease_holder = holder
+  SET lease_holder = NULL, leased_until = '-infinity', problem = coalesce(cause, problem),
+      awaits_sync = awaits_sync OR (are_blobs_missing AND c.live_count > 0)
+  FROM artifact_bloom.find_catalog(catalog) c WHERE catalog_id = c.id AND lease_holder = holder;
+  SELECT artifact_bloom.commit_durably(), pg_notify('artifact_bloom', catalog) WHERE are_blobs_missing
 $$;
 
 -- Records which blobs the store had and lacked when a server asked it, which was some time after
@@ -126,7 +130,7 @@ $$;
 -- server asks the store again. An answer that agrees with the catalog is recorded as a no-op write,
 -- so an event that began earlier asks the store again too.
 CREATE OR REPLACE FUNCTION artifact_bloom.record_looks(
-  catalog text, expected_id integer, base bigint, base_commit bytea, base_repeats bigint,
+  catalog text, base bigint, base_commit bytea, base_repeats bigint,
   present bytea[], absent bytea[], expected_identity bytea DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT doubted bytea)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -136,11 +140,11 @@ DECLARE
   conflicts bytea[] := '{}';
   is_replaced boolean;
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_id, expected_identity),
+  PERFORM artifact_bloom.check_same(c, expected_identity),
           artifact_bloom.confirm_version(c, base, base_commit);
   IF c.version > base OR c.repeat_count <> base_repeats THEN
     is_replaced := EXISTS (SELECT FROM artifact_bloom.repeats
-                           WHERE catalog_id = c.id AND number > base_repeats AND digests IS NULL);
+                           WHERE catalog_id = c.id AND number > base_repeats AND kind <> 'part');
     conflicts := ARRAY(
       SELECT seen FROM (SELECT unnest(present), true UNION ALL SELECT unnest(absent), false)
                        observed (seen, is_there)
@@ -148,9 +152,9 @@ BEGIN
         SELECT true FROM artifact_bloom.digests d WHERE d.digest = seen AND d.catalog_id = c.id
           AND d.removed_version = artifact_bloom.never()), false));
     IF NOT is_replaced AND cardinality(conflicts) > 0 THEN
-      conflicts := ARRAY(SELECT DISTINCT written
-                      FROM artifact_bloom.written_since(c, base, base_repeats) written
-                      WHERE written = ANY (conflicts));
+      conflicts := ARRAY(
+        SELECT written FROM artifact_bloom.changed_since(c, base) written WHERE written = ANY (conflicts)
+        UNION SELECT * FROM artifact_bloom.named_since(c, conflicts, base_repeats));
     END IF;
   END IF;
   PERFORM artifact_bloom.set_origin('an event');
