@@ -46,7 +46,10 @@ StatusOr<Caller> Gatekeeper::Identify(std::string_view authorization) const {
   }
   const auto table = table_.load();
   const Grant* grant = table->Find(Trim(authorization.substr(kScheme.size())));
-  if (grant == nullptr) return Unauthenticated("the token is not known");
+  if (grant == nullptr) {
+    ++refusal_count_;
+    return Unauthenticated("the token is not known");
+  }
   caller.gatekeeper_ = this;
   caller.grant_ = {table, grant};
   return caller;

@@ -63,6 +63,8 @@ class Gatekeeper {
   bool has_tokens() const { return has_tokens_; }
   // It changes with the tokens, so that a connection which stays open can be identified again.
   uint64_t generation() const { return generation_; }
+  // How often a token was given that is not known.
+  uint64_t refusal_count() const { return refusal_count_; }
   // `authorization` is the value of that header, or empty.
   StatusOr<Caller> Identify(std::string_view authorization) const;
 
@@ -73,6 +75,7 @@ class Gatekeeper {
   const Clock& clock_;
   std::atomic<bool> has_tokens_ = false;
   std::atomic<uint64_t> generation_ = 0;
+  mutable std::atomic<uint64_t> refusal_count_ = 0;
   std::atomic<std::shared_ptr<const TokenTable>> table_;
 };
 

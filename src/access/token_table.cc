@@ -12,7 +12,7 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr std::array<std::string_view, 3> kRoleNames = {"read", "write", "admin"};
+constexpr std::array<std::string_view, 4> kRoleNames = {"read", "upload", "write", "admin"};
 
 StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
   const char first = words[0].front();
@@ -24,7 +24,8 @@ StatusOr<Grant> ParseGrant(std::vector<std::string> words) {
     return InvalidArgument("a token must be printable ASCII");
   }
   const auto* role = std::ranges::find(kRoleNames, words[1]);
-  if (role == kRoleNames.end()) return InvalidArgument("the role must be read, write or admin");
+  if (role == kRoleNames.end())
+    return InvalidArgument("the role must be read, upload, write or admin");
   Grant grant{Sha256::Of(words[0]), static_cast<Role>(role - kRoleNames.begin())};
   if (constexpr std::string_view kName = "name=";
       words.size() > 3 && words.back().starts_with(kName)) {
@@ -81,9 +82,12 @@ Status Grant::Permit(std::string_view catalog, Role needed) const {
 
 Status Grant::PermitRole(Role needed) const {
   if (needed <= role) return OkStatus();
-  return PermissionDenied(needed == Role::kWrite
+  if (needed == Role::kAdmin)
+    return PermissionDenied("creating and dropping catalogs needs a token with the role admin");
+  return PermissionDenied(role == Role::kRead
                               ? "this token may read, but not write or list digests"
-                              : "creating and dropping catalogs needs a token with the role admin");
+                              : "this token may check, lease, and add under a lease; this call "
+                                "needs one with the role write");
 }
 
 StatusOr<TokenTable> TokenTable::Parse(std::string_view text, const TokenTable* previous) {

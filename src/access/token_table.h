@@ -15,7 +15,7 @@
 namespace artifact_bloom {
 
 // Each includes those before it.
-enum class Role : uint8_t { kRead, kWrite, kAdmin };
+enum class Role : uint8_t { kRead, kUpload, kWrite, kAdmin };
 
 // Allows `per_second` digests a second, and a burst of one second's worth. Thread-safe.
 class RateLimiter {

@@ -97,5 +97,43 @@ TEST_F(CloudCredentials, ThatCannotBeHadAreAnErrorAndNeverAnAnonymousRequest) {
   EXPECT_EQ(bucket.lists, 0);
 }
 
+using Profiles = Fed;
+
+TEST_F(Profiles, AreReadAsTheSdkReadsThemOrRefused) {
+  Store("01");
+  std::atomic<bool> is_signed_for_paris = false;
+  bucket.SetHook([&](const std::string& request, HttpResponse& /*response*/) {
+    is_signed_for_paris =
+        request.contains("Credential=BASE/") && request.contains("/eu-west-3/s3/");
+  });
+  const Strings variables = bucket.AsEndpoint().environment;
+  const std::string variable = *std::ranges::find_if(
+      variables, [](const std::string& one) { return one.starts_with("AWS_ENDPOINT_URL="); });
+  const std::string endpoint = "endpoint_url = " + variable.substr(variable.find('=') + 1) + "\n";
+  const std::string keys = "[default]\naws_access_key_id = BASE\naws_secret_access_key = s3cret\n";
+  const auto list = [&](const std::string& credentials, const std::string& config,
+                        const Strings& more = {}) {
+    // Were the profile's endpoint ignored, the request would go to a closed port, and not to AWS.
+    return Program({"snapshot", "build", "--from", "s3://store", "--output", folder / "f"},
+                   {.environment = Strings{"AWS_SHARED_CREDENTIALS_FILE=" +
+                                               WriteFile(folder / "credentials", credentials),
+                                           "AWS_CONFIG_FILE=" +
+                                               WriteFile(folder / "config", "[default]\n" + config),
+                                           "https_proxy=http://" + LoopbackAddress(FreePort())} +
+                                   more});
+  };
+  const std::string role = "role_arn = arn:aws:iam::1:role/store\nsource_profile = base\n";
+  for (const std::string& credentials : {keys, std::string()})
+    EXPECT_TRUE(Refuses(list(credentials, endpoint + role), "role_arn, which is not supported"));
+  EXPECT_TRUE(Refuses(list(keys, endpoint + "services = local\n"), "uses services"));
+  EXPECT_TRUE(Refuses(list(keys, endpoint, {"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY="}),
+                      "set but empty"));
+  EXPECT_EQ(bucket.lists, 0);
+
+  EXPECT_TRUE(Prints(list(keys, endpoint + "region = eu-west-3\n")));
+  EXPECT_TRUE(is_signed_for_paris);
+  bucket.SetHook(nullptr);
+}
+
 }  // namespace
 }  // namespace artifact_bloom

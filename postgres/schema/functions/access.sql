@@ -15,16 +15,15 @@ BEGIN
       -- PUBLIC has these, unless default privileges say otherwise.
       WHEN 'reader' THEN provolatile <> 'v' AND NOT has_function_privilege('public', oid, 'EXECUTE')
       WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'update_group', 'stage_import',
-                                     'apply_import', 'commit_import', 'discard_import', 'write_group',
+                                     'commit_import', 'discard_import', 'write_group',
                                      'open_lease', 'renew_lease', 'close_lease', 'revoke_leases',
                                      'begin_collection', 'renew_collection', 'end_collection',
-                                     'stage_listing', 'plan_collection', 'check_leases',
-                                     'run_batch', 'finish_batch', 'hold_catalog',
-                                     'commit_import_part')
+                                     'stage_listing', 'continue_collection', 'record_restore',
+                                     'hold_catalog', 'commit_import_part')
       ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
                        'ensure_catalog', 'drop_catalog', 'register_feed', 'lease_feed',
                        'record_sync', 'release_feed', 'record_looks', 'note_feed_heartbeat',
-                       'end_feed') END;
+                       'end_feed', 'set_retention') END;
   IF functions IS NOT NULL THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', functions, grantee);
   END IF;
@@ -44,7 +43,7 @@ BEGIN
     RAISE 'there is no role %; make it with CREATE ROLE', quote_ident(grantee) USING ERRCODE = 'AB004';
   END IF;
   -- Default privileges may have given the role every table and function of a schema 1. No level
-  -- has the right to an internal function, so that right gives them away.
+  -- has the right to an internal function, so a role that has it got all of them in that way.
   IF role_id <> internal.proowner THEN
     EXECUTE format('REVOKE ALL ON ALL TABLES IN SCHEMA artifact_bloom FROM %I', grantee);
     IF role_id IN (SELECT acl.grantee FROM aclexplode(internal.proacl) acl) THEN
@@ -96,7 +95,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   FROM pg_class, artifact_bloom.grantees(relacl, relowner, '{SELECT}') grantee
   WHERE oid = 'artifact_bloom.digests'::regclass;
   SELECT artifact_bloom.grant_level(grantee, level)
-  FROM (VALUES ('artifact_bloom.apply_import'::regproc, 'writer'),
+  FROM (VALUES ('artifact_bloom.stage_import'::regproc, 'writer'),
                ('artifact_bloom.seal', 'maintainer')) marks (mark, level)
   JOIN pg_proc ON oid = mark, artifact_bloom.grantees(proacl, proowner, '{EXECUTE}') grantee;
 $$;
