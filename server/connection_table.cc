@@ -67,6 +67,12 @@ void ConnectionTable::CloseOverdue() {
   const TimePoint now = Clock::Real().Now();
   for (auto entry = connections_.begin(); entry != connections_.end();) {
     const Connection& connection = entry->second;
+    constexpr Duration kClosingTime = 1s;
+    if (connection.phase == Phase::kClosing && now - connection.since > kClosingTime) {
+      shutdown(entry->first, SHUT_RDWR);
+      entry = connections_.erase(entry);
+      continue;
+    }
     const std::optional<Duration> limit =
         connection.phase == Phase::kIdle ? idle_time_ : transfer_time_;
     const bool is_overdue =

@@ -21,7 +21,8 @@ class ConnectionTable {
     kReceiving,  // A request is on its way.
     kServing,    // The server has the next move, so the client has no time limit.
     kReplying,
-    kIdle,  // Between requests.
+    kIdle,     // Between requests.
+    kClosing,  // The last reply is sent, and the client has a moment to stop sending.
   };
 
   // `protocol` is for the log. For `descriptor_limit`, see Acceptor. `transfer_time` is the limit

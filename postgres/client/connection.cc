@@ -49,6 +49,9 @@ StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& connec
   if (!opened->is_open() || PQsetnonblocking(connection, 1) != 0) {
     return CannotConnect(PQerrorMessage(connection));
   }
+  constexpr int kOldestVersion = 140'000;
+  if (PQserverVersion(connection) < kOldestVersion)
+    return FailedPrecondition("artifact-bloom needs PostgreSQL 14 or later");
   const auto on_notice = [](void* self, const PGresult* notice) {
     const auto& handler = static_cast<Connection*>(self)->on_progress_;
     if (handler && ErrorField(notice, PG_DIAG_SQLSTATE) == "AB100") {
@@ -67,7 +70,7 @@ Status Connection::PrepareToIdle(const WaitLimit& wait_limit) {
 bool Connection::is_open() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
 bool Connection::IsReusable() {
-  if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) return false;
+  if (has_large_buffer_ || PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) return false;
   pollfd socket{PQsocket(connection_.get()), POLLRDHUP, 0};
   return poll(&socket, 1, 0) == 0;
 }
@@ -166,6 +169,8 @@ StatusOr<Rows> Connection::Collect(int sent, const WaitLimit& wait_limit) {
     }
     Rows rows(PQgetResult(connection_.get()));
     if (rows.get() == nullptr) break;
+    constexpr size_t kLargeBuffer = 4 << 20;
+    has_large_buffer_ = has_large_buffer_ || PQresultMemorySize(rows.get()) > kLargeBuffer;
     if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) {
       outcome = std::move(rows);
       continue;

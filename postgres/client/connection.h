@@ -76,7 +76,8 @@ class Connection {
   bool is_open() const;
   int process_id() const;
   bool has_timed_out() const { return has_timed_out_; }
-  // Whether it is outside a transaction, and the server has not closed it.
+  // Whether it is outside a transaction, the server has not closed it, and it holds no large
+  // buffer.
   bool IsReusable();
 
  private:
@@ -95,6 +96,8 @@ class Connection {
   const std::atomic<uint64_t>& outages_;
   std::function<void(std::string_view)> on_progress_;
   bool has_timed_out_ = false;
+  // libpq keeps the buffer that its largest row has needed.
+  bool has_large_buffer_ = false;
   bool knows_session_ = false;
   bool is_direct_ = false;
   bool defaults_to_read_committed_ = true;

@@ -49,6 +49,7 @@ Status FromSqlState(std::string_view sqlstate, std::string_view message) {
   if (sqlstate == "AB007") return Because(Cause::kExpressionsUnfit, FailedPrecondition(line));
   if (sqlstate == "AB008") return Because(Cause::kRemade, Unavailable(line));
   if (sqlstate == "AB009") return LeaseLost(line);
+  if (sqlstate == "AB010") return Because(Cause::kBlobsMissing, FailedPrecondition(line));
   if (sqlstate.starts_with("22")) return InvalidArgument(line);
   if (sqlstate == "42501" || sqlstate == "25006") {
     return FailedPrecondition("PostgreSQL refused: ", line,

@@ -124,6 +124,37 @@ StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
 StatusOr<Rows> Pool::Run(
     const Transaction& how,
     const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query) {
+  if (how.locked_catalog.empty()) return RunOnce(how, query);
+  // Each attempt waits longer, so that a long statement is not run again and again on a busy
+  // catalog.
+  Transaction attempt = how;
+  Duration left = how.lock_timeout;
+  for (Duration wait = 2s;; wait *= 2) {
+    attempt.lock_timeout = std::min(wait, left);
+    StatusOr<Rows> rows = RunOnce(attempt, query);
+    if (!HasCause(rows.status(), Cause::kLocked) || left <= wait) return rows;
+    const TimePoint give_up_at = Clock::Real().Now() + (left - wait);
+    AB_RETURN_IF_ERROR(AwaitUnlocked(how, give_up_at));
+    left = std::max<Duration>(give_up_at - Clock::Real().Now(), 1ms);
+  }
+}
+
+Status Pool::AwaitUnlocked(const Transaction& how, TimePoint give_up_at) {
+  const Transaction look{.lock_timeout = 50ms, .caller = how.caller, .is_read_only = true};
+  while (true) {
+    Status locked = RunOnce(look, [&](Connection& connection, const WaitLimit& wait_limit) {
+                      return connection.Query("SELECT artifact_bloom.hold_catalog($1)",
+                                              {how.locked_catalog}, wait_limit);
+                    }).status();
+    if (!HasCause(locked, Cause::kLocked) || Clock::Real().Now() >= give_up_at) return locked;
+    SleepFor(200ms, how.caller.stop);
+    AB_RETURN_IF_ERROR(how.caller.Check(Clock::Real().Now()));
+  }
+}
+
+StatusOr<Rows> Pool::RunOnce(
+    const Transaction& how,
+    const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query) {
   AB_ASSIGN_OR_RETURN(const PooledConnection connection, Begin(how));
   if (const int id = connection->process_id(); how.lane == Lane::kShortWrite) {
     writer_ids_[static_cast<size_t>(id) % writer_ids_.size()] = id;

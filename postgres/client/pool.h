@@ -41,6 +41,9 @@ struct Transaction {
   std::function<void(std::string_view)> on_progress;
   // Asked just before the commit. An error rolls the transaction back.
   std::function<Status()> may_commit;
+  // If set, a long wait for this catalog's lock is made without a connection, and the statement is
+  // then run again.
+  std::string locked_catalog;
 };
 
 // All of this process's connections to one database server. Thread-safe.
@@ -79,6 +82,9 @@ class Pool {
 
  private:
   bool HasRoom(Lane lane) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  StatusOr<Rows> RunOnce(const Transaction& how,
+                         const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query);
+  Status AwaitUnlocked(const Transaction& how, TimePoint give_up_at);
   StatusOr<PooledConnection> Begin(const Transaction& how);
   void Release(Lane lane, std::unique_ptr<Connection> connection);
 

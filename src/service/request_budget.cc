@@ -1,6 +1,7 @@
 #include "src/service/request_budget.h"
 
 #include "src/digest/digest.h"
+#include "src/util/log.h"
 
 namespace artifact_bloom {
 
@@ -36,15 +37,21 @@ StatusOr<RequestBudget::Reservation> RequestBudget::Reserve(uint64_t bytes,
   const uint64_t used_by_caller = share == nullptr ? 0 : share->fetch_add(bytes);
   Reservation reservation(this, {bytes, share});
   if (used_by_caller > 0 && used_by_caller + bytes > limit / 2) {
-    return ResourceExhausted(
-        "this token's requests have their share of the server's memory "
-        "(--max-request-bytes); retry later");
+    return Refuse("this token's requests have their share of the server's memory");
   }
   if (used_by_others + bytes > limit) {
-    return ResourceExhausted(
-        "the server has no memory for more requests now (--max-request-bytes); retry later");
+    return Refuse("the server has no memory for more requests now");
   }
   return reservation;
+}
+
+Status RequestBudget::Refuse(std::string_view cause) {
+  constexpr Duration kBetweenWarnings = 10s;
+  const TimePoint now = Clock::Real().Now();
+  if (TimePoint last = warned_at_;
+      now - last >= kBetweenWarnings && warned_at_.compare_exchange_strong(last, now))
+    LogWarning("refusing requests: ", cause, " (--max-request-bytes)");
+  return ResourceExhausted(cause, " (--max-request-bytes); retry later");
 }
 
 Status RequestBudget::ReserveForReply(Reservation& reservation, uint64_t bytes,

@@ -47,7 +47,10 @@ class RequestBudget {
   uint64_t used_bytes() const { return used_bytes_; }
 
  private:
+  Status Refuse(std::string_view cause);
+
   const uint64_t bytes_;
+  std::atomic<TimePoint> warned_at_ = kLongAgo;
   std::atomic<uint64_t> used_bytes_ = 0;
 };
 

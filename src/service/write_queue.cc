@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/service/joint_limits.h"
+#include "src/service/write_access.h"
 
 namespace artifact_bloom {
 namespace {
@@ -151,7 +152,7 @@ Status WriteQueue::WhyUnwanted(const Coordinator& catalog, const Queued& write) 
   AB_RETURN_IF_ERROR(write.left_out);
   AB_RETURN_IF_ERROR(write.limits.Check(now));
   if (now >= write.give_up_at) return StayedLocked(catalog.name(), options_.write_timeout);
-  return write.caller.PermitStill(catalog.name(), Role::kWrite);
+  return write.caller.PermitStill(catalog.name(), RoleForWrite(write.lease.has_value()));
 }
 
 StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& group,
@@ -168,7 +169,8 @@ StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& grou
   const auto may_commit = [&] {
     for (const Queued& write : group) {
       AB_RETURN_IF_ERROR(
-          Because(Cause::kTookTooLong, write.caller.PermitStill(catalog.name(), Role::kWrite)));
+          Because(Cause::kTookTooLong,
+                  write.caller.PermitStill(catalog.name(), RoleForWrite(write.lease.has_value()))));
     }
     return OkStatus();
   };

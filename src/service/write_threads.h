@@ -9,12 +9,13 @@ namespace artifact_bloom {
 struct WriteThreads {
   void Join() {
     long_transactions.Join();
-    renewals.Join();
+    renewal_threads.Join();
   }
 
   // For opening, renewing and ending leases and collectors' runs. Nothing slow runs here, so that
   // none of those expires while it waits for a thread.
-  ThreadPool renewals{4};
+  ThreadPool renewal_threads{4};
+  KeyedQueue renewals{renewal_threads, 4};
   // For imports, drops and the batches of collections, which may wait long for a catalog's lock.
   // Services post to it through a KeyedQueue, so that one catalog cannot take all of its threads.
   ThreadPool long_transactions{10};

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <atomic>
 #include <utility>
 
 namespace artifact_bloom {
@@ -45,23 +47,30 @@ void ThreadPool::Work() {
 
 void KeyedQueue::Post(const std::string& key, std::function<void()> task) {
   const MutexLock lock(mutex_);
-  auto& queue = tasks_[key];
-  queue.push_back(std::move(task));
-  if (queue.size() == 1) executor_.Post([this, key] { RunFirst(key); });
+  Queue& queue = queues_[key];
+  queue.waiting.push_back(std::move(task));
+  if (queue.started < most_at_once_) StartFirst(key, queue);
 }
 
-void KeyedQueue::RunFirst(const std::string& key) {
-  MutexLock lock(mutex_);
-  auto& queue = tasks_[key];
-  auto task = std::move(queue.front());
-  lock.Unlock();
-  std::exchange(task, nullptr)();
-  lock.Lock();
-  queue.pop_front();
-  if (queue.empty()) {
-    tasks_.erase(key);
-  } else {
-    executor_.Post([this, key] { RunFirst(key); });
+void KeyedQueue::StartFirst(const std::string& key, Queue& queue) {
+  ++queue.started;
+  executor_.Post([this, key, &queue, task = std::move(queue.waiting.front())]() mutable {
+    std::exchange(task, nullptr)();
+    const MutexLock lock(mutex_);
+    --queue.started;
+    if (!queue.waiting.empty()) return StartFirst(key, queue);
+    if (queue.started == 0) queues_.erase(key);
+  });
+  queue.waiting.pop_front();
+}
+
+void ForEachInParallel(size_t count, size_t most_threads, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> threads(std::min(most_threads, count));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (size_t i = 0; (i = next++) < count;) work(i);
+    });
   }
 }
 

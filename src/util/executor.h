@@ -44,23 +44,32 @@ class ThreadPool final : public Executor {
   std::vector<std::jthread> threads_;
 };
 
-// A queue for each key, such as a catalog's name, on a shared executor. The tasks of one key run
-// one after another, so that a key never takes more than one of the executor's threads.
-// Thread-safe. Join the executor before this is destroyed.
+// A queue for each key, such as a catalog's name, on a shared executor. A key never has more than
+// `most_at_once` tasks with the executor, so it can neither take all threads nor make another key
+// wait long. Thread-safe. Join the executor before this is destroyed.
 class KeyedQueue {
  public:
-  explicit KeyedQueue(Executor& executor) : executor_(executor) {}
+  explicit KeyedQueue(Executor& executor, size_t most_at_once = 1)
+      : executor_(executor), most_at_once_(most_at_once) {}
 
   void Post(const std::string& key, std::function<void()> task);
 
  private:
-  void RunFirst(const std::string& key);
+  struct Queue {
+    std::deque<std::function<void()>> waiting;
+    size_t started = 0;
+  };
+
+  void StartFirst(const std::string& key, Queue& queue) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Executor& executor_;
+  const size_t most_at_once_;
   Mutex mutex_;
-  // By key. The first task of each queue is the one that is running.
-  std::map<std::string, std::deque<std::function<void()>>> tasks_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Queue> queues_ ABSL_GUARDED_BY(mutex_);
 };
+
+// Calls `work` with each index below `count`, on up to `most_threads` threads, and waits for that.
+void ForEachInParallel(size_t count, size_t most_threads, const std::function<void(size_t)>& work);
 
 // The number of cores that this process may run on.
 size_t AvailableCores();

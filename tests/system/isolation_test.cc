@@ -1,3 +1,4 @@
+#include "tests/harness/http.h"
 #include "tests/system/attach_fixture.h"
 
 // Trouble in one catalog or server stays there. "default" is the troubled catalog.
@@ -51,6 +52,35 @@ TEST_F(Isolation, WritersToALockedCatalogWaitAloneAndForABoundedTime) {
   for (auto& write : waiting) EXPECT_TRUE(IsOk(write.get()));
   EXPECT_EQ(HeadVersion(), 30);
   EXPECT_LE(server.Metric("write_transaction_count_total"), 3);
+}
+
+TEST_F(Isolation, ThoseWhoWaitForLockedCatalogsLeaveConnectionsForAnExportAndARebuild) {
+  db("SELECT artifact_bloom.create_catalog('c' || i) FROM generate_series(0, 2) i");
+  // Three connections are left for slow work, and nine calls wait.
+  const Server& server =
+      Serve({"--max-connections", "8", "--write-timeout", "10m", "--database-timeout", "30s"});
+  ASSERT_TRUE(IsOk(ApiFor(server, "healthy").Update(Pick("0"))));
+  Sql holder(db.url());
+  holder("BEGIN; SELECT artifact_bloom.hold_catalog('c' || i) FROM generate_series(0, 2) i");
+  std::list<Process> waiting;
+  for (const char* catalog : {"c0", "c1", "c2"}) {
+    for (const Strings& command :
+         {Strings{"add", "--from", "-"},
+          {"add", "--in-parts", "--from", "-"},
+          {"collect", "--referenced-command", "true", "--delete-command", "true"}}) {
+      waiting.emplace_back(
+          Strings{kProgram} + command + Strings{"--catalog", catalog, "--server", server.address()},
+          Launch{.input = HexLines(Samples("a", 17'000))});
+    }
+    ASSERT_TRUE(Reaches(server, "write_waiting", 2, catalog));
+  }
+  EXPECT_TRUE(Prints(server.Cli({"export", "--catalog", "healthy"}), Sample("a").Text()));
+  EXPECT_TRUE(IsOk(ApiFor(server, "healthy").Rebuild()));
+  holder("COMMIT");
+  for (const char* catalog : {"c0", "c1", "c2"}) {
+    EXPECT_TRUE(Reaches(server, "write_count_total", 2, catalog));
+    EXPECT_EQ(server.Metric("write_failure_count_total", catalog), 0);
+  }
 }
 
 TEST_F(Isolation, SlowFlushesHoldUpNobodyElseAndThoseWhoLeaveFreeTheQueue) {
@@ -173,25 +203,30 @@ TEST_F(Isolation,
 
 TEST_F(Isolation, AWriterThatLeavesInTheMiddleOfItsGroupCostsTheOthersNothing) {
   // A transaction stalls here once it has the catalog's lock.
-  db("CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS "
+  db("CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS "
      "$$BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END$$;"
      "CREATE TRIGGER stall BEFORE INSERT ON artifact_bloom.digests EXECUTE FUNCTION stall()");
   Sql holder(db.url());
   holder("SELECT pg_advisory_lock(7)");
   Sql locker(db.url());
   locker("BEGIN; SELECT artifact_bloom.hold_catalog('default')");
-  const Server& server = Serve();
-  const auto write = [&](int i, Duration deadline) {
-    return std::async(std::launch::async, [api = Api{server.api().channel, "default", "", deadline},
-                                           i] { return api.Update(Samples("a", 1, i)); });
-  };
-  auto patient = write(0, 60s);
-  auto leaves_before_the_lock = write(1, 1400ms);
-  auto leaves_after_the_lock = write(2, 2s);
-  EXPECT_TRUE(FailsWith(leaves_before_the_lock.get(), StatusCode::kDeadlineExceeded));
-  std::this_thread::sleep_for(50ms);
+  const int port = FreePort();
+  const Server& server = Serve({"--http-listen", LoopbackAddress(port), "--write-timeout", "10m"});
+  auto patient = UpdateLater(server.api(), 0);
+  std::list<HttpConnection> leavers;
+  for (const int i : {1, 2}) {
+    leavers.emplace_back(port).Send(HttpConnection::Format(
+        "POST", "/v1/catalogs/default/update", Cat(R"({"add": [")", Sample("a", i).Hex(), "\"]}")));
+  }
+  ASSERT_TRUE(Reaches(server, "write_waiting", 3));
+  // The group is chosen before its transaction begins, so the second one from now has all three.
+  for (int attempt = 0; attempt < 2; ++attempt)
+    ASSERT_TRUE(SessionAppears(
+        Cat("wait_event_type = 'Lock' AND xact_start > '", db("SELECT now()"), "'")));
+  leavers.pop_front();
   locker("ROLLBACK");
-  EXPECT_TRUE(FailsWith(leaves_after_the_lock.get(), StatusCode::kDeadlineExceeded));
+  ASSERT_TRUE(SessionAppears("wait_event = 'advisory'"));
+  leavers.pop_front();
   holder("SELECT pg_advisory_unlock(7)");
   EXPECT_TRUE(IsOk(patient.get()));
   EXPECT_EQ(DigitsOf(server->Ask(Samples("a", 3), Latest()).value().exists), "02");
