@@ -3,7 +3,20 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/service/request_budget.h"
+
 namespace artifact_bloom {
+namespace {
+
+// For 32 bytes. One raw digest in sixty million million is all printable.
+bool CouldBeText(std::string_view item) {
+  // This settles nearly every raw digest, without a branch for each byte.
+  uint8_t bits = 0;
+  for (size_t i = 0; i < Digest::kSize; ++i) bits |= static_cast<uint8_t>(item[i]);
+  return bits < 0x80 && std::ranges::all_of(item, [](char c) { return absl::ascii_isprint(c); });
+}
+
+}  // namespace
 
 uint64_t Batch::bytes() const {
   // A digest is copied on its way to the database, and a text key is a vector of strings.
@@ -27,25 +40,28 @@ Status Batch::Add(const SetCommand& command, const RedisKey& key, Words items) {
   if (item_count() + items.size() > kMaxBatchSize || members_.size() == kMaxBatchSize)
     return BatchIsTooLarge();
   const size_t first = key.has_text_keys ? key_count_ : digest_count_;
-  AB_RETURN_IF_ERROR(key.has_text_keys ? AddTextKeys(items) : AddDigests(items));
+  AB_RETURN_IF_ERROR(key.has_text_keys ? AddTextKeys(items)
+                                       : AddDigests(items, key.has_raw_digests));
   if (empty()) catalog_ = key.catalog;
   if (empty() || key.consistency.mode == Consistency::Mode::kLatest) consistency_ = key.consistency;
   members_.emplace_back(&command, key.has_text_keys, first, items.size());
   return OkStatus();
 }
 
-Status Batch::AddDigests(Words items) {
+Status Batch::AddDigests(Words items, bool are_raw) {
   const size_t start = packed_.size();
   packed_.resize(start + (items.size() * Digest::kSize));
   char* next = &packed_[start];
   for (const std::string_view item : items) {
-    if (item.size() == Digest::kSize) {
+    if (item.size() == Digest::kSize && (are_raw || !CouldBeText(item))) {
       std::memcpy(next, item.data(), Digest::kSize);
     } else if (const StatusOr<Digest> digest = ParseDigestText(item); digest.ok()) {
       std::memcpy(next, digest->bytes.data(), Digest::kSize);
     } else {
       packed_.resize(start);
-      return InvalidArgument(digest.status(), "; for items of any text, put :keys after the key");
+      return InvalidArgument(
+          digest.status(), "; for items of any text, put :keys after the key",
+          item.size() == Digest::kSize ? ", and for any 32 raw bytes, :raw" : "");
     }
     next += Digest::kSize;
   }
@@ -56,9 +72,15 @@ Status Batch::AddDigests(Words items) {
 Status Batch::AddTextKeys(Words items) {
   if (const auto bad = std::ranges::find_if_not(items, IsValidUtf8); bad != items.end())
     return InvalidArgument("invalid key: ", Quoted(*bad), " is not valid UTF-8");
+  size_t bytes = key_bytes_;
+  for (const std::string_view item : items) bytes += item.size();
+  if (bytes > kMaxMessageBytes) {
+    return InvalidArgument("the text keys of a transaction may have ", HumanBytes(kMaxMessageBytes),
+                           " in all");
+  }
+  key_bytes_ = bytes;
   for (const std::string_view item : items) {
     text_keys_.emplace_back().emplace_back(item);
-    key_bytes_ += item.size();
   }
   key_count_ += items.size();
   return OkStatus();

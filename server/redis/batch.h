@@ -43,7 +43,7 @@ class Batch {
     uint32_t count;
   };
 
-  Status AddDigests(Words items);
+  Status AddDigests(Words items, bool are_raw);
   Status AddTextKeys(Words items);
   // Subjects have their digests first, and then their text keys.
   size_t IndexOf(const Member& member) const {

@@ -53,10 +53,15 @@ void CommandReader::Shrink() {
 
 StatusOr<size_t> CommandReader::ReadArray(std::string_view input, const Limits& limits) {
   if (checked_bytes_ == 0) {
-    const Scan header = ScanLength(input, '*', checked_bytes_, words_left_);
+    // Redis takes an array with a negative length for an empty one.
+    const bool is_negative = input.starts_with("*-");
+    size_t place = is_negative ? 1 : 0;
+    const Scan header = ScanLength(input, input[place], place, words_left_);
     if (header == Scan::kMalformed) return InvalidArgument("an array has no valid length");
     if (header == Scan::kUnfinished) return 0;
+    if (is_negative) return place;
     if (words_left_ > limits.words) return TooManyWords(limits);
+    checked_bytes_ = place;
   }
   for (; words_left_ > 0; --words_left_) {
     size_t start = checked_bytes_;

@@ -12,6 +12,7 @@ constexpr size_t kMostBytesAhead = 64 << 10;
 // What a connection may hold without a reservation.
 constexpr size_t kUsualBytes = 4 << 10;
 constexpr size_t kMostBytesWithoutToken = 64 << 10;
+constexpr size_t kMostDiscardedBytes = 1 << 30;
 
 void Empty(std::string& buffer) {
   buffer.clear();
@@ -78,7 +79,13 @@ void RedisConnection::Receive() {
   const std::optional<size_t> size = stream_.Read(loop_.buffer());
   has_input_ended_ = !size;
   const std::string_view fresh(loop_.buffer().data(), size.value_or(0));
-  if (session_->has_ended()) return;
+  if (session_->has_ended()) {
+    // A client reads the error only once it has sent the whole of the command that was refused.
+    discarded_bytes_ += fresh.size();
+    has_progressed_ =
+        !fresh.empty() && discarded_bytes_ < kMostDiscardedBytes && session_->caller() != nullptr;
+    return;
+  }
   if (input_.empty() && MayServe()) return Serve(fresh);
   input_ += fresh;
 }
@@ -87,10 +94,10 @@ void RedisConnection::Receive() {
 void RedisConnection::Serve(std::string_view fresh) {
   const size_t used = session_->Consume(input_.empty() ? fresh : input_);
   has_progressed_ = has_progressed_ || used > 0;
-  if (input_.empty()) {
-    input_ = fresh.substr(used);
-  } else if (used == input_.size() || session_->has_ended()) {
+  if (session_->has_ended() || (used > 0 && used == input_.size())) {
     Empty(input_);
+  } else if (input_.empty()) {
+    input_ = fresh.substr(used);
   } else {
     input_.erase(0, used);
   }
@@ -138,22 +145,28 @@ Status RedisConnection::ReserveMemory() {
 void RedisConnection::NotePhase() {
   using enum ConnectionTable::Phase;
   const bool has_progressed = std::exchange(has_progressed_, false);
-  if (phase_ == kNew) {
+  if (phase_ == kNew && !has_output_ended_) {
     const Caller* caller = session_->caller();
     // Only a command shows that a handshake, and so a client's certificate, has been accepted.
     if (caller == nullptr || (stream_.has_tls() && !has_progressed)) return;
     context_.connections.Attribute(stream_.socket(), caller->number());
   }
+  // A transaction that holds memory must arrive whole within the time limit, as one command must.
+  const bool has_large_transaction =
+      session_->is_in_transaction() && session_->batch_bytes() > kUsualBytes;
   ConnectionTable::Phase phase = kIdle;
-  if (!session_->output().empty()) {
+  if (has_output_ended_) {
+    phase = kClosing;
+  } else if (!has_large_transaction && !session_->output().empty()) {
     phase = kReplying;
-  } else if (session_->is_waiting()) {
+  } else if (!has_large_transaction && session_->is_waiting()) {
     phase = kServing;
-  } else if (!input_.empty() || session_->has_ended()) {
+  } else if (has_large_transaction || !input_.empty()) {
     phase = kReceiving;
   }
-  const bool is_timed = phase == kReplying || phase == kReceiving;
-  if (std::exchange(phase_, phase) != phase || (is_timed && has_progressed))
+  const bool is_timed = phase != kIdle && phase != kServing;
+  if (std::exchange(phase_, phase) != phase ||
+      (is_timed && has_progressed && !has_large_transaction))
     context_.connections.Enter(stream_.socket(), phase);
 }
 

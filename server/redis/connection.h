@@ -50,6 +50,8 @@ class RedisConnection final : public EventLoop::Handler,
   std::string input_;
   // How much of the session's output has been sent.
   size_t sent_ = 0;
+  // What has arrived since the session ended.
+  size_t discarded_bytes_ = 0;
   RequestBudget::Reservation memory_;
   uint32_t events_ = EPOLLIN;
   ConnectionTable::Phase phase_ = ConnectionTable::Phase::kNew;

@@ -71,7 +71,11 @@ bool ConnectionCommands::ServeLogin(Words words, ReplyWriter& out) {
     return false;
   } else if (words.size() != 2 && words.size() != 3) {
     out.Error(WrongArgumentCount("auth"));
-  } else if (LogIn(words.back(), out)) {
+  } else if (words.size() == 2 && !gatekeeper_.has_tokens()) {
+    out.Error("ERR",
+              "AUTH <password> called without any password configured for the default user. Are "
+              "you sure your configuration is correct?");
+  } else if (LogIn(words[1], words.back(), out)) {
     out.Simple("OK");
   }
   return true;
@@ -93,8 +97,13 @@ bool ConnectionCommands::Serve(Words words, ReplyWriter& out) {
   return true;
 }
 
-// The user's name means nothing here. A wrong token leaves an earlier login in force, as in Redis.
-bool ConnectionCommands::LogIn(std::string_view token, ReplyWriter& out) {
+// With tokens, the user's name means nothing. Without, there is only the user "default", who needs
+// no password. A wrong token leaves an earlier login in force. Both are as in Redis.
+bool ConnectionCommands::LogIn(std::string_view user, std::string_view token, ReplyWriter& out) {
+  if (!gatekeeper_.has_tokens() && user != "default") {
+    out.Error("WRONGPASS", "invalid username-password pair or user is disabled.");
+    return false;
+  }
   std::string authorization = Cat("Bearer ", token);
   if (!gatekeeper_.Identify(authorization).ok()) {
     out.Error("WRONGPASS", "the token is not known");
@@ -111,7 +120,7 @@ void ConnectionCommands::Hello(Words words, ReplyWriter& out) {
     return out.Error("NOPROTO", "unsupported protocol version");
   for (Words options = words.subspan(std::min<size_t>(words.size(), 2)); !options.empty();) {
     if (IsIgnoringCase(options[0], "auth") && options.size() >= 3) {
-      if (!LogIn(options[2], out)) return;
+      if (!LogIn(options[1], options[2], out)) return;
       options = options.subspan(3);
     } else if (IsIgnoringCase(options[0], "setname") && options.size() >= 2) {
       client_name_ = options[1].substr(0, kLongestClientName);

@@ -23,7 +23,7 @@ class ConnectionCommands {
   bool Serve(Words words, ReplyWriter& out);
 
  private:
-  bool LogIn(std::string_view token, ReplyWriter& out);
+  bool LogIn(std::string_view user, std::string_view token, ReplyWriter& out);
   void Hello(Words words, ReplyWriter& out);
   void Client(Words words, ReplyWriter& out);
 

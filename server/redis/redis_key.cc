@@ -8,13 +8,15 @@ namespace {
 Status SetOption(std::string_view option, RedisKey& key) {
   using Mode = Consistency::Mode;
   constexpr std::string_view kAtLeast = "at_least=";
-  if (option == "keys") {
-    key.has_text_keys = true;
-    return OkStatus();
+  if (option == "keys" || option == "raw") {
+    (option == "keys" ? key.has_text_keys : key.has_raw_digests) = true;
+    return key.has_text_keys && key.has_raw_digests
+               ? InvalidArgument("a key may have only one of :keys and :raw")
+               : OkStatus();
   }
   if (option != "cached" && !option.starts_with(kAtLeast)) {
     return InvalidArgument(
-        "a key is a catalog's name and then any of :keys, :cached and "
+        "a key is a catalog's name and then any of :keys, :raw, :cached and "
         ":at_least=VERSION, and there is no option ",
         Quoted(option));
   }

@@ -16,7 +16,10 @@ std::string_view KindOf(const Status& cause) {
       return "NOPERM";
     case kUnavailable:
     case kResourceExhausted:
-      return HasCause(cause, Cause::kTooLarge) ? "ERR" : "TRYAGAIN";
+      // Some clients send a command again after TRYAGAIN, which could undo a write in between.
+      return HasCause(cause, Cause::kTooLarge) || HasCause(cause, Cause::kMayHaveCommitted)
+                 ? "ERR"
+                 : "TRYAGAIN";
     default:
       return "ERR";
   }

@@ -31,6 +31,7 @@ RedisSession::RedisSession(Services& services, const Gatekeeper& gatekeeper, Eve
 
 size_t RedisSession::Consume(std::string_view input) {
   is_consuming_ = true;
+  commands_in_turn_ = 0;
   size_t used = 0;
   while (!is_waiting_ && !has_ended_) {
     const Caller* now = caller();
@@ -38,6 +39,7 @@ size_t RedisSession::Consume(std::string_view input) {
         reader_.Read(input.substr(used), now == nullptr ? kLimitsWithoutToken : kLimits);
     if (size.value_or(0) > 0 && (reader_.words().empty() || Serve(now, reader_.words()))) {
       used += *size;
+      CountCommand(now);
     } else if (!batch_.empty() && transaction_ == Transaction::kNone) {
       // What comes next is read again once these have their replies.
       if (!size.ok()) reader_ = {};
@@ -95,6 +97,7 @@ bool RedisSession::Gather(const SetCommand& command, Words words) {
 
 // For a command after MULTI.
 void RedisSession::Queue(const SetCommand* command, Words words) {
+  if (command == nullptr && RefusesArguments(words)) return;
   if (IsIgnoringCase(words[0], "exec")) return Exec();
   if (IsIgnoringCase(words[0], "multi")) return out_.Error("ERR", "MULTI calls can not be nested");
   if (IsIgnoringCase(words[0], "discard") || IsIgnoringCase(words[0], "quit")) {
@@ -140,7 +143,7 @@ void RedisSession::ServeAlone(const Caller* caller, Words words) {
     out_.Simple("OK");
   } else if (transaction_ != Transaction::kNone) {
     End(Unauthenticated("the token was revoked; nothing was changed"));
-  } else if (connection_commands_.ServeLogin(words, out_)) {
+  } else if (connection_commands_.ServeLogin(words, out_) || RefusesArguments(words)) {
     return;
   } else if (caller == nullptr) {
     RefuseUnauthenticated(out_);
@@ -155,6 +158,21 @@ void RedisSession::ServeAlone(const Caller* caller, Words words) {
   } else if (!connection_commands_.Serve(words, out_)) {
     out_.Error(UnknownCommand(name));
   }
+}
+
+// MULTI, EXEC and DISCARD take no arguments. Returns whether this is one of them with some.
+bool RedisSession::RefusesArguments(Words words) {
+  if (words.size() == 1) return false;
+  if (IsIgnoringCase(words[0], "exec")) {
+    transaction_ = Transaction::kNone;
+    batch_.Clear();
+    out_.Error("EXECABORT", Cat("Transaction discarded because of: ", WrongArgumentCount("exec")));
+    return true;
+  }
+  if (!IsIgnoringCase(words[0], "multi") && !IsIgnoringCase(words[0], "discard")) return false;
+  if (transaction_ == Transaction::kOpen) transaction_ = Transaction::kRefused;
+  out_.Error(WrongArgumentCount(ToLower(words[0])));
+  return true;
 }
 
 void RedisSession::Exec() {
@@ -187,6 +205,21 @@ std::function<void(const Result&)> RedisSession::ThenOnLoop(Finish finish) {
     if (self->loop_.is_current()) return deliver(*self, result);
     self->loop_.Post([self, deliver, result] { deliver(*self, result); });
   };
+}
+
+// Keeps a client from holding its thread with commands that need no call, such as unknown ones.
+void RedisSession::CountCommand(const Caller* caller) {
+  constexpr size_t kMostWithoutToken = 64;
+  constexpr size_t kMostInTurn = 256;
+  commands_without_token_ = caller == nullptr ? commands_without_token_ + 1 : 0;
+  if (has_ended_ || is_waiting_) return;
+  if (commands_without_token_ > kMostWithoutToken)
+    return End(Unauthenticated("Authentication required, and too many commands came before it"));
+  // A command that has joined the batch is counted by the limit on a call's items.
+  const bool is_gathered = !batch_.empty() && !is_in_transaction() && !reader_.words().empty();
+  if (is_gathered || ++commands_in_turn_ < kMostInTurn) return;
+  if (!batch_.empty() && !is_in_transaction()) return RunBatch();
+  loop_.Post([resume = ThenOnLoop<bool>([](RedisSession&, bool) {})] { resume(true); });
 }
 
 // BF.RESERVE KEY ERROR_RATE CAPACITY [OPTION...]. A catalog is exact and grows as it needs to, so

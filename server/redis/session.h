@@ -33,6 +33,10 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   bool is_waiting() const { return is_waiting_; }
   // Whether the connection is to be closed once the output is sent.
   bool has_ended() const { return has_ended_; }
+  // Whether it is between MULTI and EXEC.
+  bool is_in_transaction() const {
+    return transaction_ == Transaction::kOpen || transaction_ == Transaction::kRefused;
+  }
   uint64_t batch_bytes() const { return batch_.bytes(); }
   // Null until the client has logged in.
   const Caller* caller() { return connection_commands_.caller(); }
@@ -46,9 +50,11 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   Status AddToBatch(const SetCommand& command, Words words);
   const StatusOr<RedisKey>& KeyNamed(std::string_view text);
   void ServeAlone(const Caller* caller, Words words);
+  bool RefusesArguments(Words words);
   void Exec();
   Status CreateCatalog(const Caller& caller, Words words);
 
+  void CountCommand(const Caller* caller);
   void RunBatch();
   Status BeginRead(const Caller& caller);
   Status BeginWrite(const Caller& caller);
@@ -70,6 +76,10 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   // Most clients use one key again and again.
   std::string last_key_text_;
   StatusOr<RedisKey> last_key_ = RedisKey::Parse("");
+  // The commands since the client last had a valid token, and those of this turn that needed no
+  // call.
+  size_t commands_without_token_ = 0;
+  size_t commands_in_turn_ = 0;
   bool is_consuming_ = false;
   bool is_waiting_ = false;
   bool has_ended_ = false;

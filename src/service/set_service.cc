@@ -74,9 +74,10 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
     service_.existence_.ExistsAsync(
         Caller(), std::move(query), [self = shared_from_this()](const StatusOr<Answers>& before) {
           if (!before.ok()) {
-            return self->done_(
+            return self->done_(Because(
+                Cause::kMayHaveCommitted,
                 Unavailable("the write was committed, but which items it changed is unknown: ",
-                            before.status()));
+                            before.status())));
           }
           for (size_t i = 0; i < before->exists.size(); ++i)
             self->entries_[self->changes_.subjects.digests()[i]].is_present =

@@ -47,14 +47,20 @@ TEST_F(GoExample, BacksUpUnderALeaseAndPutsAgainWhatWasCollected) {
   ASSERT_TRUE(back_up("tuesday", {"kept", "new"}));
   EXPECT_EQ(ReadFile(blob("kept")), "marked");
 
-  ASSERT_TRUE(Prints(
-      server.Cli({"collect", "--referenced-command", Cat("cat ", store, "/manifests/tuesday"),
-                  "--delete-command", Cat("cd ", store, "/blobs/sha256 && xargs rm -f")})));
+  const std::string manifest = ReadFile(store + "/manifests/tuesday");
+  EXPECT_NE(
+      Execute({user / "backup", server.address(), store, "tuesday", folder / "dropped"}).exit_code,
+      0);
+  EXPECT_EQ(ReadFile(store + "/manifests/tuesday"), manifest);
+
+  std::filesystem::remove(store + "/manifests/monday");
+  ASSERT_TRUE(Prints(server.Cli({"collect", "--store", store + "/blobs", "--layout", "sha256/{hex}",
+                                 "--references", store + "/manifests", "--grace", "0"})));
   ASSERT_FALSE(std::filesystem::exists(blob("dropped")));
   ASSERT_TRUE(back_up("wednesday", {"dropped"}));
   EXPECT_EQ(ReadFile(blob("dropped")), "dropped");
   EXPECT_TRUE(server->Has(Sha256::Of("dropped")));
-  EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.leases WHERE state = 'closed'"), "3");
+  EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.leases WHERE state <> 'closed'"), "0");
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ TEST_F(RedisLimits, TakesTheSameTokensAndRateLimit) {
   for (const Strings& command : {check, {"PING"}, {"HELLO", "3"}, {"MULTI"}, {"INFO"}})
     EXPECT_THAT(redis(command), StartsWith("-NOAUTH"));
   EXPECT_EQ(redis({"AUTH", "wrong-s3cret"}), "-WRONGPASS the token is not known");
+  EXPECT_FALSE(ApiFor(server, "default", "wrong-s3cret").GetStatus().ok());
+  EXPECT_EQ(server.Metric("token_refusal_count_total", ""), 2);
   EXPECT_THAT(redis({"HELLO", "2", "AUTH", "default", "r-s3cret"}), StartsWith("*14"));
   EXPECT_EQ(redis(check), ":0");
   EXPECT_THAT(redis(add), StartsWith("-NOPERM"));
@@ -186,6 +188,52 @@ TEST_F(RedisLimits, ADrainEndsAWriteThatCannotFinish) {
   ASSERT_TRUE(Reaches(server, "write_waiting", 1));
   server.Stop();
   EXPECT_EQ(redis.Receive(), "");
+}
+
+TEST_F(RedisLimits, ACommandBeyondTheLimitsGetsItsErrorAndThenTheConnectionIsClosed) {
+  // No time limit helps here.
+  ServeWithTokens({"--client-timeout", "1h"});
+  for (const Strings& items : {Strings(150'000, Item(0)), Strings{std::string(17 << 20, 'x')}}) {
+    RespConnection redis = As("r-s3cret");
+    EXPECT_THAT(redis(Strings{"SMISMEMBER", "default:keys"} + items),
+                StartsWith("-ERR Protocol error: the command has more than"));
+    EXPECT_EQ(redis.Receive(), "");
+    // While a socket is only half closed, it goes on taking bytes.
+    EXPECT_TRUE(Eventually([&] {
+      std::this_thread::sleep_for(1500ms);
+      send(redis.socket().descriptor(), "x", 1, MSG_NOSIGNAL);
+      return send(redis.socket().descriptor(), "x", 1, MSG_NOSIGNAL) < 0;
+    }));
+  }
+}
+
+TEST_F(RedisLimits, ATransactionIsLimitedInSizeAndInTime) {
+  const Server& server = ServeWithTokens({"--client-timeout", "4s"});
+  RespConnection redis = As("r-s3cret");
+  const Strings large = {"SISMEMBER", "other:keys", std::string(9 << 20, 'x')};
+  EXPECT_THAT(redis.Pipeline({{"MULTI"}, large, large}),
+              ElementsAre("+OK", "+QUEUED", HasSubstr("may have 16.0 MiB in all")));
+  EXPECT_LT(server.Metric("request_bytes", ""), 32 << 20);
+  EXPECT_EQ(redis.Receive(), "");
+  EXPECT_TRUE(Eventually([&] { return server.Metric("request_bytes", "") == 0; }));
+  EXPECT_THAT(server.log(), HasSubstr("closing Redis connections"));
+}
+
+TEST_F(RedisLimits, AFloodOfUnknownCommandsGetsOnlyItsTurns) {
+  ServeWithTokens();
+  std::string flood;
+  while (flood.size() < 16'000) flood += "x\n";
+  RespConnection stranger(port);
+  stranger.Send(flood);
+  int replies = 0;
+  while (stranger.Receive().starts_with("-NOAUTH")) ++replies;
+  EXPECT_EQ(replies, 66);
+
+  // One that has logged in is served in many turns, and gets every reply in order.
+  RespConnection flooder = As("r-s3cret");
+  flooder.Send(flood + RespConnection::Format(check));
+  for (int i = 0; i < 8000; ++i) ASSERT_THAT(flooder.Receive(), StartsWith("-ERR unknown"));
+  EXPECT_EQ(flooder.Receive(), ":0");
 }
 
 }  // namespace

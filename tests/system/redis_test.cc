@@ -32,6 +32,46 @@ TEST_F(Redis, ServesSetsAndFiltersInEverySpellingOfAnItem) {
   EXPECT_EQ(redis({"BF.CARD", "users"}), ":1");
 }
 
+TEST_F(Redis, TextOfThirtyTwoBytesIsNoDigestUnlessTheKeySaysRaw) {
+  ServeRedis();
+  RespConnection redis(port);
+  for (const char* text :
+       {"d41d8cd98f00b204e9800998ecf8427e", "any other text that has 32 bytes"}) {
+    for (const char* command : {"SADD", "SISMEMBER"})
+      EXPECT_THAT(redis({command, "default", text}),
+                  testing::AllOf(StartsWith("-ERR"), HasSubstr(":raw")));
+    EXPECT_EQ(redis({"SADD", "default:raw", text}), ":1");
+    EXPECT_EQ(redis({"SISMEMBER", "default", ToHex(AsBytes(text))}), ":1");
+  }
+  EXPECT_THAT(redis({"SCARD", "default:raw:keys"}), StartsWith("-ERR"));
+}
+
+TEST_F(Redis, AnArrayOfNoOrNegativeLengthIsPassedOver) {
+  ServeRedis();
+  RespConnection redis(port);
+  redis.Send("*-10\r\n*0\r\n*-1\r\n");
+  EXPECT_EQ(redis({"PING"}), "+PONG");
+}
+
+TEST_F(Redis, TryAgainIsOnlyForAWriteThatChangedNothing) {
+  ServeRedis({"--write-timeout", "1s"});
+  RespConnection redis(port);
+  const Strings add = {"SADD", "default", Item(0)};
+  Sql holder(db.url());
+  holder("BEGIN; SELECT artifact_bloom.hold_catalog('default')");
+  EXPECT_THAT(redis(add), StartsWith("-TRYAGAIN"));
+  holder("ROLLBACK");
+
+  // The connection to the database breaks during the commit.
+  db("CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS "
+     "'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); RETURN NULL; END';"
+     "CREATE CONSTRAINT TRIGGER cut AFTER INSERT ON artifact_bloom.digests "
+     "INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION cut()");
+  std::string reply;
+  ASSERT_TRUE(Eventually([&] { return (reply = redis(add)).contains("may or may not"); }));
+  EXPECT_THAT(reply, StartsWith("-ERR"));
+}
+
 TEST_F(Redis, ReadsAreLatestUnlessTheKeySaysOtherwise) {
   ServeWithoutPolling({"--redis-listen", LoopbackAddress(port)});
   RespConnection redis(port);
@@ -122,6 +162,8 @@ class RandomCommands {
       if (is_transaction) commands.push_back({"MULTI"});
       for (uint64_t count = random_() % 4; count > 0; --count)
         commands.push_back(OnSet(key, writes));
+      if (is_transaction && random_() % 6 == 0)
+        commands.push_back({std::array{"EXEC", "MULTI", "DISCARD"}[random_() % 3], "x"});
       if (is_transaction) commands.push_back({random_() % 6 == 0 ? "DISCARD" : "EXEC"});
     }
     return commands;
@@ -143,6 +185,12 @@ class RandomCommands {
                                       {"ECHO", ""},
                                       {"ECHO"},
                                       {"EXEC"},
+                                      {"EXEC", "x"},
+                                      {"MULTI", "x"},
+                                      {"DISCARD", "x"},
+                                      {"AUTH", "x"},
+                                      {"AUTH", "default", "x"},
+                                      {"AUTH", "other", "x"},
                                       {"DISCARD"},
                                       {"SELECT", "0"},
                                       {"SADD", key},
