@@ -65,6 +65,11 @@ StatusOr<S3Keys> KeysOf(AwsProfile settings, std::string_view profile) {
   return keys;
 }
 
+std::string SharedFile(const char* variable, const char* name) {
+  const std::string home = FirstVariable({"HOME"});
+  return FirstVariable({variable}, home.empty() ? "" : Cat(home, "/.aws/", name).c_str());
+}
+
 }  // namespace
 
 std::string FirstVariable(std::initializer_list<const char*> names, const char* fallback) {
@@ -79,6 +84,27 @@ StatusOr<AwsProfile> ReadAwsProfile(const std::filesystem::path& path, std::stri
   const StatusOr<std::string> text = ReadSmallText(path);
   StatusOr<AwsProfile> settings = text.ok() ? ParseProfile(*text, name) : text.status();
   AB_RETURN_IF_ERROR(WithContext(settings.status(), "the credentials file ", path));
+  return settings;
+}
+
+std::string SharedCredentialsFile() {
+  return SharedFile("AWS_SHARED_CREDENTIALS_FILE", "credentials");
+}
+
+std::string SharedConfigFile() { return SharedFile("AWS_CONFIG_FILE", "config"); }
+
+std::string NamedProfile(const std::string& of_feed) {
+  return of_feed.empty() ? FirstVariable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}) : of_feed;
+}
+
+StatusOr<AwsProfile> ReadSharedProfile(const std::string& of_feed) {
+  const std::string named = NamedProfile(of_feed);
+  AwsProfile settings;
+  for (const std::string& file : {SharedCredentialsFile(), SharedConfigFile()}) {
+    StatusOr<AwsProfile> read = ReadAwsProfile(file, named.empty() ? "default" : named);
+    if (absl::IsInvalidArgument(read.status())) return read;
+    if (read.ok()) settings.merge(*read);
+  }
   return settings;
 }
 

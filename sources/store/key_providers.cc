@@ -100,8 +100,12 @@ StatusOr<S3Keys> RunCredentialProcess(const std::string& line, const std::stop_t
   AB_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Make());
   // What it says on standard error may hold secrets, and would end up in the server's log.
   AB_ASSIGN_OR_RETURN(ShellCommand command,
-                      ShellCommand::Start("exec 2>/dev/null\n" + line, nothing.descriptor(),
-                                          pipe.writing.descriptor(), Clock::Real().Now() + 1min));
+                      ShellCommand::Start("exec 2>/dev/null\n" + line,
+                                          {.input = nothing.descriptor(),
+                                           .output = pipe.writing.descriptor(),
+                                           .deadline = Clock::Real().Now() + 1min,
+                                           // It may start an agent that is meant to outlive it.
+                                           .is_strict = false}));
   pipe.writing = File();
   const std::stop_callback kill_on_stop(stop, [&] { command.MoveDeadline(kLongAgo); });
   std::string output(kLongestOutput, '\0');

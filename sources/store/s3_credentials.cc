@@ -31,30 +31,15 @@ StatusOr<SharedCredentials> FromProvider(StatusOr<KeyProvider> provider) {
   return std::make_shared<S3Credentials>(*std::move(provider), kLifetimeFromProvider);
 }
 
-// Empty if neither the variable nor HOME is set.
-std::string SharedFile(const char* variable, const char* name) {
-  const std::string home = FirstVariable({"HOME"});
-  return FirstVariable({variable}, home.empty() ? "" : Cat(home, "/.aws/", name).c_str());
-}
-
-// NOT_FOUND if the profile names no source of keys in this file.
-StatusOr<SharedCredentials> FromProfile(const std::string& file, const std::string& profile,
-                                        const std::string& region) {
-  if (file.empty()) {
-    return NotFound("there is no credentials file for profile ", Quoted(profile),
-                    ", since neither HOME nor AWS_SHARED_CREDENTIALS_FILE is set");
-  }
-  const StatusOr<S3Keys> keys = ReadCredentialsFile(file, profile);
-  if (keys.ok()) return FromFile(file, profile, *keys);
-  if (!absl::IsNotFound(keys.status())) return keys.status();
-  AB_ASSIGN_OR_RETURN(AwsProfile settings, ReadAwsProfile(file, profile));
+// AWS's own tools let a role or a single sign-on override a profile's keys, whichever file has
+// them. NOT_FOUND if the profile has neither.
+StatusOr<SharedCredentials> FromRole(AwsProfile settings, const std::string& profile,
+                                     const std::string& region) {
   if (!settings["web_identity_token_file"].empty()) {
     return FromProvider(
         WebIdentityProvider({settings["web_identity_token_file"], settings["role_arn"],
                              settings["role_session_name"], region}));
   }
-  if (!settings["credential_process"].empty())
-    return FromProvider(ProcessProvider(settings["credential_process"]));
   for (const char* other : {"role_arn", "sso_session", "sso_start_url"}) {
     if (settings[other].empty()) continue;
     return FailedPrecondition(
@@ -63,6 +48,21 @@ StatusOr<SharedCredentials> FromProfile(const std::string& file, const std::stri
         "aws configure export-credentials --profile ",
         Printable(profile));
   }
+  return NotFound("it has no role");
+}
+
+// NOT_FOUND if the profile names no source of keys in this file.
+StatusOr<SharedCredentials> FromProfile(const std::string& file, const std::string& profile) {
+  if (file.empty()) {
+    return NotFound("there is no credentials file for profile ", Quoted(profile),
+                    ", since neither HOME nor AWS_SHARED_CREDENTIALS_FILE is set");
+  }
+  const StatusOr<S3Keys> keys = ReadCredentialsFile(file, profile);
+  if (keys.ok()) return FromFile(file, profile, *keys);
+  if (!absl::IsNotFound(keys.status())) return keys.status();
+  AB_ASSIGN_OR_RETURN(AwsProfile settings, ReadAwsProfile(file, profile));
+  if (!settings["credential_process"].empty())
+    return FromProvider(ProcessProvider(settings["credential_process"]));
   return keys.status();
 }
 
@@ -80,13 +80,23 @@ StatusOr<SharedCredentials> S3Credentials::Find(const std::string& profile,
   if (profile.empty() && given.access_key.empty() != given.secret_key.empty())
     return InvalidArgument("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
   if (profile.empty() && !given.access_key.empty()) return Fixed(given);
+  // An empty Secret gives these. Other keys that happen to be there are not what was meant.
+  if (profile.empty() && (secure_getenv("AWS_ACCESS_KEY_ID") != nullptr ||
+                          secure_getenv("AWS_SECRET_ACCESS_KEY") != nullptr)) {
+    return InvalidArgument(
+        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are set but empty; give "
+        "them values, or unset them to use a profile or to read a public bucket");
+  }
 
-  const std::string named = profile.empty() ? FirstVariable({"AWS_PROFILE"}) : profile;
+  const std::string named = NamedProfile(profile);
   const std::string name = named.empty() ? "default" : named;
-  const std::string file = SharedFile("AWS_SHARED_CREDENTIALS_FILE", "credentials");
-  StatusOr<SharedCredentials> found = FromProfile(file, name, region);
+  AB_ASSIGN_OR_RETURN(AwsProfile settings, ReadSharedProfile(profile));
+  if (auto role = FromRole(std::move(settings), name, region); !absl::IsNotFound(role.status()))
+    return role;
+  const std::string file = SharedCredentialsFile();
+  StatusOr<SharedCredentials> found = FromProfile(file, name);
   if (absl::IsNotFound(found.status())) {
-    auto configured = FromProfile(SharedFile("AWS_CONFIG_FILE", "config"), name, region);
+    auto configured = FromProfile(SharedConfigFile(), name);
     if (!absl::IsNotFound(configured.status())) found = std::move(configured);
   }
   if (found.ok() || !named.empty() || absl::IsInvalidArgument(found.status())) return found;
@@ -99,13 +109,6 @@ StatusOr<SharedCredentials> S3Credentials::Find(const std::string& profile,
     return FromProvider(std::move(container));
   // A public bucket needs no file, so only one that was asked for is an error.
   if (!FirstVariable({"AWS_SHARED_CREDENTIALS_FILE"}).empty()) return found;
-  // An empty Secret gives these. Anonymous requests would then fail with a less helpful message.
-  if (secure_getenv("AWS_ACCESS_KEY_ID") != nullptr ||
-      secure_getenv("AWS_SECRET_ACCESS_KEY") != nullptr) {
-    return InvalidArgument(
-        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are set but empty; give "
-        "them values, or unset them to read a public bucket");
-  }
   return file.empty() ? Fixed({}) : FromFile(file, name, {});
 }
 
