@@ -28,25 +28,35 @@ struct Unpacker {
     is_empty = code == ARCHIVE_EOF;
     return code == ARCHIVE_OK || is_empty ? packed.status() : Why();
   }
-  StatusOr<std::string> Read() const {
+  StatusOr<std::string> Read() {
     const void* bytes = "";
     size_t size = 0;
     la_int64_t offset = 0;
     if ((!is_empty && archive_read_data_block(reader.get(), &bytes, &size, &offset) < 0) ||
         !packed.ok())
       return Why();
+    if (size == 0) AB_RETURN_IF_ERROR(CheckNothingFollows());
     return std::string(std::string_view(static_cast<const char*>(bytes), size));
+  }
+  // libarchive ends without a word at whatever follows a bzip2 stream, unless that is another.
+  Status CheckNothingFollows() {
+    const void* ignored = nullptr;
+    if (!packed->empty() && Pull(nullptr, this, &ignored) < 0) return Why();
+    if (is_empty || archive_filter_bytes(reader.get(), -1) == pulled_bytes) return OkStatus();
+    return DataLoss("other data follows the end of the compressed stream");
   }
   static la_ssize_t Pull(archive* /*reader*/, void* data, const void** bytes) {
     auto& self = *static_cast<Unpacker*>(data);
     if (self.packed.ok()) self.packed = self.input();
     *bytes = self.packed.ok() ? self.packed->data() : nullptr;
+    if (self.packed.ok()) self.pulled_bytes += std::ssize(*self.packed);
     return self.packed.ok() ? std::ssize(*self.packed) : -1;
   }
   Status Why() const { return packed.ok() ? Damaged() : packed.status(); }
 
   ByteStream input;
   StatusOr<std::string> packed = "";
+  int64_t pulled_bytes = 0;
   bool is_empty = false;
   std::shared_ptr<archive> reader{archive_read_new(), archive_read_free};
 };

@@ -10,9 +10,15 @@ constexpr Literal kNamedByProgram =
     R"((/\S*/)?(find|ls|tar|du|mc|aws|gsutil|rsync|ssh|curl|psql|xargs|gzip|client_loop): )";
 // The AWS command line, s3cmd, gcloud, gsutil, psql and Python.
 constexpr Literal kSentences =
-    R"((fatal )?error: |an error occurred \(|\w+exception: |traceback \(most recent|)"
+    R"((fatal )?error: |an error occurred \(|\w+exception: |)"
     R"((read|connect) timeout on endpoint|could not connect to the endpoint|)"
     R"(connection (was|to \S+) closed|unable to locate credentials|(killed|terminated)$)";
+// Errors that no manifest has as a line of its own: git's and Python's, the system's after a
+// program's name, and a web server's.
+constexpr Literal kUnmistakable =
+    R"(fatal: |traceback \(most recent|([\w/.-]++: (.*: )?)?(permission denied|stale file handle|)"
+    R"(no such file or directory|input/output error|is a directory)( \(.*\))?$|)"
+    R"((<.*)?50[0-4] (bad gateway|service (temporarily )?unavailable|gateway time-?out|internal server))";
 // rclone puts the time first.
 constexpr Literal kLogged = R"(\d{4}/\d\d/\d\d [\d:]{8} (error|critical|(notice: )?failed to)\b)";
 
@@ -38,8 +44,13 @@ Status ToolFailed(std::string_view message) {
 
 Status CheckToolWentOn(std::string_view line) {
   if (line.starts_with("NEXTTOKEN\t")) return OnePageOfSeveral("NEXTTOKEN");
-  const bool is_error = Has<"^(", kNamedByProgram, "|", kSentences, "|", kLogged, ")">(line);
+  const bool is_error =
+      Has<"^(", kUnmistakable, "|", kNamedByProgram, "|", kSentences, "|", kLogged, ")">(line);
   return is_error ? ToolFailed(line) : OkStatus();
+}
+
+Status CheckIsNoError(std::string_view line) {
+  return Has<"^(", kUnmistakable, ")">(line) ? ToolFailed(line) : OkStatus();
 }
 
 void PageMarks::BeginPage() {

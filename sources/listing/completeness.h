@@ -15,6 +15,8 @@ Status ToolFailed(std::string_view message);
 // Fails for a line that a listing tool prints when it stops early: an error message, or the token
 // of a next page.
 Status CheckToolWentOn(std::string_view line);
+// The same for text of any format, so only for the errors that could not be a part of it.
+Status CheckIsNoError(std::string_view line);
 
 // Follows what the JSON replies of a paged API say about their own place among the pages. Several
 // replies in a row are a whole listing if they run from the first page to the last.

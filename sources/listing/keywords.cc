@@ -39,6 +39,7 @@ void CutTomlLock(LineReader& in, DigestExtractor& out) {
   // The first version of Cargo's format has: "checksum NAME VERSION (SOURCE)" = "hex"
   constexpr Literal kDigestKey = R"(^((checksum|hash|sha256)\s*$|"checksum ))";
   while (in.NextWithContent()) {
+    out.Refuse(CheckIsNoError(in.original()));
     std::string_view line = WithoutComment(in.line(), out);
     const bool has_key =
         line.contains("checksum") || line.contains("hash") || line.contains("sha256");
@@ -60,6 +61,7 @@ void CutTomlLock(LineReader& in, DigestExtractor& out) {
 void CutPipRequirements(LineReader& in, DigestExtractor& out) {
   std::string requirement;
   while (in.NextWithContent()) {
+    out.Refuse(CheckIsNoError(in.original()));
     const std::string_view line = WithoutComment(in.line(), out);
     if (!line.starts_with('-')) requirement = std::to_string(out.receiver().line());
     Record record({}, in.original(), requirement);
@@ -71,6 +73,7 @@ void CutPipRequirements(LineReader& in, DigestExtractor& out) {
 void CutLfsPointers(LineReader& in, DigestExtractor& out) {
   bool awaits_oid = false;
   while (in.Next()) {
+    out.Refuse(CheckToolWentOn(in.line()));
     std::string_view value = in.line();
     const std::string_view name = TakeWord(value);
     if (IsIgnoringCase(name, "version") && std::exchange(awaits_oid, true))
@@ -89,6 +92,7 @@ void CutLfsPointers(LineReader& in, DigestExtractor& out) {
 void CutCertutil(LineReader& in, DigestExtractor& out) {
   std::string algorithm;
   while (in.NextWithContent()) {
+    out.Refuse(CheckIsNoError(in.original()));
     const std::string_view line = in.line();
     if (std::string_view name; !algorithm.empty()) {
       out.Settle({{{CellRole::kAlgorithm, algorithm}, {CellRole::kDigest, line}}, in.original()});
@@ -120,6 +124,7 @@ void CutDebianControl(LineReader& in, DigestExtractor& out) {
     has_file = has_digest = false;
   };
   while (in.NextWithContent()) {
+    out.Refuse(CheckIsNoError(in.original()));
     const std::string_view line = in.line();
     const bool goes_on = in.original()[0] == ' ' || in.original()[0] == '\t';
     std::string_view rest = line;

@@ -65,7 +65,7 @@ TEST(ListingForms, WhatWouldLoseADigestIsRefusedByItsCause) {
            {"-----BEGIN PGP SIGNED MESSAGE-----\n\n$A  a\n", "signature"},
            {Cat("SHA256 (a) = $A\nMD5 (b) = ", kMd5, "\n"), "line 2"},
            {"checksum mismatch\n", "no SHA-256 digest"},
-           {"$A  a\nsha256sum: b: Is a directory\n", "line 2: invalid digest 'sha256sum:'"},
+           {"$A  a\nsha256sum: b: Is a directory\n", "line 2: the tool that made it failed"},
            {R"([{"Path": "sha256/8e/$A", "IsDir": true}])", "it is a folder"},
            {"ERROR: column digest does not exist\n", "the tool that made it failed"},
            {"ac/$A\nac/$B\n", "passed over 2 (action key)"}}) {

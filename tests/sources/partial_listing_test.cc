@@ -22,11 +22,26 @@ TEST(PartialListings, AreRefusedEvenWithSkipInvalid) {
       {"cas/$A\nmc: <ERROR> Unable to list folder.\n", "the tool"},
       {"cas/$A\n2026/01/05 10:00:00 ERROR : error listing: EOF\n", "the tool"},
       {"$A\n$B\nERROR:  canceling statement due to statement timeout\n", "the tool"},
+      {"<html><head><title>502 Bad Gateway</title></head></html>\n$A\n$B\n", "502 Bad Gateway"},
+      {"cat: first: Permission denied\n$A\n$B\n", "line 1: the tool"},
+      {"version https://git-lfs.github.com/spec/v1\noid sha256:$A\nfatal: bad object\n",
+       "the tool"},
+      {"Package: a\nSHA256: $A\ncat: b: Input/output error\n", "the tool"},
       {"name,sha256\na,$A\npsql: error: connection lost\n", "the tool"},
       {"{\"key\": \"cas/$A\"}\n{\"status\": \"error\", \"error\": {\"message\": \"EOF\"}}\n",
        "the tool"}};
   for (const auto& [text, cause] : cases) {
     EXPECT_THAT(Cat(GatherText(Spell(text), kSkipping).status()), HasSubstr(cause)) << text;
+  }
+}
+
+TEST(PartialListings, AreRefusedIfMoreFollowsTheirCompressedStream) {
+  for (const char* program : {"gzip", "bzip2", "xz", "zstd"}) {
+    const std::string first = MustExecute({program, "-c"}, {.input = Spell("$A\n$B\n")});
+    EXPECT_FALSE(GatherText(first + Spell("$C\n"), kSkipping).ok()) << program;
+    EXPECT_TRUE(HoldsAlphaBetaGamma(
+        GatherText(first + MustExecute({program, "-c"}, {.input = Spell("$C\n")}))))
+        << program;
   }
 }
 
