@@ -92,8 +92,12 @@ StatusOr<Pipe> Pipe::Make() {
   return Pipe{File(ends[0]), File(ends[1])};
 }
 
-StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path) {
-  AB_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path, Pipes pipes) {
+  AB_ASSIGN_OR_RETURN(const File file,
+                      File::Open(path, O_RDONLY | (pipes == Pipes::kRefuse ? O_NONBLOCK : 0)));
+  if (struct stat facts{};
+      pipes == Pipes::kRefuse && fstat(file.descriptor(), &facts) == 0 && S_ISFIFO(facts.st_mode))
+    return InvalidArgument(path, " is a pipe, which cannot be read a second time; give a file");
   std::string content;
   std::array<char, 4096> buffer{};
   while (content.size() <= (16 << 20)) {

@@ -55,8 +55,12 @@ struct Pipe {
   File writing;
 };
 
+// A server refuses them, since it reads its files again and must never wait for a writer.
+enum class Pipes : uint8_t { kRefuse, kRead };
+
 // For configuration: refuses a file of more than 16 MiB.
-StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path);
+StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path,
+                                    Pipes pipes = Pipes::kRefuse);
 
 // A file that is written under a hidden name, and then renamed to its path. So the path always has
 // a whole file. Only its owner may read it. It is deleted unless it is committed.

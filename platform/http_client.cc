@@ -24,16 +24,19 @@ int AbortIfStopped(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, cur
   return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
 }
 
-HeaderList Sign(CURL* curl, const S3Signing& s3) {
+HeaderList Sign(CURL* curl, const S3Signing& s3, const std::vector<std::string>& others) {
   HeaderList headers(nullptr, curl_slist_free_all);
   if (!s3.ca_bundle.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, s3.ca_bundle.c_str());
-  if (s3.access_key.empty()) return headers;
+  // A key may have a name such as "..".
+  curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   const auto add = [&](const std::string& header) {
     headers.reset(curl_slist_append(headers.release(), header.c_str()));
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   };
+  for (const std::string& header : others) add(header);
+  if (s3.access_key.empty()) return headers;
   add("x-amz-content-sha256: " + Sha256::Of("").Hex());
   if (!s3.session_token.empty()) add("x-amz-security-token: " + s3.session_token);
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, Cat("aws:amz:", s3.region, ":s3").c_str());
   curl_easy_setopt(curl, CURLOPT_USERNAME, s3.access_key.c_str());
   curl_easy_setopt(curl, CURLOPT_PASSWORD, s3.secret_key.c_str());
@@ -46,6 +49,13 @@ HeaderList Authorize(CURL* curl, const std::string& authorization) {
   headers.reset(curl_slist_append(nullptr, ("Authorization: " + authorization).c_str()));
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   return headers;
+}
+
+// Empty if the response has none.
+std::string HeaderOf(CURL* curl, const char* name) {
+  curl_header* header = nullptr;
+  return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                 : "";
 }
 
 CURL* NewHandle() {
@@ -107,9 +117,15 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, AbortIfStopped);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop);
-  const HeaderList headers =
-      request.s3 == nullptr ? Authorize(curl, request.authorization) : Sign(curl, *request.s3);
-  if (!request.form.empty()) {
+  const HeaderList headers = request.s3 == nullptr ? Authorize(curl, request.authorization)
+                                                   : Sign(curl, *request.s3, request.headers);
+  if (request.method == HttpRequest::Method::kDelete) {
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "DELETE");
+  } else if (request.method == HttpRequest::Method::kPut) {
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.c_str());
+  } else if (!request.form.empty()) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.form.c_str());
   } else if (request.asks_for_credentials) {
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
@@ -128,10 +144,9 @@ StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const std::s
   response.status = status;
   response.content_length = length;
   if (redirects > 0 && final_url != nullptr) response.redirected_to = final_url;
-  if (curl_header* region = nullptr;
-      curl_easy_header(curl, "x-amz-bucket-region", 0, CURLH_HEADER, -1, &region) == CURLHE_OK) {
-    response.bucket_region = region->value;
-  }
+  response.bucket_region = HeaderOf(curl, "x-amz-bucket-region");
+  response.etag = HeaderOf(curl, "ETag");
+  response.date_unix_s = curl_getdate(HeaderOf(curl, "Date").c_str(), nullptr);
   return response;
 }
 // NOLINTEND(google-runtime-int)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "src/util/time.h"
 
@@ -19,7 +20,7 @@ struct S3Signing {
 
 // One request to a store, or to a service that gives credentials.
 struct HttpRequest {
-  enum class Method : uint8_t { kGet, kHead };
+  enum class Method : uint8_t { kGet, kHead, kPut, kDelete };
 
   Method method = Method::kGet;
   std::string url;
@@ -31,6 +32,9 @@ struct HttpRequest {
   bool asks_for_credentials = false;
   std::string form;
   std::string authorization;
+  // For S3: further headers, each with its name, and what a PUT sends.
+  std::vector<std::string> headers;
+  std::string body;
 };
 
 // The parts of a response that callers need.
@@ -46,6 +50,9 @@ struct HttpResponse {
   std::string bucket_region;
   // Negative if the server did not say.
   int64_t content_length = -1;
+  // The server's clock, from its Date header. Negative if it did not say.
+  int64_t date_unix_s = -1;
+  std::string etag;
 };
 
 // Encodes all but the unreserved characters, in upper-case hex, as AWS's signatures require.

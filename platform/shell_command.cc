@@ -52,23 +52,40 @@ bool AwaitShell(pid_t shell, int child_signals, TimePoint deadline) {
   }
 }
 
+// Kills and reaps every descendant. As their subreaper, this process becomes the parent of each one
+// whose own parent has died, so killing its children over and over reaches them all.
+void EndDescendants() {
+  do {
+    std::array<char, 4096> text{};
+    const int list = open("/proc/thread-self/children", O_RDONLY);
+    const ssize_t size = read(list, text.data(), text.size());
+    close(list);
+    // A space follows each id, so one that is cut off is left for the next round.
+    pid_t child = 0;
+    for (ssize_t i = 0; i < size; ++i) {
+      if (text[i] == ' ' && child > 0) kill(child, SIGKILL);
+      child = text[i] == ' ' ? 0 : (10 * child) + (text[i] - '0');
+    }
+  } while (TEMP_FAILURE_RETRY(wait(nullptr)) > 0);
+}
+
 // Exits as the shell did, or kills itself if it had to kill the shell.
-[[noreturn]] void Supervise(const char* line, std::array<int, 3> descriptors, TimePoint deadline) {
+[[noreturn]] void Supervise(const char* line, const ShellCommand::Options& options, int deadlines) {
   // In a group of its own, it is not stopped or killed together with the process that started it.
   setpgid(0, 0);
+  if (options.is_strict) prctl(PR_SET_CHILD_SUBREAPER, 1);
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &children, nullptr);
-  const auto [input, output, deadlines] = descriptors;
-  if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
-      dup2(deadlines, kDeadlinesDescriptor) < 0) {
+  if (dup2(options.input, STDIN_FILENO) < 0 || dup2(options.output, STDOUT_FILENO) < 0 ||
+      dup2(options.errors, STDERR_FILENO) < 0 || dup2(deadlines, kDeadlinesDescriptor) < 0) {
     _exit(kCannotRun);
   }
   closefrom(kDeadlinesDescriptor + 1);
   const int child_signals = signalfd(-1, &children, 0);
   // The process may have been frozen since it looked at the deadline.
-  if (std::chrono::steady_clock::now() >= deadline) raise(SIGKILL);
+  if (std::chrono::steady_clock::now() >= options.deadline) raise(SIGKILL);
   const pid_t supervisor = getpid();
   const pid_t shell = child_signals < 0 ? -1 : _Fork();
   if (shell < 0) _exit(kCannotRun);
@@ -76,25 +93,28 @@ bool AwaitShell(pid_t shell, int child_signals, TimePoint deadline) {
   setpgid(shell, shell);
   close(STDOUT_FILENO);
 
-  const bool has_ended = AwaitShell(shell, child_signals, deadline);
+  const bool has_ended = AwaitShell(shell, child_signals, options.deadline);
   // What it left running in the background must not go on either.
   kill(-shell, SIGKILL);
   int status = 0;
   waitpid(shell, &status, 0);
+  EndDescendants();
   if (!has_ended) raise(SIGKILL);
   _exit(WIFEXITED(status) ? WEXITSTATUS(status) : kSignalBase + WTERMSIG(status));
 }
 
 }  // namespace
 
-StatusOr<ShellCommand> ShellCommand::Start(const std::string& line, int input, int output,
-                                           TimePoint deadline) {
+StatusOr<ShellCommand> ShellCommand::Start(const std::string& line, const Options& options) {
+  // Even with -e, bash passes over a failure in $(...) or <(...).
+  constexpr const char* kStrict =
+      "set -eE; trap 'exit 1' USR1; trap '((BASH_SUBSHELL == 0)) || kill -USR1 $$' ERR; ";
+  const std::string script = (options.is_strict ? kStrict : "") + line;
   AB_ASSIGN_OR_RETURN(Pipe deadlines, Pipe::Make());
   // Unlike fork, this runs none of the handlers that libraries have registered.
   const pid_t supervisor = _Fork();
   if (supervisor < 0) return SystemError("cannot start it");
-  if (supervisor == 0)
-    Supervise(line.c_str(), {input, output, deadlines.reading.descriptor()}, deadline);
+  if (supervisor == 0) Supervise(script.c_str(), options, deadlines.reading.descriptor());
   return ShellCommand(supervisor, std::move(deadlines.writing));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <string>
 
@@ -9,22 +10,31 @@
 
 namespace artifact_bloom {
 
-// A user's command line, run by bash with `pipefail`, so that a failure anywhere in a pipeline
-// counts. A small supervising process kills it, with all that it started, when its deadline passes,
-// when this object is destroyed, or when this process dies. That works while this process is frozen
-// too.
+// A user's command line, run by bash with `pipefail`. A small supervising process kills it, with
+// its process group, when its deadline passes, when this object is destroyed, or when this process
+// dies. That works while this process is frozen too.
 class ShellCommand {
  public:
-  // `input` and `output` are the descriptors for its standard input and output.
-  static StatusOr<ShellCommand> Start(const std::string& line, int input, int output,
-                                      TimePoint deadline = TimePoint::max());
+  struct Options {
+    // The descriptors for its standard input, output and error.
+    int input = -1;
+    int output = -1;
+    int errors = STDERR_FILENO;
+    TimePoint deadline = TimePoint::max();
+    // Whether it fails if any command in it does, also in a list or a substitution, and whether
+    // even the processes that have left its group end with it.
+    bool is_strict = true;
+  };
+
+  static StatusOr<ShellCommand> Start(const std::string& line, const Options& options);
   ShellCommand(ShellCommand&& other) noexcept
       : supervisor_(std::exchange(other.supervisor_, 0)), deadlines_(std::move(other.deadlines_)) {}
   ~ShellCommand();
 
   // Any thread may call this, also during Wait.
   void MoveDeadline(TimePoint deadline) const;
-  // Call it once. Succeeds if the command exited with 0, and otherwise says how it ended.
+  // Call it once. Succeeds if the command exited with 0. It fails with DEADLINE_EXCEEDED if the
+  // command had to be killed, and otherwise says how that ended.
   Status Wait();
 
  private:

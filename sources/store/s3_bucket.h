@@ -39,6 +39,20 @@ class S3Bucket {
   // keys were refused and there are newer ones.
   StatusOr<HttpResponse> Send(HttpRequest::Method method, std::string_view key,
                               std::string_view query, HttpClient& client,
+                              const std::stop_token& stop,
+                              std::vector<std::string> headers = {}) const;
+
+  // A request that the store accepts only from `signed_at` until `life` later, by its own clock.
+  struct Expiring {
+    HttpRequest::Method method{};
+    std::string key;
+    absl::Time signed_at;
+    std::chrono::seconds life{};
+    // For a PUT.
+    std::string body;
+  };
+  // One attempt, through a presigned URL. FAILED_PRECONDITION if there are no keys to sign it with.
+  StatusOr<HttpResponse> Send(const Expiring& request, HttpClient& client,
                               const std::stop_token& stop) const;
 
   // The end of an error message if S3 has named another region than the one asked, or else empty.

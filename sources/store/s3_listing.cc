@@ -12,12 +12,12 @@ StatusOr<uint64_t> ReadS3(const S3Bucket& bucket, const S3Location& location,
   uint64_t count = 0;
   Status taken;
   const auto take = [&](std::span<const S3Object> objects) {
-    for (const auto& [key, is_empty] : objects) {
-      if (key.ends_with('/') || !taken.ok()) continue;
+    for (const auto& [key, size, etag] : objects) {
+      if (key.ends_with('/') || IsCollectorsFile(key) || !taken.ok()) continue;
       ++count;
       if (IsBelowFolderOfCopies(std::string_view(key).substr(std::min(root.size(), key.size()))))
         continue;
-      taken = store.Read(key, is_empty ? EmptyFile() : OkStatus(),
+      taken = store.Read(key, size == 0 ? EmptyFile() : OkStatus(),
                          Cat("s3://", location.bucket, "/", key));
     }
     return taken;

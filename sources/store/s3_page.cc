@@ -7,35 +7,23 @@
 namespace artifact_bloom {
 namespace {
 
-Status RefusalOf(const HttpResponse& response, const pugi::xml_document& xml,
-                 const S3Bucket& bucket) {
-  // Only the code: the rest of an error can repeat credentials.
-  const std::string_view code = xml.child("Error").child_value("Code");
-  const std::string cause =
-      Cat("S3 answered ", response.status, code.empty() ? "" : " " + Quoted(code));
-  if (response.may_pass() || code == "RequestTimeout") return Unavailable(cause);
-  const std::string advice = bucket.RegionAdvice(response);
-  return FailedPrecondition(
-      cause, advice.empty()
-                 ? "; check the bucket's name, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY "
-                   "or the credentials file, AWS_REGION and AWS_ENDPOINT_URL"
-                 : advice);
-}
-
 StatusOr<S3Page> ParseS3Page(const HttpResponse& response, const S3Bucket& bucket,
                              const S3PageRequest& request) {
+  if (response.status != 200) return S3Refusal(response, bucket);
   pugi::xml_document xml;
   const auto is_xml =
       static_cast<bool>(xml.load_buffer(response.body.data(), response.body.size()));
-  if (response.status != 200) return RefusalOf(response, xml, bucket);
   const pugi::xml_node result = xml.child("ListBucketResult");
   if (!is_xml || result.child("IsTruncated").empty())
     return Unavailable("the answer is not a whole S3 listing");
 
   S3Page page;
-  for (const pugi::xml_node object : result.children("Contents"))
-    page.objects.push_back(
-        {object.child_value("Key"), object.child_value("Size") == std::string_view("0")});
+  for (const pugi::xml_node object : result.children("Contents")) {
+    const pugi::xml_text size = object.child("Size").text();
+    page.objects.push_back({object.child_value("Key"),
+                            size.empty() ? std::nullopt : std::optional<uint64_t>(size.as_ullong()),
+                            object.child_value("ETag")});
+  }
   if (!result.child("IsTruncated").text().as_bool()) return page;
   page.next_token = result.child_value("NextContinuationToken");
   if (page.next_token.empty() || page.next_token == request.token)
@@ -44,6 +32,23 @@ StatusOr<S3Page> ParseS3Page(const HttpResponse& response, const S3Bucket& bucke
 }
 
 }  // namespace
+
+Status S3Refusal(const HttpResponse& response, const S3Bucket& bucket) {
+  pugi::xml_document xml;
+  xml.load_buffer(response.body.data(), response.body.size());
+  // Only the code: the rest of an error can repeat credentials.
+  const std::string_view code = xml.child("Error").child_value("Code");
+  const std::string cause =
+      Cat("S3 answered ", response.status, code.empty() ? "" : " " + Quoted(code));
+  if (response.may_pass() || code == "RequestTimeout") return Unavailable(cause);
+  const std::string advice = bucket.RegionAdvice(response);
+  const Status refusal = FailedPrecondition(
+      cause, advice.empty()
+                 ? "; check the bucket's name, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY "
+                   "or the credentials file, AWS_REGION and AWS_ENDPOINT_URL"
+                 : advice);
+  return code == "NoSuchBucket" ? Because(Cause::kBlobsMissing, refusal) : refusal;
+}
 
 StatusOr<S3Page> FetchS3Page(const S3Bucket& bucket, const S3PageRequest& request,
                              HttpClient& client, const std::stop_token& stop) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sources/store/s3_bucket.h"
@@ -8,7 +9,9 @@ namespace artifact_bloom {
 
 struct S3Object {
   std::string key;
-  bool is_empty = false;
+  // Unset if the store did not say.
+  std::optional<uint64_t> size;
+  std::string etag;
 };
 
 // A request for one page of a bucket's keys.
@@ -24,6 +27,9 @@ struct S3Page {
   // Empty on the last page.
   std::string next_token;
 };
+
+// The error for an answer of S3 that is no success. It is UNAVAILABLE if the fault may pass.
+Status S3Refusal(const HttpResponse& response, const S3Bucket& bucket);
 
 // Asks again after a fault that may pass. A page that is not whole is an error.
 StatusOr<S3Page> FetchS3Page(const S3Bucket& bucket, const S3PageRequest& request,

@@ -43,6 +43,15 @@ inline bool IsStorePath(std::string_view path, const Layouts& layouts = {}) {
 bool IsFolderOfCopies(std::string_view name);
 bool IsBelowFolderOfCopies(std::string_view path);
 
+// What `collect` keeps in a store: its marker, and for a while a folder for each run.
+inline constexpr std::string_view kMarkerName = ".artifact-bloom-store";
+inline constexpr std::string_view kRunFolderPrefix = ".artifact-bloom-run-";
+// Whether the last name of a path is one of those.
+inline bool IsCollectorsFile(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path == kMarkerName || path.starts_with(kRunFolderPrefix);
+}
+
 // A failed upload can leave an empty file at a blob's path. So an empty file counts as a blob only
 // if it has this digest.
 inline bool IsEmptyBlob(const Digest& digest) { return digest == Sha256::Of(""); }
