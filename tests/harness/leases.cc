@@ -1,5 +1,7 @@
 #include "tests/harness/leases.h"
 
+#include <absl/strings/str_replace.h>
+
 namespace artifact_bloom {
 namespace {
 
@@ -33,12 +35,22 @@ std::vector<Digest> Unpacked(const v1::DigestList& list) {
   return {digests.begin(), digests.end()};
 }
 
-TestLease TestLease::Open(const Api& api, double ttl_seconds) {
+std::string SqlToLetPass(std::string_view time) {
+  return absl::StrReplaceAll(
+      "UPDATE artifact_bloom.garbage SET retired_at = retired_at - $TIME;"
+      "UPDATE artifact_bloom.collections SET grace_began_at = grace_began_at - $TIME;"
+      "UPDATE artifact_bloom.collector_runs SET renewed_at = renewed_at - $TIME;"
+      "UPDATE artifact_bloom.deletions "
+      "SET finished_at = finished_at - $TIME, refuses_adds_until = refuses_adds_until - $TIME;",
+      {{"$TIME", Cat("interval '", time, "'")}});
+}
+
+StatusOr<TestLease> TestLease::TryToOpen(const Api& api, double ttl_seconds) {
   v1::OpenLeaseRequest request;
   request.set_ttl_seconds(ttl_seconds);
   request.set_holder("a test");
-  const v1::OpenLeaseResponse opened = api.Call(&LeaseStub::OpenLease, request).value();
-  return {opened.lease_id(), RevisionOf(opened), opened.stamp()};
+  AB_ASSIGN_OR_RETURN(const v1::OpenLeaseResponse opened, api.Call(&LeaseStub::OpenLease, request));
+  return TestLease{opened.lease_id(), RevisionOf(opened), opened.stamp()};
 }
 
 v1::Consistency TestLease::consistency() const {
@@ -83,108 +95,119 @@ Status TestLease::Revoke(const Api& api) const {
       .status();
 }
 
+TestRun::TestRun(Observer observer) : observer_(std::move(observer)) {
+  settings.set_ttl_seconds(300);
+  settings.set_holder("a test");
+  settings.set_fence(v1::FENCE_NONE);
+  settings.set_grace_seconds(0);
+  settings.set_force(true);
+}
+
 template <typename Request>
-Status TestRun::Take(const Api& api,
-                     grpc::Status (CollectionStub::*method)(grpc::ClientContext*, const Request&,
-                                                            v1::CollectionState*),
-                     Request request) {
+StatusOr<v1::CollectionState> TestRun::Call(
+    const Api& api,
+    grpc::Status (CollectionStub::*method)(grpc::ClientContext*, const Request&,
+                                           v1::CollectionState*),
+    Request request) {
   request.set_run_id(id_);
-  constexpr bool kConfirms = requires { request.seen_version(); };
-  if constexpr (kConfirms) {
-    request.set_seen_version(state_.catalog_version());
-    request.set_seen_commit_id(state_.commit_id());
-  }
   if (observer_)
     observer_(
         [method, request](const Api& any) { any.Call(method, request).status().IgnoreError(); });
-  AB_ASSIGN_OR_RETURN(v1::CollectionState next, api.Call(method, request));
-  if (!std::is_same_v<Request, v1::SendListingRequest>) state_ = std::move(next);
+  return api.Call(method, request);
+}
+
+Status TestRun::Begin(const Api& api) {
+  AB_ASSIGN_OR_RETURN(state_, Call(api, &CollectionStub::BeginCollection, settings));
+  return state_.task() == v1::TASK_WATCH ? Unavailable("another run may be alive") : OkStatus();
+}
+
+Status TestRun::BeginAfterWatching(const Api& api) {
+  if (Status begun = Begin(api); state_.task() != v1::TASK_WATCH) return begun;
+  settings.set_other_renewals(state_.other_renewals());
+  settings.set_watched_seconds(3600);
+  return Begin(api);
+}
+
+Status TestRun::List(const Api& api, std::span<const Digest> referenced,
+                     std::span<const Digest> stored) {
+  v1::ContinueCollectionRequest listed;
+  for (const auto& [listing, digests] :
+       {std::pair(v1::LISTING_STORED, stored.first(settings.lists_store() ? stored.size() : 0)),
+        {v1::LISTING_REFERENCED, referenced}}) {
+    if (digests.empty()) continue;
+    v1::SendListingRequest part;
+    part.set_step(state_.step());
+    part.set_listing(listing);
+    *part.mutable_digests() = Packed(digests);
+    AB_RETURN_IF_ERROR(Call(api, &CollectionStub::SendListing, part).status());
+    listed.set_listed_count(listed.listed_count() + digests.size());
+  }
+  return Continue(api, listed);
+}
+
+Status TestRun::Continue(const Api& api, std::span<const Digest> deleted) {
+  v1::ContinueCollectionRequest request;
+  *request.mutable_deleted() = Packed(deleted);
+  return Continue(api, request);
+}
+
+Status TestRun::Continue(const Api& api, v1::ContinueCollectionRequest request) {
+  request.set_step(state_.step());
+  request.set_seen_version(state_.catalog_version());
+  request.set_seen_commit_id(state_.commit_id());
+  AB_ASSIGN_OR_RETURN(state_, Call(api, &CollectionStub::ContinueCollection, request));
   return OkStatus();
 }
 
-Status TestRun::Begin(const Api& api, double ttl_seconds) {
-  v1::BeginCollectionRequest request;
-  request.set_ttl_seconds(ttl_seconds);
-  request.set_holder("a test");
-  AB_RETURN_IF_ERROR(Take(api, &CollectionStub::BeginCollection, request));
-  return state_.wait_seconds() == 0 ? OkStatus() : Unavailable("another run is exclusive");
+Status TestRun::End(const Api& api, bool deletes_have_ended) {
+  v1::EndCollectionRequest request;
+  request.set_deletes_have_ended(deletes_have_ended);
+  return Call(api, &CollectionStub::EndCollection, request).status();
 }
-
-Status TestRun::SendListing(const Api& api, v1::Listing listing, std::span<const Digest> digests) {
-  if (digests.empty()) return OkStatus();
-  v1::SendListingRequest request;
-  request.set_listing(listing);
-  *request.mutable_digests() = Packed(digests);
-  return Take(api, &CollectionStub::SendListing, request);
-}
-
-Status TestRun::PlanRetirement(const Api& api, std::span<const Digest> referenced,
-                               std::span<const Digest> stored) {
-  AB_RETURN_IF_ERROR(SendListing(api, v1::LISTING_REFERENCED, referenced));
-  AB_RETURN_IF_ERROR(SendListing(api, v1::LISTING_STORED, stored));
-  v1::PlanRetirementRequest request;
-  request.set_referenced_count(referenced.size());
-  request.set_stored_count(stored.size());
-  request.set_force(true);
-  return Take(api, &CollectionStub::PlanRetirement, request);
-}
-
-StatusOr<std::vector<Digest>> TestRun::RunBatch(const Api& api) {
-  v1::RunBatchRequest request;
-  request.set_batch(next_batch_++);
-  AB_RETURN_IF_ERROR(Take(api, &CollectionStub::RunBatch, request));
-  return Unpacked(state_.digests());
-}
-
-Status TestRun::FinishBatch(const Api& api, std::span<const Digest> deleted) {
-  v1::FinishBatchRequest request;
-  request.set_batch(next_batch_ - 1);
-  *request.mutable_deleted() = Packed(deleted);
-  return Take(api, &CollectionStub::FinishBatch, request);
-}
-
-StatusOr<uint64_t> TestRun::CheckLeases(const Api& api) {
-  AB_RETURN_IF_ERROR(Take(api, &CollectionStub::CheckLeases));
-  return state_.awaited_leases();
-}
-
-Status TestRun::PlanDeletion(const Api& api, std::span<const Digest> referenced) {
-  v1::PlanDeletionRequest request;
-  request.set_cleared_retirement(state_.cleared_retirement());
-  request.set_referenced_count(referenced.size());
-  request.set_force(true);
-  AB_RETURN_IF_ERROR(SendListing(api, v1::LISTING_REFERENCED_AGAIN, referenced));
-  return Take(api, &CollectionStub::PlanDeletion, request);
-}
-
-Status TestRun::End(const Api& api) { return Take(api, &CollectionStub::EndCollection); }
 
 std::vector<Digest> TestRun::Retire(const Api& api, std::span<const Digest> referenced,
                                     std::span<const Digest> stored) {
-  ThrowUnlessOk(Begin(api));
-  ThrowUnlessOk(PlanRetirement(api, referenced, stored));
-  return RunBatches(api);
+  stored_.assign(stored.begin(), stored.end());
+  settings.set_lists_store(!stored.empty());
+  ThrowUnlessOk(BeginAfterWatching(api));
+  return Pass(api, referenced);
 }
 
 std::vector<Digest> TestRun::Claim(const Api& api, std::span<const Digest> referenced) {
-  ThrowUnlessOk(CheckLeases(api).status());
-  ThrowUnlessOk(PlanDeletion(api, referenced));
+  if (state_.task() == v1::TASK_PROCEED) ThrowUnlessOk(Continue(api));
+  return Pass(api, referenced);
+}
+
+std::vector<Digest> TestRun::Pass(const Api& api, std::span<const Digest> referenced) {
+  do {
+    ThrowUnlessOk(List(api, referenced, stored_));
+  } while (state_.task() == v1::TASK_LIST);
+  return RunBatches(api);
+}
+
+std::vector<Digest> TestRun::Finish(const Api& api, std::span<const Digest> deleted) {
+  ThrowUnlessOk(Continue(api, deleted));
   return RunBatches(api);
 }
 
 std::vector<Digest> TestRun::RunBatches(const Api& api) {
-  std::vector<Digest> claimed;
-  while (has_batches()) std::ranges::copy(RunBatch(api).value(), std::back_inserter(claimed));
-  return claimed;
+  while ((state_.task() == v1::TASK_PROCEED && state_.wait_seconds() == 0) ||
+         state_.task() == v1::TASK_SHOW_LOST) {
+    ThrowUnlessOk(Continue(api));
+  }
+  return Unpacked(state_.digests());
 }
 
 std::vector<Digest> CollectAllBut(const Api& api, std::span<const Digest> referenced) {
   TestRun run;
-  run.Retire(api, referenced);
-  std::vector<Digest> claimed = run.Claim(api, referenced);
-  if (!claimed.empty()) ThrowUnlessOk(run.FinishBatch(api, claimed));
+  std::vector<Digest> deleted;
+  for (std::vector<Digest> claimed = run.Retire(api, referenced);
+       run.state().task() != v1::TASK_DONE;) {
+    deleted.insert(deleted.end(), claimed.begin(), claimed.end());
+    claimed = claimed.empty() ? run.Claim(api, referenced) : run.Finish(api, claimed);
+  }
   ThrowUnlessOk(run.End(api));
-  return claimed;
+  return deleted;
 }
 
 }  // namespace artifact_bloom

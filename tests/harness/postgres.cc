@@ -93,12 +93,13 @@ Postgres::~Postgres() {
   server_->Stop(SIGQUIT);
 }
 
-void Postgres::Start() {
+void Postgres::Start(const Strings& environment) {
   Strings command = {
       Program("postgres"), "-D", folder_ / "data", "-h", "127.0.0.1", "-p", Cat(port_), "-k", ""};
   for (const std::string& setting : Strings{"fsync=off"} + settings_)
     command = command + Strings{"-c", setting};
-  server_ = std::make_unique<Process>(command, Launch{.unprivileged = true});
+  server_ =
+      std::make_unique<Process>(command, Launch{.environment = environment, .unprivileged = true});
   Eventually([&] { return PQping(url().c_str()) == PQPING_OK || !server_->IsRunning(); });
   if (!server_->IsRunning()) throw std::runtime_error("PostgreSQL did not start: " + log());
 }

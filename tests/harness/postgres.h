@@ -47,13 +47,15 @@ class Postgres {
   static std::string UrlAt(int port, std::string_view user = "postgres");
 
   int port() const { return port_; }
+  std::string data_folder() const { return folder_ / "data"; }
   std::string url(std::string_view user = "postgres") const { return UrlAt(port_, user); }
   std::string log() const { return server_->err(); }
   double CpuSeconds() const { return server_->CpuSeconds(); }
   // In a new session each time.
   std::string operator()(const std::string& statements) const { return Sql(url())(statements); }
 
-  void Start();
+  // `environment` has NAME=VALUE for each variable that it is to have.
+  void Start(const Strings& environment = {});
   void Stop();
   // Stops and resumes every process, so that connections hang instead of failing.
   void Freeze();

@@ -16,10 +16,8 @@ inline std::string Digits(std::span<const Digest> digests) {
 // A catalog with the digests 0 to 4 of Pick, and a server.
 class Collected : public Attached {
  public:
-  // As if the last run's collector had died long ago.
-  void OutliveTheRun() const {
-    db("UPDATE artifact_bloom.collector_runs SET exclusive_until = now()");
-  }
+  // As if every retirement, deletion and run of a collector had been that much earlier.
+  void LetPass(std::string_view time) const { db(SqlToLetPass(time)); }
   // "RETIRED/CLAIMED", from `status`.
   std::string Garbage() const {
     const v1::CollectionStatus status = api.GetStatus().value().collection();

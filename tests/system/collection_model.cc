@@ -12,8 +12,8 @@ std::string ForEachTable(std::string_view statement) {
              "', name); END LOOP; END $$");
 }
 
-constexpr const char* kOutliveTheRun =
-    "UPDATE artifact_bloom.collector_runs SET exclusive_until = now()";
+// No call arrives an hour late, and a collector that is alive goes on renewing its run.
+constexpr const char* kKeepTheRuns = "UPDATE artifact_bloom.collector_runs SET renewed_at = now();";
 
 }  // namespace
 
@@ -32,16 +32,21 @@ CollectionModel::CollectionModel(const Postgres& db, std::array<Api, 2> servers,
   writer_ = [this] { WriteWithoutALease(); };
 }
 
-std::string CollectionModel::Run(uint64_t steps) {
+std::string CollectionModel::Run(uint64_t steps, Disturbances disturbances) {
   const std::array parties = {&uploaders_[0].next, &uploaders_[1].next, &uploaders_[2].next,
                               &collector_.next,    &collector_.next,    &writer_};
   CheckInvariants();
   while (events_["steps"] < steps && fault_.empty()) {
     // A party often goes on for a while, as it does when the others are slow or frozen.
     Step& party = *parties[random_() % parties.size()];
+    if (&party == &writer_ && disturbances != Disturbances::kAll) continue;
     const uint64_t longest_turn = &party == &collector_.next && OneIn(2) ? 24 : 3;
     for (uint64_t turn = 1 + (random_() % longest_turn); turn > 0 && fault_.empty(); --turn) {
-      OneIn(12) ? Disturb() : Step(party)();
+      if (disturbances == Disturbances::kAll && OneIn(collector_.to_delete.empty() ? 12 : 3)) {
+        Disturb();
+      } else {
+        Step(party).operator()();
+      }
       CheckInvariants();
       ++events_["steps"];
     }
@@ -57,7 +62,13 @@ void CollectionModel::BeginUpload(Uploader& uploader) {
   if (misconduct_ == Misconduct::kReadsVersionBeforeOpening)
     too_early = servers_[uploader.server].Ask({}, Latest()).value().revision;
   uploader.next = [this, &uploader, too_early] {
-    uploader.lease = TestLease::Open(AnyServer());
+    const auto opened = TestLease::TryToOpen(AnyServer());
+    if (!opened.ok()) {
+      Expect(Cat(opened.status()).contains("restored"),
+             "a lease was refused: " + opened.status().ToString());
+      return void(++events_["leases refused after a restore"]);
+    }
+    uploader.lease = *opened;
     uploader.lease->seen = too_early.value_or(uploader.lease->seen);
     uploader.next = [this, &uploader] { Check(uploader); };
   };
@@ -122,7 +133,8 @@ void CollectionModel::Conclude(Uploader& uploader) {
 }
 
 void CollectionModel::Abandon(Uploader& uploader, const Status& cause) {
-  Expect(absl::IsAborted(cause), "an upload failed: " + cause.ToString());
+  Expect(absl::IsAborted(cause) || Cat(cause).contains("restored"),
+         "an upload failed: " + cause.ToString());
   ++events_["leases lost"];
   uploader.lease->Close(AnyServer()).IgnoreError();
   uploader = {.next = [this, &uploader] { BeginUpload(uploader); }};
@@ -132,13 +144,14 @@ void CollectionModel::Abandon(Uploader& uploader, const Status& cause) {
 void CollectionModel::BeginCollection() {
   collector_ = {.next = [this] { BeginCollection(); },
                 .run = TestRun([this](auto send_again) { Remember(std::move(send_again)); })};
-  if (!collector_.run.Begin(AnyServer()).ok()) return void(sql_(kOutliveTheRun));
-  ListReferences([this](const std::vector<Digest>& referenced) {
-    collector_.first_listing = referenced;
-    const std::vector<Digest> stored = OneIn(2) ? Stored() : std::vector<Digest>();
-    if (GoesOn(collector_.run.PlanRetirement(AnyServer(), referenced, stored)))
-      collector_.next = [this] { RunBatches(); };
-  });
+  v1::BeginCollectionRequest& settings = collector_.run.settings;
+  settings.set_lists_store(OneIn(2));
+  settings.set_take_over(late_deletes_.empty() ||
+                         misconduct_ == Misconduct::kTakesOverWhileADeleteIsUnderWay);
+  // It may also stop waiting for leases, or not wait at all, and leave the rest to a later run.
+  if (OneIn(4)) settings.set_max_wait_seconds(0);
+  if (OneIn(6)) settings.set_grace_seconds(3600);
+  GoOn(collector_.run.BeginAfterWatching(AnyServer()));
 }
 
 // One manifest in each step, so that uploads go on during the listing.
@@ -152,50 +165,50 @@ void CollectionModel::ListReferences(std::function<void(const std::vector<Digest
   };
 }
 
-void CollectionModel::RunBatches() {
-  TestRun& run = collector_.run;
-  if (!run.has_batches() && !collector_.has_waited) return AwaitLeases();
-  if (!run.has_batches()) {
-    events_["digests revived"] += run.state().revived();
-    run.End(AnyServer()).IgnoreError();
-    collector_.next = [this] { BeginCollection(); };
-    return;
-  }
-  const StatusOr<std::vector<Digest>> claimed = run.RunBatch(AnyServer());
-  if (!GoesOn(claimed.status()) || claimed->empty()) return;
-  collector_.next = [this, claimed = *claimed] {
-    // Now and then a delete fails, before or after it has taken effect.
-    std::vector<Digest> deleted;
-    for (const Digest& digest : claimed) {
-      const bool fails = OneIn(6);
-      if (!fails || OneIn(2)) events_["blobs deleted"] += store_.erase(digest);
-      if (!fails) deleted.push_back(digest);
-    }
-    collector_.next = [this, deleted] {
-      if (GoesOn(collector_.run.FinishBatch(AnyServer(), deleted)))
-        collector_.next = [this] { RunBatches(); };
-    };
-  };
-}
-
-void CollectionModel::AwaitLeases() {
-  const StatusOr<uint64_t> awaited = collector_.run.CheckLeases(AnyServer());
-  // It may also stop waiting, and leave the rest to a later run.
-  if (!GoesOn(awaited.status()) || (*awaited > 0 && !OneIn(6))) return;
-  collector_.has_waited = true;
-  ListReferences([this](const std::vector<Digest>& referenced) {
-    const bool is_early = misconduct_ == Misconduct::kListsBeforeTheWait;
-    if (GoesOn(collector_.run.PlanDeletion(AnyServer(),
-                                           is_early ? collector_.first_listing : referenced)))
-      collector_.next = [this] { RunBatches(); };
+void CollectionModel::List() {
+  ListReferences([this, stored = Stored()](const std::vector<Digest>& referenced) {
+    if (!collector_.first_listing || misconduct_ != Misconduct::kListsBeforeTheWait)
+      collector_.first_listing = referenced;
+    GoOn(collector_.run.List(AnyServer(), *collector_.first_listing, stored));
   });
 }
 
-bool CollectionModel::GoesOn(const Status& step) {
-  if (step.ok()) return true;
-  Expect(absl::IsAborted(step), "a collection failed: " + step.ToString());
+void CollectionModel::Delete() {
+  // Now and then a delete fails, before or after it has taken effect.
+  std::vector<Digest> deleted;
+  for (const Digest& digest : std::exchange(collector_.to_delete, {})) {
+    const bool fails = OneIn(6);
+    if (!fails || OneIn(2)) events_["blobs deleted"] += store_.erase(digest);
+    if (!fails) deleted.push_back(digest);
+  }
+  collector_.next = [this, deleted] { GoOn(collector_.run.Continue(AnyServer(), deleted)); };
+}
+
+// Sets the collector's next step by the outcome of its last call.
+void CollectionModel::GoOn(const Status& step) {
+  const v1::CollectionState& state = collector_.run.state();
+  if (!step.ok() || state.task() == v1::TASK_DONE) {
+    // A guard may refuse it: after a restore, or if it knows none of the few blobs.
+    Expect(step.ok() || absl::IsAborted(step) || absl::IsFailedPrecondition(step),
+           "a collection failed: " + step.ToString());
+    events_["digests revived"] += state.revived();
+    events_["digests found missing"] += state.missing();
+    collector_.run.End(AnyServer()).IgnoreError();
+    collector_.next = [this] { BeginCollection(); };
+  } else if (state.task() == v1::TASK_LIST) {
+    collector_.next = [this] { List(); };
+  } else if (state.task() == v1::TASK_DELETE) {
+    collector_.to_delete = Unpacked(state.digests());
+    collector_.next = [this] { Delete(); };
+  } else {
+    collector_.next = [this] { GoOn(collector_.run.Continue(AnyServer())); };
+  }
+}
+
+void CollectionModel::CrashCollector() {
+  ++events_["collectors crashed"];
+  std::ranges::copy(std::exchange(collector_.to_delete, {}), std::back_inserter(late_deletes_));
   collector_.next = [this] { BeginCollection(); };
-  return false;
 }
 
 // Such a writer's manifests would not be safe, so it has none. What it adds must still be stored.
@@ -215,7 +228,8 @@ void CollectionModel::WriteWithoutALease() {
     });
   }
   // The record of deletions is kept for long enough to cover any put that is under way.
-  if (OneIn(2)) sql_("SELECT artifact_bloom.prune('0s')");
+  if (OneIn(2) && late_deletes_.empty())
+    sql_(SqlToLetPass("30 days") + kKeepTheRuns + "SELECT artifact_bloom.prune('0s')");
   store_.insert(digest);
   then([this, digest] {
     if (OneIn(2)) return SendUpdate(digest, /*adds=*/true);
@@ -252,16 +266,18 @@ void CollectionModel::Disturb() {
   } else if (choice < 17 && lease) {
     sql_(Cat("UPDATE artifact_bloom.leases SET expires_at = now() WHERE lease_id = '\\x",
              ToHex(AsBytes(lease->id)), "'"));
+  } else if (choice < 20) {
+    CrashCollector();
   } else if (choice < 22) {
-    ++events_["collectors crashed"];
-    collector_.next = [this] { BeginCollection(); };
+    for (const Digest& digest : std::exchange(late_deletes_, {}))
+      events_["late deletes"] += store_.erase(digest);
   } else if (OneIn(3)) {
     Restore();
   }
 }
 
-// Takes a backup, or else goes back to the last one and follows the manual's recipe. The uploaders
-// know nothing of it, and go on.
+// Takes a backup, or else goes back to the last one. The uploaders know nothing of it, and go on. A
+// later replace or collection makes the catalog agree with the store again.
 void CollectionModel::Restore() {
   if (!std::exchange(has_backup_, !has_backup_)) {
     sql_(
@@ -273,16 +289,11 @@ void CollectionModel::Restore() {
       ForEachTable("DELETE FROM artifact_bloom.%1$I; INSERT INTO artifact_bloom.%1$I "
                    "OVERRIDING SYSTEM VALUE TABLE backup.%1$I"));
   // The recipe stops the collector and the writers without a lease, whose write ids are lost.
-  collector_.next = [this] { BeginCollection(); };
+  collector_.to_delete.clear();
+  CrashCollector();
   writer_ = [this] { WriteWithoutALease(); };
   in_flight_.clear();
-  v1::RevokeLeasesRequest revoke;
-  revoke.set_all(true);
-  const Api& server = AnyServer();
-  Expect(server.Call(&LeaseStub::RevokeLeases, revoke).ok(), "revoking failed");
-  if (misconduct_ == Misconduct::kSkipsTheReplaceAfterARestore) return;
-  const auto base = server.Call(&v1::CatalogService::Stub::GetBase, {}).value();
-  Expect(server.Import(ReplaceMessages(base, Stored())).ok(), "the replace failed");
+  late_deletes_.clear();
 }
 
 void CollectionModel::Remember(std::function<void(const Api&)> send_again) {
@@ -296,19 +307,21 @@ void CollectionModel::Expect(bool holds, const std::string& otherwise) {
 }
 
 void CollectionModel::CheckInvariants() {
-  // The head's commit id, whether its counts of garbage are right, and its digests.
+  // The head's commit id, whether its counts of garbage are right, whether it is restored, and its
+  // digests.
   const std::string head = sql_(
       "SELECT encode(commit_id, 'hex') || ((retired_count, claimed_count) = (SELECT count(*) "
       "FILTER "
       "(WHERE NOT is_claimed), count(*) FILTER (WHERE is_claimed) FROM "
       "artifact_bloom.garbage))::int "
+      "|| artifact_bloom.is_restored(catalogs)::int "
       "|| (SELECT coalesce(string_agg(encode(digest, 'hex'), ''), '') FROM artifact_bloom.digests "
       "WHERE removed_version = artifact_bloom.never()) FROM artifact_bloom.catalogs");
   Expect(head[32] == '1', "the counts of garbage are wrong");
-  const std::string packed = FromHex(head.substr(33)).value_or("");
+  const std::string packed = FromHex(head.substr(34)).value_or("");
   const Digests live(AsDigests(packed).begin(), AsDigests(packed).end());
   history_[head.substr(0, 32)] = live;
-  Expect(std::ranges::includes(store_, live), "lost a blob that is present");
+  Expect(head[33] == '1' || std::ranges::includes(store_, live), "lost a blob that is present");
   for (const Uploader& uploader : uploaders_) {
     const Digests needed(uploader.manifest.begin(), uploader.manifest.end());
     Expect(!uploader.is_acknowledged || std::ranges::includes(store_, needed),

@@ -17,13 +17,17 @@ enum class Misconduct : uint8_t {
   kReadsOlderVersions,
   kListsBeforeTheWait,
   kSendsNoWriteIds,
-  kSkipsTheReplaceAfterARestore,
+  kTakesOverWhileADeleteIsUnderWay,
 };
+
+// Whether anything else happens while the uploaders and the collector work. A run with nothing else
+// finds sooner what a broken rule leads to.
+enum class Disturbances : uint8_t { kAll, kNone };
 
 // Uploaders, writers without a lease and a collector, who share a few digests and a store in
 // memory. They call two real servers, one call at a time and in a seeded random order, so a run can
-// be repeated. Between any two calls a lease may end, the collector may crash, an earlier call may
-// arrive again, or the database may go back in time.
+// be repeated. Between any two calls a lease may end, the collector may crash, its delete or an
+// earlier call may arrive late, or the database may go back in time.
 class CollectionModel {
  public:
   // The servers must not poll, so that each trails the database until a call makes it look.
@@ -31,7 +35,7 @@ class CollectionModel {
                   uint64_t seed);
 
   // Returns what went wrong first, or "" if nothing did.
-  std::string Run(uint64_t steps);
+  std::string Run(uint64_t steps, Disturbances disturbances = Disturbances::kAll);
   // How often each thing has happened that a run must reach to prove anything.
   const std::map<std::string, uint64_t>& events() const { return events_; }
 
@@ -52,8 +56,9 @@ class CollectionModel {
   struct Collector {
     Step next;
     TestRun run;
-    bool has_waited = false;
-    std::vector<Digest> first_listing;
+    std::optional<std::vector<Digest>> first_listing;
+    // The claimed digests that it has yet to delete.
+    std::vector<Digest> to_delete;
   };
 
   void BeginUpload(Uploader& uploader);
@@ -66,9 +71,10 @@ class CollectionModel {
   void BeginCollection();
   void ListReferences(std::function<void(const std::vector<Digest>&)> then, size_t first = 0,
                       std::vector<Digest> found = {});
-  void RunBatches();
-  void AwaitLeases();
-  bool GoesOn(const Status& step);
+  void List();
+  void Delete();
+  void GoOn(const Status& step);
+  void CrashCollector();
 
   void WriteWithoutALease();
   void SendUpdate(const Digest& digest, bool adds);
@@ -94,6 +100,8 @@ class CollectionModel {
   Step writer_;
   // Calls that were made, and may arrive again.
   std::vector<std::function<void(const Api&)>> in_flight_;
+  // The deletes of crashed collectors, which may take effect at any later step.
+  std::vector<Digest> late_deletes_;
   bool has_backup_ = false;
 
   // The digests that were live at each commit id.

@@ -21,7 +21,8 @@ TEST_F(CollectionRules, TogetherLoseNothing) {
   for (const char* event :
        {"uploads acknowledged", "uploads skipped", "adds that met a claim", "blobs put again",
         "leases lost", "blobs deleted", "digests revived", "plain adds", "plain adds refused",
-        "replaces", "calls sent again", "collectors crashed", "restores"}) {
+        "replaces", "calls sent again", "collectors crashed", "restores", "late deletes",
+        "leases refused after a restore"}) {
     const uint64_t count = model.events().contains(event) ? model.events().at(event) : 0;
     std::cout << event << ": " << count << '\n';
     EXPECT_GT(count, 2) << event;
@@ -34,6 +35,7 @@ struct Breach {
   // Or else: a function of the schema, a piece of its text, and what takes its place.
   std::array<const char*, 3> change{};
   const char* fault = "lost a blob";
+  Disturbances disturbances = Disturbances::kNone;
 };
 
 const std::vector<Breach> kBreaches = {
@@ -48,17 +50,23 @@ const std::vector<Breach> kBreaches = {
     {.name = "Rule7NoAddAcrossADeletion",
      .change = {"screen_leased_add", "asked, stamp)", "asked, c.last_deletion)"}},
     {.name = "Rule8CloseReportsRevocation",
-     .change = {"close_lease", "RETURN cause", "RETURN NULL"}},
+     .change = {"close_lease", "RETURN cause", "RETURN NULL"},
+     .disturbances = Disturbances::kAll},
     {.name = "Rule9ClaimsOutliveTheirRun",
-     .change = {"begin_collection", "PERFORM artifact_bloom.find_run(c, id, true);",
+     .change = {"begin_collection", "PERFORM pg_advisory_xact_lock(1094862389, c.id);",
                 "PERFORM artifact_bloom.count_garbage(c, 0, -c.claimed_count); "
-                "DELETE FROM artifact_bloom.garbage WHERE is_claimed;"}},
+                "DELETE FROM artifact_bloom.garbage WHERE is_claimed;"},
+     .disturbances = Disturbances::kAll},
     {.name = "NoPlainAddAfterADeletion",
-     .change = {"check_plain_add", "asked, 0)", "asked, c.last_deletion)"}},
-    {.name = "AFinishIsALaterWriteForAReplace",
-     .change = {"end_claims", "c.version, ended)", "c.version, ARRAY[c.identity])"}},
-    {.name = "WriteIds", .misconduct = Misconduct::kSendsNoWriteIds, .fault = "took effect twice"},
-    {"TheReplaceAfterARestore", Misconduct::kSkipsTheReplaceAfterARestore}};
+     .change = {"check_plain_add", "asked, NULL)", "asked, c.last_deletion)"},
+     .disturbances = Disturbances::kAll},
+    {.name = "ClaimsAreHeldWhileADeleteMayLand",
+     .misconduct = Misconduct::kTakesOverWhileADeleteIsUnderWay,
+     .disturbances = Disturbances::kAll},
+    {.name = "WriteIds",
+     .misconduct = Misconduct::kSendsNoWriteIds,
+     .fault = "took effect twice",
+     .disturbances = Disturbances::kAll}};
 
 class CollectionRule : public CollectionRules, public testing::WithParamInterface<Breach> {};
 
@@ -69,7 +77,7 @@ TEST_P(CollectionRule, IsNeeded) {
     ASSERT_NE(db(Cat("SELECT strpos(", text, ", '", piece, "')")), "0");
     db(db(Cat("SELECT replace(", text, ", '", piece, "', '", replacement, "')")));
   }
-  const std::string fault = MakeModel(breach.misconduct).Run(50'000);
+  const std::string fault = MakeModel(breach.misconduct).Run(50'000, breach.disturbances);
   std::cout << fault << '\n';
   EXPECT_THAT(fault, HasSubstr(breach.fault));
 }
