@@ -54,6 +54,17 @@ Status AddFeeds(const toml::table& feeds, ConfigFile& file) {
   return OkStatus();
 }
 
+// The parser recurses for each part of a key, and the time for keys and tables grows faster than
+// their number. Counting the characters that make them bounds both before anything is parsed.
+Status CheckSize(std::string_view text) {
+  constexpr ptrdiff_t kMostOfEach = 4096;
+  for (const char mark : {'.', '=', '[', ','}) {
+    if (std::ranges::count(text, mark) > kMostOfEach)
+      return InvalidArgument("it has more than ", kMostOfEach, " of the character '", mark, "'");
+  }
+  return OkStatus();
+}
+
 // The parser quotes what it could not read, and that may be a password.
 Status SyntaxError(const toml::parse_error& error) {
   const std::string_view cause = error.description();
@@ -67,6 +78,7 @@ Status SyntaxError(const toml::parse_error& error) {
 
 StatusOr<ConfigFile> ConfigFile::Read(const std::string& path) {
   AB_ASSIGN_OR_RETURN(const std::string text, ReadSmallText(path));
+  AB_RETURN_IF_ERROR(CheckSize(text));
   toml::table root;
   try {
     root = toml::parse(text);

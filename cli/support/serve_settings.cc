@@ -163,8 +163,13 @@ void ServeSettings::DeclareDatabase(CLI::App& app) {
               "How often the heads are read");
   app.add_flag("--poll-only", options_.poll_only,
                "Do not LISTEN, which a transaction pooler cannot carry");
-  AddDuration(app, "--retention", options_.core.service.retention,
-              "How long a superseded version can be read");
+  AddParsed(app, "--retention", "DURATION",
+            "How long a superseded version can be read; the database keeps it for all servers, and "
+            "starts with 24h",
+            [this](const std::string& text) -> Status {
+              AB_ASSIGN_OR_RETURN(options_.core.service.retention, ParseDuration(text));
+              return OkStatus();
+            });
   AddDuration(app, "--write-timeout", options_.core.service.write_timeout,
               "How long a write waits for its catalog's lock");
   AddDuration(app, "--max-lease-life", options_.core.service.max_lease_life,

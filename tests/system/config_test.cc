@@ -95,6 +95,29 @@ TEST_F(Configuration, IsReadAgainOnSighupToAddChangeAndRemoveFeeds) {
   EXPECT_TRUE(Refuses(server.Cli({"sync", "--catalog", "two"}), "no --sync for catalog"));
 }
 
+TEST_F(Configuration, ThatIsHugeOrAPipeIsRefusedAndTheServerGoesOn) {
+  const std::string tokens = WriteFile(folder / "tokens", "t admin *\n");
+  Server& server = Start(db.url(), {"--config", WriteFile(file, ""), "--tokens-file", tokens});
+  const auto dotted = [](int parts) {
+    std::string key;
+    for (int i = 0; i < parts; ++i) key += "a.";
+    return key + "a = 1";
+  };
+  std::string many;
+  for (int i = 0; i < 100'000; ++i) many += Cat("k", i, "=1\n");
+  EXPECT_THAT(Reload(server, dotted(50'000)), HasSubstr("more than 4096 of the character '.'"));
+  EXPECT_THAT(Reload(server, dotted(4096)), HasSubstr("there is no table 'a'"));
+  EXPECT_THAT(Reload(server, many), HasSubstr("more than 4096 of the character '='"));
+
+  for (const std::string& path : {std::string(file), tokens}) {
+    MustExecute({"mkfifo", folder / "pipe"});
+    std::filesystem::rename(folder / "pipe", path);
+    kill(server.process().pid(), SIGHUP);
+    EXPECT_TRUE(Eventually([&] { return server.log().contains(path + " is a pipe"); }));
+  }
+  server.Stop();
+}
+
 TEST_F(Configuration, OfThePackageAndOfEachDeploymentIsAccepted) {
   for (const char* name : {"systemd", "compose", "kubernetes/sidecar", "kubernetes/standalone"}) {
     // All options are checked together last of all, so this error shows that the file was taken.
