@@ -19,7 +19,10 @@ StatusOr<uint64_t> PostgresAdmin::Drop(const std::string& catalog, bool force, D
                                        const CallLimits& caller, const std::string& origin) {
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Run({.lock_timeout = lock_wait, .caller = caller, .origin = origin},
+      pool_.Run({.lock_timeout = lock_wait,
+                 .caller = caller,
+                 .origin = origin,
+                 .locked_catalog = catalog},
                 "SELECT artifact_bloom.drop_catalog($1, $2) AS held", {catalog, force}));
   return rows[0].Number("held");
 }
@@ -44,6 +47,24 @@ StatusOr<std::map<std::string, FeedSummary>> PostgresAdmin::ReadFeedSummaries(
                                            row.Flag("is_abandoned")};
   }
   return all;
+}
+
+StatusOr<Duration> PostgresAdmin::AgreeOnRetention(std::optional<Duration> wanted,
+                                                   const std::stop_token& stop) {
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Read(Lane::kRead,
+                 "SELECT (1000 * extract(epoch FROM retention))::bigint AS retention_ms, "
+                 "has_function_privilege('artifact_bloom.set_retention'::regproc, 'EXECUTE') AS "
+                 "may_set FROM artifact_bloom.settings",
+                 {}, {pool_.timeout(), {.stop = stop}}));
+  if (rows.size() == 0) return Unavailable("the schema is being restored");
+  if (!wanted || !rows[0].Flag("may_set")) return rows[0].Milliseconds("retention_ms");
+  AB_RETURN_IF_ERROR(pool_
+                         .Run(Transaction::At(Timeouts::kShort, {.stop = stop}),
+                              "SELECT artifact_bloom.set_retention($1)", {*wanted})
+                         .status());
+  return *wanted;
 }
 
 Status PostgresAdmin::Prune(Duration retention, const std::stop_token& stop) {
@@ -85,8 +106,18 @@ StatusOr<std::map<std::string, CollectionCounts>> PostgresAdmin::ReadCollectionC
   for (int i = 0; i < rows.size(); ++i) {
     const Row row = rows[i];
     CollectionCounts& counts = all[std::string(row.Bytes("name"))];
-    counts = {row.Number("open_leases"), row.Milliseconds("oldest_lease_ms"), row.Number("retired"),
-              row.Number("claimed")};
+    counts = {.open_leases = row.Number("open_leases"),
+              .oldest_lease_age = row.Milliseconds("oldest_lease_ms"),
+              .retired = row.Number("retired"),
+              .claimed = row.Number("claimed"),
+              .lost = row.Number("lost"),
+              .deleted_total = row.Number("deleted_total"),
+              .succeeded_at_unix_s = ToSeconds(row.Milliseconds("succeeded_at")),
+              .refusal = std::string(row.Bytes("refusal")),
+              .claims_held_for = row.Milliseconds("held_ms"),
+              .phase = std::string(row.Bytes("phase")),
+              .run_age = row.Milliseconds("run_ms"),
+              .task_age = row.Milliseconds("task_ms")};
     if (!row.IsNull("collector")) counts.collector = row.Bytes("collector");
   }
   return all;

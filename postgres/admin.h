@@ -17,6 +17,8 @@ class PostgresAdmin final : public CatalogAdmin {
                           const CallLimits& caller, const std::string& origin) override;
   StatusOr<bool> EndFeed(const std::string& catalog, const CallLimits& caller) override;
   StatusOr<std::map<std::string, FeedSummary>> ReadFeedSummaries(const CallLimits& caller) override;
+  StatusOr<Duration> AgreeOnRetention(std::optional<Duration> wanted,
+                                      const std::stop_token& stop) override;
   Status Prune(Duration retention, const std::stop_token& stop) override;
   StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) override;
   StatusOr<std::map<std::string, CollectionCounts>> ReadCollectionCounts(

@@ -34,21 +34,21 @@ Status PostgresLeaseStore::Close(const LeaseName& lease, const Revision& seen,
   return rows[0].IsNull("cause") ? OkStatus() : LeaseLost(rows[0].Bytes("cause"));
 }
 
-StatusOr<uint64_t> PostgresLeaseStore::Revoke(const std::string& catalog,
-                                              const std::optional<RandomId>& id,
-                                              const CallLimits& caller) {
+StatusOr<Revocation> PostgresLeaseStore::Revoke(const std::string& catalog,
+                                                const std::optional<RandomId>& id,
+                                                const CallLimits& caller) {
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
       pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
-                "SELECT artifact_bloom.revoke_leases($1, $2) AS revoked", {catalog, id}));
-  return rows[0].Number("revoked");
+                "SELECT * FROM artifact_bloom.revoke_leases($1, $2)", {catalog, id}));
+  return Revocation{rows[0].Number("revoked"), rows[0].Flag("has_stopped_collector")};
 }
 
 StatusOr<OpenLeases> PostgresLeaseStore::List(const std::string& catalog,
                                               const CallLimits& caller) {
   constexpr uint64_t kMostListed = 10'000;
   AB_ASSIGN_OR_RETURN(const Rows rows,
-                      pool_.Read(Lane::kRead, "SELECT * FROM artifact_bloom.list_leases($1, $2)",
+                      pool_.Read(Lane::kSlow, "SELECT * FROM artifact_bloom.list_leases($1, $2)",
                                  {catalog, kMostListed}, {pool_.timeout(), caller}));
   OpenLeases leases;
   for (int i = 0; i < rows.size(); ++i) {

@@ -317,16 +317,27 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [run_id]
+              required: [run_id, fence]
               properties:
                 run_id: {$ref: "#/components/schemas/Id"}
-                ttl_seconds: {type: number, minimum: 0, maximum: 31622400}
+                fence: {enum: [none, folder, bucket]}
+                ttl_seconds: {type: number, minimum: 0, maximum: 300}
                 holder: {type: string, description: Up to 200 bytes.}
                 batch_size: {type: integer, minimum: 0, maximum: 10000}
                 other_renewals: {type: integer, minimum: 0}
+                watched_seconds: {type: number, minimum: 0}
+                lists_store: {type: boolean}
+                grace_seconds: {type: number, minimum: 0}
+                max_wait_seconds: {type: number, minimum: 0}
+                max_life_seconds: {type: number, minimum: 0, maximum: 604800}
+                max_removal_percent: {type: integer, minimum: 0, maximum: 100}
+                force: {type: boolean}
+                dry_run: {type: boolean}
+                take_over: {type: boolean}
+                adopt: {type: boolean}
             examples:
               usual:
-                value: {run_id: c011ec7000000000000000000000000a}
+                value: {run_id: c011ec7000000000000000000000000a, fence: none, force: true}
       responses:
         "200": {$ref: "#/components/responses/CollectionState"}
         default: {$ref: "#/components/responses/Error"}
@@ -367,25 +378,27 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [run_id, listing]
+              required: [run_id, step, listing]
               properties:
                 run_id: {$ref: "#/components/schemas/Id"}
-                listing: {enum: [referenced, stored, referenced_again]}
+                step: {type: integer, minimum: 0}
+                listing: {enum: [referenced, stored, protected]}
+                counts_known: {type: boolean}
                 part: {type: integer, minimum: 0}
                 digests: {$ref: "#/components/schemas/Digests"}
             examples:
               usual:
-                value: {run_id: c011ec7000000000000000000000000a, listing: referenced, part: 0, digests: []}
+                value: {run_id: c011ec7000000000000000000000000a, step: 1, listing: referenced, part: 0, digests: []}
       responses:
         "200": {$ref: "#/components/responses/CollectionState"}
         default: {$ref: "#/components/responses/Error"}
 
-  /catalogs/{catalog}/collection/plan-retirement:
+  /catalogs/{catalog}/collection/continue:
     parameters:
       - $ref: "#/components/parameters/catalog"
     post:
-      operationId: planRetirement
-      summary: Compare the first listings with the catalog
+      operationId: continueCollection
+      summary: Say that a task is done, and get the next
       requestBody:
         required: true
         content:
@@ -393,124 +406,19 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [run_id, seen_commit_id]
+              required: [run_id, step, seen_commit_id]
               properties:
                 run_id: {$ref: "#/components/schemas/Id"}
+                step: {type: integer, minimum: 0}
                 seen_version: {type: integer, minimum: 0}
                 seen_commit_id: {$ref: "#/components/schemas/Id"}
-                referenced_count: {type: integer, minimum: 0}
-                stored_count: {type: integer, minimum: 0}
-                force: {type: boolean}
-                dry_run: {type: boolean}
-            examples:
-              usual:
-                value: {run_id: c011ec7000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, referenced_count: 0, force: true}
-      responses:
-        "200": {$ref: "#/components/responses/CollectionState"}
-        default: {$ref: "#/components/responses/Error"}
-
-  /catalogs/{catalog}/collection/run-batch:
-    parameters:
-      - $ref: "#/components/parameters/catalog"
-    post:
-      operationId: runBatch
-      summary: Carry out one planned batch
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              required: [run_id, seen_commit_id]
-              properties:
-                run_id: {$ref: "#/components/schemas/Id"}
-                seen_version: {type: integer, minimum: 0}
-                seen_commit_id: {$ref: "#/components/schemas/Id"}
-                batch: {type: integer, minimum: 0}
-            examples:
-              usual:
-                value: {run_id: c011ec7000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, batch: 0}
-      responses:
-        "200": {$ref: "#/components/responses/CollectionState"}
-        default: {$ref: "#/components/responses/Error"}
-
-  /catalogs/{catalog}/collection/finish-batch:
-    parameters:
-      - $ref: "#/components/parameters/catalog"
-    post:
-      operationId: finishBatch
-      summary: Say which blobs of a batch are deleted
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              required: [run_id, seen_commit_id]
-              properties:
-                run_id: {$ref: "#/components/schemas/Id"}
-                seen_version: {type: integer, minimum: 0}
-                seen_commit_id: {$ref: "#/components/schemas/Id"}
-                batch: {type: integer, minimum: 0}
+                listed_count: {type: integer, minimum: 0}
                 deleted: {$ref: "#/components/schemas/Digests"}
+                marker: {type: string, description: In hex.}
+                stop: {type: boolean}
             examples:
               usual:
-                value: {run_id: c011ec7000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, batch: 0, deleted: []}
-      responses:
-        "200": {$ref: "#/components/responses/CollectionState"}
-        default: {$ref: "#/components/responses/Error"}
-
-  /catalogs/{catalog}/collection/check-leases:
-    parameters:
-      - $ref: "#/components/parameters/catalog"
-    post:
-      operationId: checkLeases
-      summary: Count the leases that hold up a retirement
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              required: [run_id, seen_commit_id]
-              properties:
-                run_id: {$ref: "#/components/schemas/Id"}
-                seen_version: {type: integer, minimum: 0}
-                seen_commit_id: {$ref: "#/components/schemas/Id"}
-            examples:
-              usual:
-                value: {run_id: c011ec7000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000}
-      responses:
-        "200": {$ref: "#/components/responses/CollectionState"}
-        default: {$ref: "#/components/responses/Error"}
-
-  /catalogs/{catalog}/collection/plan-deletion:
-    parameters:
-      - $ref: "#/components/parameters/catalog"
-    post:
-      operationId: planDeletion
-      summary: Compare the second listing with what is retired
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              required: [run_id, seen_commit_id]
-              properties:
-                run_id: {$ref: "#/components/schemas/Id"}
-                seen_version: {type: integer, minimum: 0}
-                seen_commit_id: {$ref: "#/components/schemas/Id"}
-                referenced_count: {type: integer, minimum: 0}
-                force: {type: boolean}
-                cleared_retirement: {type: integer, minimum: 0}
-            examples:
-              usual:
-                value: {run_id: c011ec7000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, referenced_count: 0, cleared_retirement: 1, force: true}
+                value: {run_id: c011ec7000000000000000000000000a, step: 1, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, listed_count: 0}
       responses:
         "200": {$ref: "#/components/responses/CollectionState"}
         default: {$ref: "#/components/responses/Error"}
@@ -531,6 +439,7 @@ paths:
               required: [run_id]
               properties:
                 run_id: {$ref: "#/components/schemas/Id"}
+                deletes_have_ended: {type: boolean}
             examples:
               usual:
                 value: {run_id: c011ec7000000000000000000000000a}
@@ -683,6 +592,7 @@ components:
             required: [revoked]
             properties:
               revoked: {type: integer}
+              stopped_collector: {type: boolean}
     OpenLeases:
       description: The oldest comes first.
       content:
@@ -696,25 +606,23 @@ components:
                 type: array
                 items: {type: object, required: [lease_id, holder, age_seconds, expires_in_seconds]}
     CollectionState:
-      description: The run after this step.
+      description: The run after this call. CollectionState in collection.proto describes every field.
       content:
         application/json:
           schema:
             $ref: "#/components/schemas/Revision"
-            required: [batch_count, garbage_count, old_claim_count, retired, revived, deleted, cleared_retirement, awaited_leases, other_renewals, wait_seconds, warning, digests]
+            required: [task, step, digests, wait_seconds, retired, revived, deleted, lost]
             properties:
-              batch_count: {type: integer}
-              garbage_count: {type: integer}
-              old_claim_count: {type: integer}
+              task: {enum: [unspecified, watch, proceed, list, delete, show_lost, show_to_retire, show_to_delete, done, read_marker, fence, write_marker]}
+              step: {type: integer}
+              digests: {$ref: "#/components/schemas/Digests"}
+              wait_seconds: {type: number}
+              other_renewals: {type: integer}
               retired: {type: integer}
               revived: {type: integer}
               deleted: {type: integer}
-              cleared_retirement: {type: integer}
-              awaited_leases: {type: integer}
-              other_renewals: {type: integer}
-              wait_seconds: {type: number}
+              lost: {type: integer}
               warning: {type: string}
-              digests: {$ref: "#/components/schemas/Digests"}
     Received:
       description: What the store holds now is committed. Events about no blob of the source are ignored.
       content:

@@ -91,6 +91,13 @@ void SetCollection(const CollectionCounts& counts, v1::CollectionStatus& status)
   status.set_claimed_digests(counts.claimed);
   status.set_collecting(counts.collector.has_value());
   status.set_collector(ToValidUtf8(counts.collector.value_or("")));
+  status.set_phase(counts.phase);
+  status.set_run_age_seconds(ToSeconds(counts.run_age));
+  status.set_task_age_seconds(ToSeconds(counts.task_age));
+  status.set_last_success_time(counts.succeeded_at_unix_s);
+  status.set_deleted_total(counts.deleted_total);
+  status.set_lost_digests(counts.lost);
+  status.set_claims_held_seconds(ToSeconds(counts.claims_held_for));
 }
 
 }  // namespace
@@ -113,6 +120,7 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
   if (report.feed_summary) status.set_last_sync_time(report.feed_summary->synced_at_unix_s);
   status.set_identity(std::string(AsText(serving.head.identity)));
   SetCollection(report.collection, *status.mutable_collection());
+  status.mutable_collection()->set_restored(serving.is_restored);
   SetCounts(*report.counters, *status.mutable_answers());
   status.set_waiting_writes(report.counters->writes_waiting);
   if (report.lock) {

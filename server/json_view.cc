@@ -31,6 +31,10 @@ nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
       return ToHex(AsBytes(values.GetString(message, field)));
     case FieldDescriptor::TYPE_STRING:
       return values.GetString(message, field);
+    case FieldDescriptor::TYPE_ENUM:
+      // TASK_LIST becomes "list", as requests spell their choices.
+      return ToLower(
+          values.GetEnum(message, field)->name().substr(field->enum_type()->name().size() + 1));
     case FieldDescriptor::TYPE_BOOL:
       return values.GetBool(message, field);
     case FieldDescriptor::TYPE_DOUBLE:

@@ -1,5 +1,7 @@
 #include "server/server.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "platform/limits.h"
@@ -59,12 +61,16 @@ void ReloadFeeds(const FeedReloader& reload_feeds, Backend& backend) {
 void Maintain(GrpcFrontEnd& grpc, HttpFrontEnd* http, TokenFile& tokens, TlsKeeper& tls,
               const std::function<void()>& reload_feeds, const std::stop_token& stop) {
   std::map<std::string_view, Status> last_reloads;
+  uint64_t turns = 0;
   const auto note = [&](std::string_view what, const Status& reload) {
     if (std::exchange(last_reloads[what], reload) != reload && !reload.ok())
       LogWarning("keeping the ", what, " as they were: ", reload);
   };
   do {
     grpc.Maintain();
+    // The allocator keeps what large imports and scans have freed, unless it is told otherwise.
+    constexpr uint64_t kTurnsBetweenTrims = 20;
+    if (++turns % kTurnsBetweenTrims == 0) malloc_trim(0);
     reload_feeds();
     note("tokens", tokens.Reload());
     note("certificates", tls.Reload());
@@ -103,6 +109,10 @@ Status CheckServerOptions(const ServerOptions& options) {
 
 Status RunServer(const ServerOptions& options, const FeedReloader& reload_feeds,
                  const std::stop_token& stop) {
+  // By default these two grow with the largest block that was freed, to 32 and 64 MiB for each
+  // thread's arena. The largest batch of digests stays below them.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);  // NOLINT(concurrency-mt-unsafe)
   const int descriptor_limit = DescriptorsForClients(options);
   AB_ASSIGN_OR_RETURN(const std::unique_ptr<TlsKeeper> tls, TlsKeeper::Open(options.tls));
   GrpcFrontEnd::Parts parts{.descriptor_limit = descriptor_limit};
@@ -125,14 +135,14 @@ Status RunServer(const ServerOptions& options, const FeedReloader& reload_feeds,
   GrpcFrontEnd grpc(options, std::move(parts), backend->services(), gatekeeper);
   std::unique_ptr<MetricsEndpoint> metrics;
   if (options.metrics_listen != "off") {
-    AB_ASSIGN_OR_RETURN(metrics, MetricsEndpoint::Start(options.metrics_listen,
-                                                        {[&] {
-                                                           return RenderMetrics(
-                                                               backend->services(),
-                                                               backend->primary(), tls->expiry(),
-                                                               options.metrics_max_catalogs);
-                                                         },
-                                                         [&] { return grpc.IsReady(); }}));
+    AB_ASSIGN_OR_RETURN(
+        metrics, MetricsEndpoint::Start(options.metrics_listen,
+                                        {[&] {
+                                           return RenderMetrics(
+                                               backend->services(), backend->primary(), gatekeeper,
+                                               tls->expiry(), options.metrics_max_catalogs);
+                                         },
+                                         [&] { return grpc.IsReady(); }}));
   }
   std::unique_ptr<HttpFrontEnd> http;
   if (http_socket != nullptr) {

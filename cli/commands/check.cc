@@ -21,6 +21,7 @@ class CheckCommand {
     AddCatalogOption(app, catalog_);
     app.add_flag("--missing", only_missing_,
                  "Print only the input lines of absent digests, and exit 0");
+    app.add_flag("--allow-empty", allows_empty_, "Exit 0 if the input has no digest");
     app.add_flag("--json", as_json_, "Print one JSON object");
     DeclareConsistency(app);
     client_.Declare(app);
@@ -84,6 +85,11 @@ class CheckCommand {
       return AskBatch();
     };
     AB_ASSIGN_OR_RETURN(InputCounts counts, input_.Read(progress, take));
+    if (counts.read == 0 && !allows_empty_) {
+      return InvalidArgument(
+          "the input has no digest, as when the command that makes it has failed; if that is "
+          "right, use --allow-empty");
+    }
     if (!packed.empty() || counts.read == 0) AB_RETURN_IF_ERROR(AskBatch());
     return counts;
   }
@@ -121,6 +127,7 @@ class CheckCommand {
   Input input_;
   std::string catalog_{kDefaultCatalog};
   bool only_missing_ = false;
+  bool allows_empty_ = false;
   bool as_json_ = false;
 
   v1::BatchExistsRequest request_;

@@ -23,6 +23,10 @@ class HealthCommand {
     std::string address = parsed.WithPort(parsed.port());
     if (address.starts_with("0.0.0.0:")) address = Cat("127.0.0.1:", parsed.port());
     if (address.starts_with("[::]:")) address = Cat("[::1]:", parsed.port());
+    if (secure_getenv("ARTIFACT_BLOOM_SERVER") != nullptr) {
+      std::cerr << "health asks --metrics-listen, which is " << address
+                << ", and not ARTIFACT_BLOOM_SERVER\n";
+    }
     const auto response =
         HttpClient().Send({.url = Cat("http://", address, "/readyz"), .timeout = 3s}, {});
     const bool is_ready = response.ok() && response->status == 200;

@@ -91,8 +91,8 @@ class RevokeLeasesCommand : LeaseCommand {
                              "', or --all");
     return CallAndPrint(
         &Stub::RevokeLeases, request_, +[](const v1::RevokeLeasesResponse& response) {
-          return Cat("revoked ", response.revoked(),
-                     response.revoked() == 1 ? " lease\n" : " leases\n");
+          return Cat("revoked ", response.revoked(), response.revoked() == 1 ? " lease" : " leases",
+                     response.stopped_collector() ? ", and stopped a collector\n" : "\n");
         });
   }
 

@@ -60,7 +60,7 @@ StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Client::Credentials(bool is_
                                       {tls_.certificate, &options.pem_cert_chain},
                                       {tls_.key, &options.pem_private_key}}) {
     if (path.empty()) continue;
-    AB_ASSIGN_OR_RETURN(*content, ReadSmallFile(path));
+    AB_ASSIGN_OR_RETURN(*content, ReadSmallFile(path, Pipes::kRead));
   }
   return grpc::SslCredentials(options);
 }

@@ -46,6 +46,28 @@ void DescribeFeed(const v1::CatalogStatus& status, const auto& line) {
   }
 }
 
+void DescribeCollection(const v1::CollectionStatus& collection, const auto& line) {
+  if (collection.open_leases() > 0) {
+    line("leases", WithCommas(collection.open_leases()), " open, the oldest for ",
+         std::lround(collection.oldest_lease_age_seconds()), "s");
+  }
+  if (collection.retired_digests() + collection.claimed_digests() > 0) {
+    line("garbage", WithCommas(collection.retired_digests()), " retired, ",
+         WithCommas(collection.claimed_digests()), " claimed");
+  }
+  if (collection.collecting()) {
+    line("collecting", collection.collector(), ", for ", std::lround(collection.run_age_seconds()),
+         "s; now ", collection.phase());
+  }
+  if (collection.last_success_time() > 0 || collection.deleted_total() > 0) {
+    line("last collected",
+         collection.last_success_time() == 0 ? "never to the end"
+                                             : TimeText(collection.last_success_time()),
+         "; ", WithCommas(collection.deleted_total()), " deleted in all");
+  }
+  if (collection.lost_digests() > 0) line("lost", WithCommas(collection.lost_digests()), " blobs");
+}
+
 }  // namespace
 
 std::string TimeText(double unix_seconds) {
@@ -75,16 +97,7 @@ std::string StatusText(const v1::CatalogStatus& status) {
     if (!attachment.dirty_reason().empty()) line("dirty because", attachment.dirty_reason());
   }
   DescribeFeed(status, line);
-  const v1::CollectionStatus& collection = status.collection();
-  if (collection.open_leases() > 0) {
-    line("leases", WithCommas(collection.open_leases()), " open, the oldest for ",
-         std::lround(collection.oldest_lease_age_seconds()), "s");
-  }
-  if (collection.retired_digests() + collection.claimed_digests() > 0) {
-    line("garbage", WithCommas(collection.retired_digests()), " retired, ",
-         WithCommas(collection.claimed_digests()), " claimed");
-  }
-  if (collection.collecting()) line("collecting", collection.collector());
+  DescribeCollection(status.collection(), line);
   if (!status.problem().empty()) line("problem", status.problem());
   if (status.has_lock()) {
     line("locked", "for ", std::lround(status.lock().held_seconds()), "s or more by ",

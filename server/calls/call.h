@@ -31,6 +31,8 @@ struct MessageCall {
   // The HTTP route, below /v1/catalogs/NAME/.
   const char* http_method;
   const char* http_path;
+  // Checked before the request is received, and again by the service.
+  Role role;
   const Message* request_type;
   // Takes the request apart, and calls the service. Unless it fails, `reply` is called once, on any
   // thread.
@@ -39,12 +41,13 @@ struct MessageCall {
 
 template <typename Request>
 MessageCall MakeCall(const char* service, const char* name, const char* http_method,
-                     const char* http_path,
+                     const char* http_path, Role role,
                      std::function<Status(const MessageCall::Context&, Request&)> begin) {
   return {service,
           name,
           http_method,
           http_path,
+          role,
           &Request::default_instance(),
           [begin = std::move(begin)](const MessageCall::Context& context, auto& request) {
             return begin(context, static_cast<Request&>(request));

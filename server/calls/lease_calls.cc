@@ -94,9 +94,10 @@ Status ListLeases(const MessageCall::Context& call, v1::ListLeasesRequest& reque
 Status RevokeLeases(const MessageCall::Context& call, v1::RevokeLeasesRequest& request) {
   AB_ASSIGN_OR_RETURN(const auto id, OptionalIdFromBytes("lease_id", request.lease_id()));
   if (id.has_value() == request.all()) return InvalidArgument("set either lease_id or all");
-  const auto respond = [](uint64_t revoked) {
+  const auto respond = [](const Revocation& revocation) {
     v1::RevokeLeasesResponse response;
-    response.set_revoked(revoked);
+    response.set_revoked(revocation.leases);
+    response.set_stopped_collector(revocation.has_stopped_collector);
     return response;
   };
   call.services.leases().Revoke(call.caller, request.catalog(), id, call.limits,
@@ -108,15 +109,18 @@ Status RevokeLeases(const MessageCall::Context& call, v1::RevokeLeasesRequest& r
 
 std::vector<MessageCall> LeaseCalls() {
   constexpr const char* kService = "artifact_bloom.v1.LeaseService";
-  return {
-      MakeCall<v1::OpenLeaseRequest>(kService, "OpenLease", "POST", "leases/open", OpenLease),
-      MakeCall<v1::RenewLeaseRequest>(kService, "RenewLease", "POST", "leases/renew", RenewLease),
-      MakeCall<v1::AddUnderLeaseRequest>(kService, "AddUnderLease", "POST", "leases/add",
-                                         AddUnderLease),
-      MakeCall<v1::CloseLeaseRequest>(kService, "CloseLease", "POST", "leases/close", CloseLease),
-      MakeCall<v1::ListLeasesRequest>(kService, "ListLeases", "GET", "leases", ListLeases),
-      MakeCall<v1::RevokeLeasesRequest>(kService, "RevokeLeases", "POST", "leases/revoke",
-                                        RevokeLeases)};
+  return {MakeCall<v1::OpenLeaseRequest>(kService, "OpenLease", "POST", "leases/open",
+                                         Role::kUpload, OpenLease),
+          MakeCall<v1::RenewLeaseRequest>(kService, "RenewLease", "POST", "leases/renew",
+                                          Role::kUpload, RenewLease),
+          MakeCall<v1::AddUnderLeaseRequest>(kService, "AddUnderLease", "POST", "leases/add",
+                                             Role::kUpload, AddUnderLease),
+          MakeCall<v1::CloseLeaseRequest>(kService, "CloseLease", "POST", "leases/close",
+                                          Role::kUpload, CloseLease),
+          MakeCall<v1::ListLeasesRequest>(kService, "ListLeases", "GET", "leases", Role::kWrite,
+                                          ListLeases),
+          MakeCall<v1::RevokeLeasesRequest>(kService, "RevokeLeases", "POST", "leases/revoke",
+                                            Role::kWrite, RevokeLeases)};
 }
 
 }  // namespace artifact_bloom

@@ -47,9 +47,9 @@ StatusOr<Caller> Call::Identify() {
   return caller;
 }
 
-StatusOr<Caller> Call::IdentifyWriter() {
+StatusOr<Caller> Call::IdentifyWriter(Role role) {
   AB_ASSIGN_OR_RETURN(Caller caller, Identify());
-  AB_RETURN_IF_ERROR(caller.PermitRole(Role::kWrite));
+  AB_RETURN_IF_ERROR(caller.PermitRole(role));
   return caller;
 }
 

@@ -40,7 +40,7 @@ class Call {
   // read.
   StatusOr<Caller> Identify();
   // Also refuses a caller that may write nowhere, before any of its messages is received.
-  StatusOr<Caller> IdentifyWriter();
+  StatusOr<Caller> IdentifyWriter(Role role = Role::kWrite);
   // The call's deadline, and a stop token that fires when the client leaves.
   CallLimits limits() const;
   // The thread of its completion queue.

@@ -72,11 +72,11 @@ void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
 
 void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate& gate,
                     Duration import_idle_timeout) {
-  AddLargeWrite(dispatcher, kCatalogService, "Update", v1::UpdateRequest::default_instance(), gate,
-                [&service](const auto& call, const Caller& caller, auto& request) {
-                  return BeginUpdate(call, caller, static_cast<v1::UpdateRequest&>(request),
-                                     service);
-                });
+  AddLargeWrite(
+      dispatcher, kCatalogService, "Update", Role::kWrite, v1::UpdateRequest::default_instance(),
+      gate, [&service](const auto& call, const Caller& caller, auto& request) {
+        return BeginUpdate(call, caller, static_cast<v1::UpdateRequest&>(request), service);
+      });
   dispatcher.AddStream(kCatalogService, "Import",
                        [&service, import_idle_timeout](const std::shared_ptr<StreamCall>& call) {
                          const StatusOr<Caller> caller = call->IdentifyWriter();

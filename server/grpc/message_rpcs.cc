@@ -18,7 +18,7 @@ bool CarriesDigests(const Message& request) {
 
 // These do not pass the gate, so that no large write delays a renewal.
 Status BeginSmallCall(const MessageCall& method, Services& services, UnaryCall& call) {
-  AB_ASSIGN_OR_RETURN(const Caller caller, call.IdentifyWriter());
+  AB_ASSIGN_OR_RETURN(const Caller caller, call.IdentifyWriter(method.role));
   const std::unique_ptr<Message> request(method.request_type->New());
   AB_RETURN_IF_ERROR(call.ReadRequest(*request));
   call.KeepMemoryFor(0);
@@ -55,11 +55,11 @@ void ReceiveLargeWrite(const std::shared_ptr<StreamCall>& call, const Caller& ca
 
 }  // namespace
 
-void AddLargeWrite(Dispatcher& dispatcher, const char* service, const char* name,
+void AddLargeWrite(Dispatcher& dispatcher, const char* service, const char* name, Role role,
                    const Message& request_type, ReceiveGate& gate, const BeginWrite& begin) {
   dispatcher.AddStream(
-      service, name, [&request_type, &gate, begin](const std::shared_ptr<StreamCall>& call) {
-        const StatusOr<Caller> caller = call->IdentifyWriter();
+      service, name, [role, &request_type, &gate, begin](const std::shared_ptr<StreamCall>& call) {
+        const StatusOr<Caller> caller = call->IdentifyWriter(role);
         if (!caller.ok()) return call->Finish(caller.status());
         gate.Enter([call, caller = *caller, &request_type, begin](const ReceiveGate::Pass& pass) {
           ReceiveLargeWrite(call, caller, request_type, pass, begin);
@@ -70,8 +70,8 @@ void AddLargeWrite(Dispatcher& dispatcher, const char* service, const char* name
 void AddMessageRpcs(Dispatcher& dispatcher, Services& services, ReceiveGate& gate) {
   for (const MessageCall& method : MessageCalls()) {
     if (CarriesDigests(*method.request_type)) {
-      AddLargeWrite(dispatcher, method.service, method.name, *method.request_type, gate,
-                    std::bind_front(BeginLargeCall, std::cref(method), std::ref(services)));
+      AddLargeWrite(dispatcher, method.service, method.name, method.role, *method.request_type,
+                    gate, std::bind_front(BeginLargeCall, std::cref(method), std::ref(services)));
       continue;
     }
     dispatcher.AddUnary(method.service, method.name, [&method, &services](UnaryCall& call) {

@@ -13,7 +13,7 @@ void AddMessageRpcs(Dispatcher& dispatcher, Services& services, ReceiveGate& gat
 // the request is received only when `gate` allows it. Unless `begin` fails, it must end the call.
 using BeginWrite = std::function<Status(const std::shared_ptr<StreamCall>& call,
                                         const Caller& caller, google::protobuf::Message& request)>;
-void AddLargeWrite(Dispatcher& dispatcher, const char* service, const char* name,
+void AddLargeWrite(Dispatcher& dispatcher, const char* service, const char* name, Role role,
                    const google::protobuf::Message& request_type, ReceiveGate& gate,
                    const BeginWrite& begin);
 

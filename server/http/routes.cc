@@ -201,7 +201,7 @@ std::vector<Route> AllRoutes() {
       {"POST", of_catalog("events/registry"), Role::kWrite, PostEvents<ParseRegistryEvents>},
       {"GET", PartsOf("/v1/status"), Role::kRead, GetServerStatus}};
   for (const MessageCall& call : MessageCalls()) {
-    routes.push_back({call.http_method, of_catalog(call.http_path), Role::kWrite,
+    routes.push_back({call.http_method, of_catalog(call.http_path), call.role,
                       std::bind_front(ServeMessageCall, std::cref(call))});
   }
   return routes;

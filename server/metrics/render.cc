@@ -21,8 +21,11 @@ class Families {
   void SetCatalog(const std::string& name) { catalog_ = name; }
 
   template <typename Number>
-  void Gauge(std::string_view name, Number value, std::string_view help) {
-    Add(name, help, MetricType::Gauge).gauge.value = static_cast<double>(value);
+  void Gauge(std::string_view name, Number value, std::string_view help,
+             std::initializer_list<ClientMetric::Label> labels = {}) {
+    ClientMetric& metric = Add(name, help, MetricType::Gauge);
+    metric.gauge.value = static_cast<double>(value);
+    metric.label.insert(metric.label.end(), labels);
   }
   void Counter(std::string_view name, uint64_t value, std::string_view help) {
     Add(name, help, MetricType::Counter).counter.value = static_cast<double>(value);
@@ -134,15 +137,31 @@ void AddWrites(const CatalogReport& report, Families& out) {
             "How long one transaction has held the catalog's lock.");
 }
 
-void AddCollection(const CollectionCounts& counts, Families& out) {
+void AddCollection(const CatalogReport& report, Families& out) {
+  const CollectionCounts& counts = report.collection;
   out.Gauge("lease.open", counts.open_leases, "Open leases, on all servers.");
   out.Gauge("lease.oldest_age_seconds", ToSeconds(counts.oldest_lease_age),
             "The age of the oldest open lease; 0 if there is none.");
   out.Gauge("collection.retired_digests", counts.retired,
-            "Digests that a collector has made absent, and not claimed yet.");
+            "Digests that a collector has made absent, and that wait for the grace or a lease.");
   out.Gauge("collection.claimed_digests", counts.claimed,
             "Digests that cannot be added until a collector has deleted their blobs.");
   out.Gauge("collection.running", counts.collector.has_value(), "1 while a collector runs.");
+  out.Gauge("collection.restored", report.serving.is_restored,
+            "1 from a restore until the catalog is compared with its store.");
+  out.Gauge("collection.lost_digests", counts.lost,
+            "Digests that something refers to, and whose blobs are gone.");
+  out.Counter("collection.deleted.count", counts.deleted_total, "Blobs that runs have deleted.");
+  out.Gauge("collection.last_success_timestamp_seconds", counts.succeeded_at_unix_s,
+            "When a run last succeeded; 0 if none has.");
+  out.Gauge("collection.refused", !counts.refusal.empty(), "1 if a guard refused the last run.");
+  out.Gauge("collection.claims_held_seconds", ToSeconds(counts.claims_held_for),
+            "For how much longer the claims of a collector that fell silent are kept.");
+  out.Gauge("collection.run_age_seconds", ToSeconds(counts.run_age),
+            "How long the present run has taken; 0 if there is none.");
+  out.Gauge("collection.task_age_seconds", ToSeconds(counts.task_age),
+            "How long the present run's task has taken, with its phase as a label.",
+            {{"phase", counts.collector ? counts.phase : "idle"}});
 }
 
 void AddAttachment(const AttachmentReport& report, Families& out) {
@@ -192,7 +211,7 @@ std::vector<const CatalogReport*> RankCatalogs(std::span<const CatalogReport> ca
   for (const CatalogReport& report : catalogs) {
     const CatalogCounters& counters = *report.counters;
     const bool is_watched =
-        report.feed_summary || report.attachment || report.collection.open_leases > 0;
+        report.feed_summary || report.attachment || report.serving.head.is_collected;
     const uint64_t use = counters.negatives + counters.maybes + counters.unfiltered +
                          counters.failed_requests + counters.writes + counters.failed_writes;
     ranks.emplace_back(Rank(!report.Problem().empty() || report.lock, is_watched, use,
@@ -212,7 +231,7 @@ std::vector<const CatalogReport*> RankCatalogs(std::span<const CatalogReport> ca
 
 }  // namespace
 
-std::string RenderMetrics(Services& services, const Pool& primary,
+std::string RenderMetrics(Services& services, const Pool& primary, const Gatekeeper& gatekeeper,
                           std::optional<int64_t> certificate_expiry, size_t most_catalogs) {
   const Registry& registry = services.registry();
   const ExistenceService& service = services.existence();
@@ -225,6 +244,8 @@ std::string RenderMetrics(Services& services, const Pool& primary,
   out.Gauge("target_fpp", registry.options().filter.target_fpp, "The value of --target-fpp.");
   out.Gauge("request.bytes", services.budget().used_bytes(),
             "What counts against --max-request-bytes.");
+  out.Counter("token.refusal.count", gatekeeper.refusal_count(),
+              "Calls and logins with a token that is not known.");
   if (certificate_expiry) {
     out.Gauge("tls.certificate_expiry_timestamp_seconds", *certificate_expiry,
               "When the certificate in use expires.");
@@ -246,7 +267,7 @@ std::string RenderMetrics(Services& services, const Pool& primary,
     AddFilter(report.serving, out);
     AddCounters(*report.counters, out);
     AddWrites(report, out);
-    AddCollection(report.collection, out);
+    AddCollection(report, out);
     if (report.attachment) AddAttachment(*report.attachment, out);
     if (report.feed) AddFeed(*report.feed, out);
     if (report.feed || report.feed_summary) {

@@ -26,8 +26,21 @@ struct CollectionCounts {
   Duration oldest_lease_age{};
   uint64_t retired = 0;
   uint64_t claimed = 0;
-  // Whose run is going on. Unset if none is.
+  uint64_t lost = 0;
+  uint64_t deleted_total = 0;
+  // Zero if no run has succeeded yet.
+  double succeeded_at_unix_s = 0;
+  // Why the last run was refused, or empty.
+  std::string refusal;
+  // For how much longer the claims of a run that fell silent are kept.
+  Duration claims_held_for{};
+  // Whose run is going on. Unset if none is, and the rest is then empty too.
   std::optional<std::string> collector;
+  // As CollectionStatus in catalog.proto lists them.
+  std::string phase;
+  Duration run_age{};
+  // How long ago the collector was given its present task, such as a listing or a batch to delete.
+  Duration task_age{};
 };
 
 // What any server can tell about a fed catalog, whether or not it has the feed itself.
@@ -61,6 +74,10 @@ class CatalogAdmin {
   // server still has the feed.
   virtual StatusOr<bool> EndFeed(const std::string& catalog, const CallLimits& caller) = 0;
 
+  // Returns the retention that all servers of the database share. It first makes that `wanted`, if
+  // this is set and the database lets this server.
+  virtual StatusOr<Duration> AgreeOnRetention(std::optional<Duration> wanted,
+                                              const std::stop_token& stop) = 0;
   // Forgets the versions of all catalogs that were superseded more than `retention` ago, and frees
   // the rows of dropped ones. Does nothing if the database does not let this server.
   virtual Status Prune(Duration retention, const std::stop_token& stop) = 0;

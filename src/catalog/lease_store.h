@@ -32,6 +32,12 @@ struct LeaseGrant {
   Duration expires_in{};
 };
 
+struct Revocation {
+  // How many leases were open until now.
+  uint64_t leases = 0;
+  bool has_stopped_collector = false;
+};
+
 struct OpenLeases {
   struct Entry {
     RandomId id{};
@@ -58,10 +64,9 @@ class LeaseStore {
   // Ends the lease. Succeeds only if it held until now, and the catalog still has `seen`.
   virtual Status Close(const LeaseName& lease, const Revision& seen, const CallLimits& caller) = 0;
 
-  // Without an id, revokes every lease of the catalog and its collector's run. Returns how many
-  // leases were open.
-  virtual StatusOr<uint64_t> Revoke(const std::string& catalog, const std::optional<RandomId>& id,
-                                    const CallLimits& caller) = 0;
+  // Without an id, revokes every lease of the catalog and its collector's run.
+  virtual StatusOr<Revocation> Revoke(const std::string& catalog, const std::optional<RandomId>& id,
+                                      const CallLimits& caller) = 0;
   virtual StatusOr<OpenLeases> List(const std::string& catalog, const CallLimits& caller) = 0;
 };
 

@@ -21,6 +21,31 @@ std::optional<WriteId> WriteIdOf(const UpdateCommand& command) {
   return WriteId{*command.write_id, content.Finish()};
 }
 
+// The gravest one, or empty.
+std::string ProblemOf(const CollectionCounts& collection) {
+  if (collection.lost > 0) {
+    return Cat(WithCommas(collection.lost),
+               " blobs are lost: something refers to them, and the store lacks them; a collection "
+               "prints their digests, and uploading them again mends that");
+  }
+  if (collection.claims_held_for > 0s) {
+    return Cat(
+        "a collector fell silent while it was deleting, so its digests stay claimed and "
+        "cannot be added for up to ",
+        FormatDuration(std::chrono::ceil<std::chrono::minutes>(collection.claims_held_for)),
+        "; once none of its deletes can be running, collect with --take-over");
+  }
+  if (collection.claimed > 0 && !collection.collector) {
+    return Cat("a collector left ", WithCommas(collection.claimed),
+               " digests claimed, and they cannot be added until a collection finishes them");
+  }
+  if (collection.phase == "deleting" && collection.task_age > 1min) {
+    return Cat("a collector has been deleting one batch for ", collection.task_age / 1s,
+               "s, and its digests cannot be added meanwhile");
+  }
+  return collection.refusal.empty() ? "" : "the last collection was refused: " + collection.refusal;
+}
+
 }  // namespace
 
 std::string CatalogReport::Problem() const {
@@ -37,10 +62,9 @@ std::string CatalogReport::Problem() const {
         serving.head.name, "'");
   }
   if (!feed && feed_summary && !feed_summary->problem.empty()) return feed_summary->problem;
-  if (serving.problem.ok() && collection.claimed > 0 && !collection.collector) {
-    return Cat("a collector left ", WithCommas(collection.claimed),
-               " digests claimed, and they cannot be added until a collection finishes them");
-  }
+  if (serving.is_restored) return Cat(MayNameDeletedBlobs(serving.head.name));
+  if (std::string problem = ProblemOf(collection); serving.problem.ok() && !problem.empty())
+    return problem;
   return Cat(!feed && serving.head.awaits_sync.value_or(false) ? AwaitsFirstSync(serving.head.name)
                                                                : serving.problem);
 }
@@ -86,7 +110,8 @@ void CatalogService::Create(const Caller& caller, const CreateCommand& command,
     if (!is_new.ok()) return done(is_new.status());
     if (*is_new) LogInfo("created catalog ", command.catalog);
     registry_.Refresh(command.catalog, [this, is_new, done](const StatusOr<Found>& found) {
-      found.ok() ? done(Creation{*is_new, ReportOf(*found)}) : done(found.status());
+      found.ok() ? done(Creation{*is_new, ReportOf(*found)})
+                 : done(Because(Cause::kMayHaveCommitted, found.status()));
     });
   });
 }
@@ -129,7 +154,8 @@ void CatalogService::EndFeed(const Caller& caller, const std::string& catalog,
 
 void CatalogService::Update(const Caller& caller, UpdateCommand command, WriteCallback done) {
   const std::string name = command.catalog;
-  WithCatalog(caller, name, Role::kWrite, done,
+  const Role role = RoleForWrite(command.lease.has_value());
+  WithCatalog(caller, name, role, done,
               [this, caller, command = std::move(command), done](const Found& catalog) mutable {
                 if (const Status prepared = Prepare(caller, *catalog, command); !prepared.ok())
                   return done(prepared);

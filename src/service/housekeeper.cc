@@ -1,6 +1,7 @@
 #include "src/service/housekeeper.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/util/log.h"
 
@@ -26,17 +27,23 @@ std::optional<LongLock> Housekeeper::LongLockOf(const std::string& catalog) cons
   return LongLock{seen.holder.description, seen.last_seen - seen.first_seen};
 }
 
-void Housekeeper::KeepPruning(Duration retention, const std::stop_token& stop) {
+void Housekeeper::KeepPruning(std::optional<Duration> wanted, const std::stop_token& stop) {
   constexpr Duration kShortestPause = 200ms;
-  const Duration interval = std::clamp<Duration>(retention / 4, kShortestPause, 1min);
   for (Duration left{}; SleepFor(kShortestPause, stop);) {
     left -= kShortestPause;
     if (!registry_.database_status().ok()) continue;
     if (!is_pruning_wanted_.exchange(false) && left > 0s) continue;
-    if (const Status pruned = admin_.Prune(retention, stop);
+    const StatusOr<Duration> retention = admin_.AgreeOnRetention(wanted, stop);
+    if (retention.ok() && std::exchange(wanted, std::nullopt).value_or(*retention) != *retention) {
+      LogWarning("the retention stays ", FormatDuration(*retention),
+                 ", since only a maintainer's --retention changes it");
+    }
+    if (const Status pruned = retention.ok() ? admin_.Prune(*retention, stop) : retention.status();
         !pruned.ok() && !stop.stop_requested()) {
       LogWarning("pruning failed: ", pruned);
     }
+    const Duration interval =
+        std::clamp<Duration>(retention.value_or(4s) / 4, kShortestPause, 1min);
     left = interval + Jitter(interval / 4);
   }
 }

@@ -36,7 +36,7 @@ class Housekeeper {
     bool is_logged = false;
   };
 
-  void KeepPruning(Duration retention, const std::stop_token& stop);
+  void KeepPruning(std::optional<Duration> wanted, const std::stop_token& stop);
   void KeepWatchingLocks(const std::stop_token& stop);
   void NoteLocks(std::vector<LockHolder> holders);
 

@@ -6,15 +6,18 @@
 namespace artifact_bloom {
 
 template <typename Result, typename Work>
-void LeaseService::Post(const Caller& caller, const std::string& catalog, const CallLimits& limits,
-                        const Callback<Result>& done, const Work& work) {
+void LeaseService::Post(const Caller& caller, Job job, const std::string& catalog,
+                        const CallLimits& limits, const Callback<Result>& done, const Work& work) {
   const std::string name = CatalogOrDefault(catalog);
-  if (const Status allowed = CheckMayWrite(options_, caller, name); !allowed.ok())
+  const bool is_uploaders = job == Job::kOpen || job == Job::kRenewOrClose;
+  const Role role = is_uploaders ? Role::kUpload : Role::kWrite;
+  if (const Status allowed = CheckMayWrite(options_, caller, name, role); !allowed.ok())
     return done(allowed);
-  threads_.Post([=, this] {
-    const Status is_wanted = limits.Check(clock_.Now());
-    is_wanted.ok() ? done(work(name)) : done(is_wanted);
-  });
+  (is_uploaders ? renewals_ : slow_work_)
+      .Post(Cat(name, " ", int{std::to_underlying(job)}), [=, this] {
+        const Status is_wanted = limits.Check(clock_.Now());
+        is_wanted.ok() ? done(work(name)) : done(is_wanted);
+      });
 }
 
 // Only opening counts against the rate limit. A holder that is over it must still renew and close.
@@ -35,25 +38,26 @@ void LeaseService::Open(const Caller& caller, const OpenLeaseCommand& command,
                            {.catalog = command.catalog,
                             .consistency = {Consistency::Mode::kLatest},
                             .limits = limits,
-                            .catalog_identity = grant->catalog_identity},
+                            .catalog_identity = grant->catalog_identity,
+                            .opens_lease = true},
                            [=](const StatusOr<Answers>& head) {
                              head.ok() ? done(OpenedLease{id, head->revision, *grant})
                                        : done(head.status());
                            });
   };
-  Post<LeaseGrant>(caller, command.catalog, limits, read_version, open);
+  Post<LeaseGrant>(caller, Job::kOpen, command.catalog, limits, read_version, open);
 }
 
 void LeaseService::Renew(const Caller& caller, const LeaseName& lease, const CallLimits& limits,
                          const Callback<LeaseGrant>& done) {
-  Post(caller, lease.catalog, limits, done, [=, this](const std::string& catalog) {
-    return store_->Renew({catalog, lease.id}, limits);
-  });
+  Post(
+      caller, Job::kRenewOrClose, lease.catalog, limits, done,
+      [=, this](const std::string& catalog) { return store_->Renew({catalog, lease.id}, limits); });
 }
 
 void LeaseService::Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
                          const CallLimits& limits, const Callback<std::monostate>& done) {
-  Post(caller, lease.catalog, limits, done,
+  Post(caller, Job::kRenewOrClose, lease.catalog, limits, done,
        [=, this](const std::string& catalog) -> StatusOr<std::monostate> {
          AB_RETURN_IF_ERROR(store_->Close({catalog, lease.id}, seen, limits));
          return std::monostate();
@@ -62,9 +66,9 @@ void LeaseService::Close(const Caller& caller, const LeaseName& lease, const Rev
 
 void LeaseService::Revoke(const Caller& caller, const std::string& catalog,
                           const std::optional<RandomId>& id, const CallLimits& limits,
-                          const Callback<uint64_t>& done) {
-  Post(caller, catalog, limits, done, [=, this](const std::string& name) {
-    StatusOr<uint64_t> revoked = store_->Revoke(name, id, limits);
+                          const Callback<Revocation>& done) {
+  Post(caller, Job::kRevoke, catalog, limits, done, [=, this](const std::string& name) {
+    StatusOr<Revocation> revoked = store_->Revoke(name, id, limits);
     if (revoked.ok())
       LogInfo("catalog ", name, ": revoked ", id ? "lease " + ToHex(*id) : "every lease and run");
     return revoked;
@@ -73,7 +77,7 @@ void LeaseService::Revoke(const Caller& caller, const std::string& catalog,
 
 void LeaseService::List(const Caller& caller, const std::string& catalog, const CallLimits& limits,
                         const Callback<OpenLeases>& done) {
-  Post(caller, catalog, limits, done,
+  Post(caller, Job::kList, catalog, limits, done,
        [=, this](const std::string& name) { return store_->List(name, limits); });
 }
 

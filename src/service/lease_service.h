@@ -28,8 +28,8 @@ struct OpenedLease {
 // Opens, renews and ends leases, for any front end. Checks under a lease go to ExistenceService,
 // and adds to CatalogService. Thread-safe.
 //
-// No call blocks. Each needs the role write, and calls `done` once, on any thread. An empty name is
-// the default catalog.
+// No call blocks. Each calls `done` once, on any thread. Revoke and List need the role write, and
+// the others the role upload. An empty name is the default catalog.
 class LeaseService {
  public:
   template <typename Result>
@@ -42,7 +42,8 @@ class LeaseService {
         store_(store),
         existence_(existence),
         clock_(clock),
-        threads_(threads.renewals) {}
+        renewals_(threads.renewals),
+        slow_work_(threads.long_transactions) {}
 
   void Open(const Caller& caller, const OpenLeaseCommand& command, const CallLimits& limits,
             const Callback<OpenedLease>& done);
@@ -52,23 +53,27 @@ class LeaseService {
   void Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
              const CallLimits& limits, const Callback<std::monostate>& done);
 
-  // Without an id, revokes every lease and the collector's run. Gives how many leases were open.
+  // Without an id, revokes every lease and the collector's run.
   void Revoke(const Caller& caller, const std::string& catalog, const std::optional<RandomId>& id,
-              const CallLimits& limits, const Callback<uint64_t>& done);
+              const CallLimits& limits, const Callback<Revocation>& done);
   void List(const Caller& caller, const std::string& catalog, const CallLimits& limits,
             const Callback<OpenLeases>& done);
 
  private:
-  // Runs `work` with the catalog's name on another thread, if the caller may write.
+  enum class Job : uint8_t { kOpen, kRenewOrClose, kRevoke, kList };
+
+  // Runs `work` with the catalog's name on another thread, if the caller has the role. Each job of
+  // each catalog has a queue of its own, so that a flood of calls delays only its like.
   template <typename Result, typename Work>
-  void Post(const Caller& caller, const std::string& catalog, const CallLimits& limits,
+  void Post(const Caller& caller, Job job, const std::string& catalog, const CallLimits& limits,
             const Callback<Result>& done, const Work& work);
 
   const ServiceOptions options_;
   LeaseStore* const store_;
   ExistenceService& existence_;
   const Clock& clock_;
-  Executor& threads_;
+  KeyedQueue& renewals_;
+  KeyedQueue slow_work_;
 };
 
 }  // namespace artifact_bloom

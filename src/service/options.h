@@ -2,10 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "src/util/time.h"
 
 namespace artifact_bloom {
+
+inline constexpr Duration kDefaultRetention = 24h;
 
 // The limits of the services. `serve --help` describes each.
 struct ServiceOptions {
@@ -16,7 +19,8 @@ struct ServiceOptions {
   uint64_t max_request_bytes = 256 << 20;
   // How long a write waits for its catalog.
   Duration write_timeout = 30s;
-  Duration retention = 24h;
+  // If this is set, it becomes the database's retention, and so that of every server.
+  std::optional<Duration> retention;
   // No renewal keeps a lease open for longer, so that one stuck uploader cannot stop collection.
   Duration max_lease_life = 12h;
   // With this, the server makes no updates, flushes no journal and prunes nothing.

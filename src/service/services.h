@@ -87,7 +87,7 @@ class Services {
     ServingOptions serving = options.serving;
     // So a server can stay down for three quarters of the retention, and still start from its
     // files.
-    serving.merge_interval = options.service.retention / 4;
+    serving.merge_interval = options.service.retention.value_or(kDefaultRetention) / 4;
     return serving;
   }
   static std::set<std::string> NamesOf(const FeedSetups& feeds) {

@@ -76,7 +76,7 @@ enum class Cause : uint8_t {
   kRemade,
   // The request is beyond a limit on its size, so that sending it again cannot help.
   kTooLarge,
-  // With any code: the connection failed, or the caller left, during the commit.
+  // With any code: the failure came during the commit, or after it.
   kMayHaveCommitted,
   // ABORTED: a lease or a collector's run has ended, so its work must start again.
   kLeaseLost,
@@ -84,6 +84,8 @@ enum class Cause : uint8_t {
   kDiskFull,
   // DATA_LOSS: a catalog's rows are not as many as its head says.
   kMiscounted,
+  // FAILED_PRECONDITION: a folder or a bucket is gone, or lacks more blobs than a sync may remove.
+  kBlobsMissing,
 };
 
 Status Because(Cause cause, Status status);

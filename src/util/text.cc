@@ -20,11 +20,17 @@ size_t CharacterLength(std::string_view text) {
   return length > 0 ? static_cast<size_t>(length) : 0;
 }
 
-// Terminals obey U+0080 to U+009F as well as ASCII's control characters.
+// Terminals obey U+0080 to U+009F as well as ASCII's control characters. They also obey the marks
+// that reorder a line or break it, by which one name can pass for another.
 bool StartsWithControl(std::string_view text) {
   utf8proc_int32_t code_point = 0;
   utf8proc_iterate(AsBytes(text).data(), std::ssize(text), &code_point);
-  return utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC;
+  const bool sets_direction = code_point == 0x061C || code_point == 0x200E ||
+                              code_point == 0x200F ||
+                              (code_point >= 0x2066 && code_point <= 0x2069);
+  const bool breaks_or_overrides = code_point >= 0x2028 && code_point <= 0x202E;
+  return utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC || sets_direction ||
+         breaks_or_overrides;
 }
 
 std::string Escape(std::string_view text, bool controls) {
