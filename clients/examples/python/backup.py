@@ -3,7 +3,7 @@
 Usage: backup.py ADDRESS STORE backup NAME FILE
        backup.py ADDRESS STORE restore NAME FILE
        backup.py ADDRESS STORE forget NAME
-       backup.py ADDRESS STORE collect [--force]
+       backup.py ADDRESS STORE collect [--force] [--grace SECONDS]
 
 STORE is a folder. STORE/chunks has a file for each chunk, named by its SHA-256. STORE/manifests has
 a file for each backup, which lists its chunks in order. The catalog knows which chunks are stored.
@@ -14,10 +14,10 @@ import hashlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from artifact_bloom import Client, Collected, Error, LeaseLost
 
@@ -38,8 +38,6 @@ class Store:
     def backup(self, name: str, file: BinaryIO, ttl: float = 60) -> None:
         """The backup is safe once this has returned."""
         manifest = self._manifest(name)
-        if manifest.exists():
-            raise FileExistsError(f"there is a backup named {name!r} already")
         digests = [digest_of(chunk) for chunk in iter(partial(file.read, self.chunk_bytes), b"")]
         places = {digest: index * self.chunk_bytes for index, digest in enumerate(digests)}
 
@@ -48,14 +46,18 @@ class Store:
             self._write(self.chunks / digest, checked(digest, file.read(self.chunk_bytes)))
 
         for attempt in range(1, ATTEMPTS + 1):
+            is_written = False
             try:
                 with self.client.lease(ttl=ttl) as lease:
                     lease.upload(digests, put)
-                    self._write(manifest, "\n".join(digests).encode())
+                    # A link, unlike a rename, refuses to replace an older backup of this name.
+                    self._write(manifest, "\n".join(digests).encode(), os.link)
+                    is_written = True
                 return
             except Error as failure:
                 # Nothing says that the chunks which this manifest names are still there.
-                manifest.unlink(missing_ok=True)
+                if is_written:
+                    manifest.unlink()
                 if attempt == ATTEMPTS or not isinstance(failure, LeaseLost):
                     raise
 
@@ -67,13 +69,13 @@ class Store:
         """Its chunks stay until a collection finds that no other backup needs them."""
         self._manifest(name).unlink()
 
-    def collect(self, force: bool = False, ttl: float = 20) -> Collected:
+    def collect(self, **options: Any) -> Collected:
+        """The options are those of Client.collect."""
         return self.client.collect(
             referenced=self._referenced,
             delete=lambda digest: (self.chunks / digest).unlink(missing_ok=True),
             stored=lambda: (entry.name for entry in os.scandir(self.chunks)),
-            force=force,
-            ttl=ttl,
+            **options,
         )
 
     def _referenced(self) -> Iterator[str]:
@@ -88,13 +90,18 @@ class Store:
             raise ValueError(f"{name!r} cannot name a backup")
         return self.manifests / name
 
-    def _write(self, path: Path, content: bytes) -> None:
+    def _write(
+        self, path: Path, content: bytes, place: Callable[[str, Path], None] = os.replace
+    ) -> None:
         """The file appears whole or not at all, and survives a crash once this has returned."""
         with tempfile.NamedTemporaryFile(dir=self.unfinished, delete=False) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(file.name, path)
+        try:
+            place(file.name, path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
@@ -122,7 +129,9 @@ def main() -> None:
         with_file.add_argument("name")
         with_file.add_argument("file", type=Path)
     commands.add_parser("forget").add_argument("name")
-    commands.add_parser("collect").add_argument("--force", action="store_true")
+    collect = commands.add_parser("collect")
+    collect.add_argument("--force", action="store_true")
+    collect.add_argument("--grace", type=float, default=24 * 3600)
     arguments = parser.parse_args()
 
     with Client(arguments.address) as client:
@@ -137,7 +146,8 @@ def main() -> None:
         elif arguments.command == "forget":
             store.forget(arguments.name)
         else:
-            print(f"deleted {store.collect(arguments.force).deleted} chunks")
+            collected = store.collect(force=arguments.force, grace=arguments.grace)
+            print(f"retired {collected.retired} and deleted {collected.deleted} chunks")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ import sys
 import unittest
 from collections.abc import Callable
 
+import grpc
+
 from artifact_bloom import Client
 
 PRESENT, ABSENT = "f0" * 32, "f1" * 32
@@ -39,6 +41,10 @@ def in_a_child(work: Callable[[], None]) -> int:
 def play(scenario: str) -> int:
     address = os.environ["PLAIN"]
     client = Client(address)
+    if scenario == "foreign":
+        channel = grpc.insecure_channel(address)
+        channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=60)
+        return in_a_child(lambda: ask(client))
     if scenario != "unused":
         ask(client)
     if scenario == "closed":
@@ -68,6 +74,9 @@ class Forking(unittest.TestCase):
 
     def test_a_new_client_beside_an_open_one_works_or_raises(self) -> None:
         self.assertIn(self.outcome_of("beside"), (WORKED, REFUSED))
+
+    def test_a_client_after_another_librarys_call_works_or_raises(self) -> None:
+        self.assertIn(self.outcome_of("foreign"), (WORKED, REFUSED))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 from ._async_client import AsyncClient, AsyncExport, AsyncLease
 from ._client import Client, Export, Lease
 from ._types import (
-    At, AtLeast, Change, Collected, Consistency, Digest, Error, LeaseLost, Tls, Written,
+    At, AtLeast, BlobsLost, Change, Collected, Consistency, Digest, Error, LeaseLost, Tls, Written,
 )
 
 __all__ = [
-    "AsyncClient", "AsyncExport", "AsyncLease", "At", "AtLeast", "Change", "Client", "Collected",
-    "Consistency", "Digest", "Error", "Export", "Lease", "LeaseLost", "Tls", "Written",
+    "AsyncClient", "AsyncExport", "AsyncLease", "At", "AtLeast", "BlobsLost", "Change", "Client",
+    "Collected", "Consistency", "Digest", "Error", "Export", "Lease", "LeaseLost", "Tls", "Written",
 ]

@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 from . import _catalog
 from ._catalog import GATHERING
-from ._collector import CollectorRun
+from ._collector import CollectOptions, CollectorRun
 from ._connection import Connection, RetryBudget
 from ._digests import Given, raw
 from ._lease import LeaseSession
@@ -41,9 +41,9 @@ class AsyncLease:
 
     async def upload(
         self, digests: Iterable[Given], put: Callable[[Given], object], *,
-        deadline: float | None = None
+        deadline: float | None = None, concurrency: int = 1
     ) -> list[Given]:
-        return await self._session.upload(digests, put, deadline)
+        return await self._session.upload(digests, put, deadline, concurrency)
 
     async def __aenter__(self) -> "AsyncLease":
         await self._session.open()
@@ -101,11 +101,15 @@ class AsyncClient:
         consistency = consistency or self._consistency
         return await _catalog.missing(self._connection, digests, consistency, deadline)
 
-    async def add(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        return await _catalog.write(self._connection, True, digests, deadline)
+    async def add(
+        self, digests: Iterable[Digest], *, in_parts: bool = False, deadline: float | None = None
+    ) -> Written:
+        return await _catalog.write(self._connection, True, digests, in_parts, deadline)
 
-    async def remove(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        return await _catalog.write(self._connection, False, digests, deadline)
+    async def remove(
+        self, digests: Iterable[Digest], *, in_parts: bool = False, deadline: float | None = None
+    ) -> Written:
+        return await _catalog.write(self._connection, False, digests, in_parts, deadline)
 
     async def replace(
         self, digests: _Digests | _Listing, *, force: bool = False, deadline: float | None = None
@@ -120,16 +124,21 @@ class AsyncClient:
     ) -> AsyncGenerator[Change, None]:
         return _catalog.watch(self._connection, since, commit_id, follow)
 
-    def lease(self, ttl: float = 60) -> AsyncLease:
-        return AsyncLease(LeaseSession(self._connection, ttl))
+    def lease(self, ttl: float = 60, *, holder: str = "") -> AsyncLease:
+        return AsyncLease(LeaseSession(self._connection, ttl, holder))
 
     async def collect(
         self, referenced: _Listing, delete: Callable[[str], object],
-        stored: _Listing | None = None, force: bool = False, *, max_wait: float = math.inf,
+        stored: _Listing | None = None, force: bool = False, *, grace: float = 24 * 3600,
+        dry_run: bool = False, take_over: bool = False, max_removal: int = 50, concurrency: int = 1,
+        max_wait: float = math.inf, max_life: float = 12 * 3600, delete_timeout: float = 300,
         ttl: float = 20
     ) -> Collected:
-        collector = CollectorRun(self._connection, delete, ttl)
-        return await collector.collect(referenced, stored, force, max_wait)
+        options = CollectOptions(
+            referenced, delete, stored, force, grace, dry_run, take_over, max_removal, concurrency,
+            max_wait, max_life, delete_timeout, ttl,
+        )
+        return await CollectorRun(self._connection, options).collect()
 
     async def close(self) -> None:
         await self._connection.close()

@@ -106,13 +106,13 @@ async def _import(
 
 
 async def write(
-    connection: Connection, adds: bool, digests: Iterable[Digest], deadline: float | None
+    connection: Connection, adds: bool, digests: Iterable[Digest], in_parts: bool,
+    deadline: float | None
 ) -> Written:
-    """As one version, whatever the length."""
     packed = pack(as_list(digests))
-    if len(packed) > BATCH * SIZE:
+    if in_parts or len(packed) > BATCH * SIZE:
         mode = catalog_pb2.IMPORT_MODE_ADD if adds else catalog_pb2.IMPORT_MODE_REMOVE
-        header = catalog_pb2.ImportHeader(mode=mode)
+        header = catalog_pb2.ImportHeader(mode=mode, in_parts=in_parts)
         return await _import(connection, header, list(pieces(packed)), deadline)
     request = catalog_pb2.UpdateRequest(catalog=connection.catalog, write_id=new_id())
     (request.add if adds else request.remove).packed = packed

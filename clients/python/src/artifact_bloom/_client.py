@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from . import _catalog
 from ._catalog import GATHERING
-from ._collector import CollectorRun
+from ._collector import CollectOptions, CollectorRun
 from ._connection import Connection, RetryBudget
 from ._digests import Given, raw
 from ._lease import LeaseSession
@@ -44,7 +44,8 @@ class Lease:
     """While it is held, no collector deletes a blob that it has found present or has uploaded.
 
     Write the manifest inside the `with` block. The upload is safe only if leaving the block raises
-    nothing. It renews itself, and threads may share it.
+    nothing. It renews itself, and threads may share it. Leaving the block raises while an upload of
+    another thread is running, and if one has failed and was not repeated.
     """
 
     def __init__(self, session: LeaseSession) -> None:
@@ -57,14 +58,16 @@ class Lease:
 
     def upload(
         self, digests: Iterable[Given], put: Callable[[Given], object], *,
-        deadline: float | None = None
+        deadline: float | None = None, concurrency: int = 1
     ) -> list[Given]:
         """Calls `put` for each missing digest, adds them, and returns them.
 
-        `put` is called again if a collector may have deleted the blob meanwhile. `deadline` is for
-        each call to the server, and for each wait for a collector.
+        If `put` returns a future or a process, this waits for it, and an HTTP response must have a
+        status of success. `put` is called again if a collector may have deleted the blob meanwhile,
+        and from `concurrency` threads at once. `deadline` is for each call to the server, and for
+        each wait for a collector.
         """
-        return run(self._session.upload(digests, put, deadline))
+        return run(self._session.upload(digests, put, deadline, concurrency))
 
     def __enter__(self) -> "Lease":
         run(self._session.open())
@@ -135,13 +138,20 @@ class Client:
         consistency = consistency or self._consistency
         return run(_catalog.missing(self._connection, digests, consistency, deadline))
 
-    def add(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
-        """Makes one version, or none if nothing changes. With a collector, use `lease` instead."""
-        return run(_catalog.write(self._connection, True, digests, deadline))
+    def add(
+        self, digests: Iterable[Digest], *, in_parts: bool = False, deadline: float | None = None
+    ) -> Written:
+        """Makes one version, or none if nothing changes. With a collector, use `lease` instead.
 
-    def remove(self, digests: Iterable[Digest], *, deadline: float | None = None) -> Written:
+        With `in_parts`, a large write makes many small versions, so that others get their turn.
+        """
+        return run(_catalog.write(self._connection, True, digests, in_parts, deadline))
+
+    def remove(
+        self, digests: Iterable[Digest], *, in_parts: bool = False, deadline: float | None = None
+    ) -> Written:
         """Makes one version, or none if nothing changes."""
-        return run(_catalog.write(self._connection, False, digests, deadline))
+        return run(_catalog.write(self._connection, False, digests, in_parts, deadline))
 
     def replace(
         self, digests: Iterable[Digest] | _Listing, *, force: bool = False,
@@ -162,28 +172,38 @@ class Client:
         """Every version after `since`, once and in order. Without `follow`, it ends at the head."""
         return _items_of(_catalog.watch(self._connection, since, commit_id, follow))
 
-    def lease(self, ttl: float = 60) -> Lease:
-        """For a `with` statement. If this process dies, the lease ends after `ttl` seconds."""
-        return Lease(LeaseSession(self._connection, ttl))
+    def lease(self, ttl: float = 60, *, holder: str = "") -> Lease:
+        """For a `with` statement. If this process dies, the lease ends after `ttl` seconds.
+
+        `holder` tells an operator whose lease it is. By default it names this process.
+        """
+        return Lease(LeaseSession(self._connection, ttl, holder))
 
     def collect(
         self, referenced: _Listing, delete: Callable[[str], object],
-        stored: _Listing | None = None, force: bool = False, *, max_wait: float = math.inf,
+        stored: _Listing | None = None, force: bool = False, *, grace: float = 24 * 3600,
+        dry_run: bool = False, take_over: bool = False, max_removal: int = 50, concurrency: int = 1,
+        max_wait: float = math.inf, max_life: float = 12 * 3600, delete_timeout: float = 300,
         ttl: float = 20
     ) -> Collected:
-        """Deletes the blobs that nothing refers to, while uploads go on under leases.
+        """Makes unreferenced digests absent, and deletes those that were so for `grace` seconds.
 
-        `referenced` is called twice, and must raise rather than end early. `delete` gets 64 hex
-        digits, and must succeed for a blob that is gone already. If it raises, that digest stays
-        claimed, the others are deleted, and the first such exception is raised at the end. With
-        `stored`, blobs that were put and never added go too. `force` allows an empty listing of
-        references, and the loss of more than half of the catalog.
+        So run it on a schedule. With a grace of 0, it waits for the open leases, for `max_wait`
+        seconds at most, and then deletes the new garbage too.
 
-        It waits for the open leases, for `max_wait` seconds at most. If this process dies, the next
-        collector waits for one and a half times `ttl`.
+        `referenced` and `stored` may be called several times, and must raise rather than end early.
+        With `stored`, blobs that were never added go too, and digests whose blobs are gone become
+        absent. If one of those is referenced, the run raises BlobsLost at its end.
+
+        `delete` gets 64 hex digits, and must succeed for a blob that is gone already. Its result is
+        checked as that of a put is. If it fails, that digest stays claimed, the others are deleted,
+        and the first such exception is raised at the end. docs/collection.md has the other options.
         """
-        collector = CollectorRun(self._connection, delete, ttl)
-        return run(collector.collect(referenced, stored, force, max_wait))
+        options = CollectOptions(
+            referenced, delete, stored, force, grace, dry_run, take_over, max_removal, concurrency,
+            max_wait, max_life, delete_timeout, ttl,
+        )
+        return run(CollectorRun(self._connection, options).collect())
 
     def close(self) -> None:
         run(self._connection.close())

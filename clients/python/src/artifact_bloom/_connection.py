@@ -1,11 +1,13 @@
 """The channel to a server, and the retries of calls on it."""
 
 import contextlib
+import importlib
 import math
 import os
 import random
 import re
 import socket
+import sys
 import threading
 import time
 import weakref
@@ -29,6 +31,7 @@ _AFTER_FORK = (
     "gRPC cannot be used after a fork once the parent process has made a call; make the first "
     "call after the fork, or start processes with spawn"
 )
+_LONGEST_CHECK = 5
 _NOT_SERVED = "the server does not have this call; upgrade it to this client's release"
 
 
@@ -82,6 +85,8 @@ class Stubs:
     inherited: "set[Stubs]" = set()
     has_connected = False
     has_parent_connected = False
+    # The process in which gRPC was last seen to work.
+    works_in = 0
 
     def __init__(self, channel: Any) -> None:
         self.channel = channel
@@ -103,6 +108,47 @@ def _note_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_note_fork)
+
+
+def _may_be_forked() -> bool:
+    """This holds also if the fork came before this package was imported."""
+    forked_without_exec = 0x40
+    try:
+        with open("/proc/self/stat", "rb") as stat:
+            return bool(int(stat.read().rpartition(b")")[2].split()[6]) & forked_without_exec)
+    except OSError:
+        return True
+
+
+def _keeps_deadlines(seconds: float) -> bool:
+    """Makes a call that can only time out, on a thread that may be left hanging."""
+    has_ended = threading.Event()
+
+    def call() -> None:
+        with grpc.insecure_channel("unix:/dev/null") as nowhere, contextlib.suppress(grpc.RpcError):
+            nowhere.unary_unary("/none/None")(b"", timeout=0.005, wait_for_ready=True)
+        has_ended.set()
+
+    threading.Thread(target=call, name="artifact-bloom check of gRPC", daemon=True).start()
+    return has_ended.wait(seconds)
+
+
+def _prepare_grpc(timeout: float | None) -> None:
+    """Once in each process, before its first channel."""
+    if Stubs.works_in == os.getpid():
+        return
+    monkey = sys.modules.get("gevent.monkey")
+    if monkey is not None and monkey.is_module_patched("threading"):
+        # gRPC runs streams on threads, which would otherwise wait for one another for ever.
+        importlib.import_module("grpc.experimental.gevent").init_gevent()
+    elif not _CAN_CONNECT_AFTER_FORK and _may_be_forked():
+        # The parent may have used gRPC through another library.
+        seconds = _LONGEST_CHECK if timeout is None else min(timeout, _LONGEST_CHECK)
+        if not _keeps_deadlines(seconds):
+            if seconds < _LONGEST_CHECK:
+                raise Error("DEADLINE_EXCEEDED", "gRPC did not start in time. " + _AFTER_FORK)
+            raise RuntimeError(_AFTER_FORK)
+    Stubs.works_in = os.getpid()
 
 
 class Connection:
@@ -134,6 +180,11 @@ class Connection:
 
     def start(self, method: str, request: Any, timeout: float | None) -> Any:
         """One attempt. Returns what gRPC does: a reply, something to await, or a stream."""
+        if self._stubs is None:
+            self.check_not_inherited()
+            began = time.monotonic()
+            _prepare_grpc(timeout)
+            timeout = timeout and max(timeout - (time.monotonic() - began), 0)
         return self._connect().methods[method](request, timeout=timeout, metadata=self._metadata)
 
     async def call(self, method: str, request: Any, budget: RetryBudget) -> Any:

@@ -23,6 +23,10 @@ def raw(digest: Digest) -> bytes:
     raise ValueError(f"{digest!r:.140} is no SHA-256 digest: give 64 hex digits or 32 bytes")
 
 
+def is_digest(name: Digest) -> bool:
+    return len(name) == SIZE if isinstance(name, bytes) else bool(_DIGEST_TEXT.fullmatch(name))
+
+
 def check_is_many(digests: object) -> None:
     if isinstance(digests, (str, bytes)):
         raise TypeError("give a list of digests, not one digest")

@@ -55,11 +55,19 @@ class Change:
 
 @dataclass(frozen=True)
 class Collected:
-    """How many digests a collection made absent and present again, and how many blobs went."""
+    """What a collection did, or what a dry run would do."""
 
+    # The digests that it made absent and present again, and the blobs that it deleted.
     retired: int
     revived: int
     deleted: int
+    # The digests that are referenced, and whose blobs are gone.
+    lost: int = 0
+    # The digests that it made absent, since the store lacks their blobs.
+    missing: int = 0
+    # From a dry run: what would be retired or deleted, in hex, and why a run would be refused.
+    garbage: list[str] = field(default_factory=list)
+    warning: str = ""
 
 
 class Error(Exception):
@@ -76,3 +84,17 @@ class Error(Exception):
 
 class LeaseLost(Error):
     """The lease ended early, so blobs that were present may be gone. Do the upload again."""
+
+
+class BlobsLost(Error):
+    """A collection has ended, and found that blobs are gone which something refers to."""
+
+    def __init__(self, collected: Collected, digests: list[str]) -> None:
+        named = ", ".join("sha256:" + digest for digest in digests[:10])
+        super().__init__(
+            "DATA_LOSS",
+            f"{collected.lost} blobs are referenced and not stored ({named}); upload them again",
+        )
+        self.args = (collected, digests)
+        self.collected = collected
+        self.digests = digests

@@ -100,20 +100,36 @@ class CatalogStatus(_message.Message):
     def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ..., identity: _Optional[bytes] = ..., collection: _Optional[_Union[CollectionStatus, _Mapping]] = ..., last_sync_time: _Optional[float] = ...) -> None: ...
 
 class CollectionStatus(_message.Message):
-    __slots__ = ["claimed_digests", "collecting", "collector", "oldest_lease_age_seconds", "open_leases", "retired_digests"]
+    __slots__ = ["claimed_digests", "claims_held_seconds", "collecting", "collector", "deleted_total", "last_success_time", "lost_digests", "oldest_lease_age_seconds", "open_leases", "phase", "restored", "retired_digests", "run_age_seconds", "task_age_seconds"]
     CLAIMED_DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    CLAIMS_HELD_SECONDS_FIELD_NUMBER: _ClassVar[int]
     COLLECTING_FIELD_NUMBER: _ClassVar[int]
     COLLECTOR_FIELD_NUMBER: _ClassVar[int]
+    DELETED_TOTAL_FIELD_NUMBER: _ClassVar[int]
+    LAST_SUCCESS_TIME_FIELD_NUMBER: _ClassVar[int]
+    LOST_DIGESTS_FIELD_NUMBER: _ClassVar[int]
     OLDEST_LEASE_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     OPEN_LEASES_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    RESTORED_FIELD_NUMBER: _ClassVar[int]
     RETIRED_DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    RUN_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TASK_AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     claimed_digests: int
+    claims_held_seconds: float
     collecting: bool
     collector: str
+    deleted_total: int
+    last_success_time: float
+    lost_digests: int
     oldest_lease_age_seconds: float
     open_leases: int
+    phase: str
+    restored: bool
     retired_digests: int
-    def __init__(self, open_leases: _Optional[int] = ..., oldest_lease_age_seconds: _Optional[float] = ..., retired_digests: _Optional[int] = ..., claimed_digests: _Optional[int] = ..., collecting: bool = ..., collector: _Optional[str] = ...) -> None: ...
+    run_age_seconds: float
+    task_age_seconds: float
+    def __init__(self, open_leases: _Optional[int] = ..., oldest_lease_age_seconds: _Optional[float] = ..., retired_digests: _Optional[int] = ..., claimed_digests: _Optional[int] = ..., collecting: bool = ..., collector: _Optional[str] = ..., phase: _Optional[str] = ..., run_age_seconds: _Optional[float] = ..., task_age_seconds: _Optional[float] = ..., last_success_time: _Optional[float] = ..., deleted_total: _Optional[int] = ..., lost_digests: _Optional[int] = ..., claims_held_seconds: _Optional[float] = ..., restored: bool = ...) -> None: ...
 
 class CreateCatalogRequest(_message.Message):
     __slots__ = ["catalog", "key_normalization"]
@@ -322,20 +338,22 @@ class ImportRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[ImportHeader, _Mapping]] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., commit: _Optional[_Union[ImportCommit, _Mapping]] = ...) -> None: ...
 
 class ImportResponse(_message.Message):
-    __slots__ = ["added", "catalog_version", "commit_id", "removed", "warning", "write_id"]
+    __slots__ = ["added", "catalog_version", "commit_id", "left_out", "removed", "warning", "write_id"]
     ADDED_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
+    LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     WARNING_FIELD_NUMBER: _ClassVar[int]
     WRITE_ID_FIELD_NUMBER: _ClassVar[int]
     added: int
     catalog_version: int
     commit_id: bytes
+    left_out: int
     removed: int
     warning: str
     write_id: bytes
-    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., warning: _Optional[str] = ..., write_id: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[int] = ..., removed: _Optional[int] = ..., warning: _Optional[str] = ..., write_id: _Optional[bytes] = ..., left_out: _Optional[int] = ...) -> None: ...
 
 class LockStatus(_message.Message):
     __slots__ = ["held_seconds", "holder"]

@@ -6,21 +6,19 @@ from artifact_bloom.v1 import collection_pb2 as artifact__bloom_dot_v1_dot_colle
 
 
 class CollectionServiceStub(object):
-    """Deletes the blobs that nothing refers to, while uploads go on under leases. A run is these calls:
+    """Deletes the blobs that nothing refers to, while uploads go on. The server decides the order of the
+    work. A collector only lists, deletes, and asks what is next:
 
-    1. BeginCollection. From now on, call RenewCollection several times in each ttl.
-    2. SendListing with what is referenced, and with what is stored if that is wanted.
-    3. PlanRetirement, and RunBatch for each batch. The garbage is now absent, but still stored.
-    4. CheckLeases, until no lease is awaited.
-    5. Begin a new listing of what is referenced, and SendListing with it.
-    6. PlanDeletion, and RunBatch for each new batch.
-    7. EndCollection, also after an error. The next run carries on from any point.
+    1. BeginCollection, until its reply has another task than TASK_WATCH. From then on, call
+    RenewCollection several times in each ttl.
+    2. Do the task of the last reply, and call ContinueCollection. Repeat that until TASK_DONE.
+    3. EndCollection, also after an error. The next run carries on from any point.
 
-    Whenever RunBatch returns digests, delete their blobs and call FinishBatch. Begin no delete later
-    than the ttl after you sent the last BeginCollection or RenewCollection that succeeded.
+    Begin no delete later than the ttl after you sent the last BeginCollection or RenewCollection that
+    succeeded, nor after one was refused.
 
     Each call needs the role write, may go to any server of the database, and is safe to repeat.
-    ABORTED says that the run is over.
+    ABORTED says that the run is over, and FAILED_PRECONDITION that a guard has refused it.
     """
 
     def __init__(self, channel):
@@ -44,29 +42,9 @@ class CollectionServiceStub(object):
                 request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.SendListingRequest.SerializeToString,
                 response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
                 )
-        self.PlanRetirement = channel.unary_unary(
-                '/artifact_bloom.v1.CollectionService/PlanRetirement',
-                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.PlanRetirementRequest.SerializeToString,
-                response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-                )
-        self.RunBatch = channel.unary_unary(
-                '/artifact_bloom.v1.CollectionService/RunBatch',
-                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.RunBatchRequest.SerializeToString,
-                response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-                )
-        self.FinishBatch = channel.unary_unary(
-                '/artifact_bloom.v1.CollectionService/FinishBatch',
-                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.FinishBatchRequest.SerializeToString,
-                response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-                )
-        self.CheckLeases = channel.unary_unary(
-                '/artifact_bloom.v1.CollectionService/CheckLeases',
-                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CheckLeasesRequest.SerializeToString,
-                response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-                )
-        self.PlanDeletion = channel.unary_unary(
-                '/artifact_bloom.v1.CollectionService/PlanDeletion',
-                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.PlanDeletionRequest.SerializeToString,
+        self.ContinueCollection = channel.unary_unary(
+                '/artifact_bloom.v1.CollectionService/ContinueCollection',
+                request_serializer=artifact__bloom_dot_v1_dot_collection__pb2.ContinueCollectionRequest.SerializeToString,
                 response_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
                 )
         self.EndCollection = channel.unary_unary(
@@ -77,21 +55,19 @@ class CollectionServiceStub(object):
 
 
 class CollectionServiceServicer(object):
-    """Deletes the blobs that nothing refers to, while uploads go on under leases. A run is these calls:
+    """Deletes the blobs that nothing refers to, while uploads go on. The server decides the order of the
+    work. A collector only lists, deletes, and asks what is next:
 
-    1. BeginCollection. From now on, call RenewCollection several times in each ttl.
-    2. SendListing with what is referenced, and with what is stored if that is wanted.
-    3. PlanRetirement, and RunBatch for each batch. The garbage is now absent, but still stored.
-    4. CheckLeases, until no lease is awaited.
-    5. Begin a new listing of what is referenced, and SendListing with it.
-    6. PlanDeletion, and RunBatch for each new batch.
-    7. EndCollection, also after an error. The next run carries on from any point.
+    1. BeginCollection, until its reply has another task than TASK_WATCH. From then on, call
+    RenewCollection several times in each ttl.
+    2. Do the task of the last reply, and call ContinueCollection. Repeat that until TASK_DONE.
+    3. EndCollection, also after an error. The next run carries on from any point.
 
-    Whenever RunBatch returns digests, delete their blobs and call FinishBatch. Begin no delete later
-    than the ttl after you sent the last BeginCollection or RenewCollection that succeeded.
+    Begin no delete later than the ttl after you sent the last BeginCollection or RenewCollection that
+    succeeded, nor after one was refused.
 
     Each call needs the role write, may go to any server of the database, and is safe to repeat.
-    ABORTED says that the run is over.
+    ABORTED says that the run is over, and FAILED_PRECONDITION that a guard has refused it.
     """
 
     def BeginCollection(self, request, context):
@@ -112,33 +88,9 @@ class CollectionServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def PlanRetirement(self, request, context):
-        """This and PlanDeletion take time in proportion to the catalog, and hold up no write.
+    def ContinueCollection(self, request, context):
+        """After a listing, this takes time in proportion to the catalog. It holds up no write meanwhile.
         """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def RunBatch(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def FinishBatch(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def CheckLeases(self, request, context):
-        """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def PlanDeletion(self, request, context):
-        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -167,29 +119,9 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.SendListingRequest.FromString,
                     response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
             ),
-            'PlanRetirement': grpc.unary_unary_rpc_method_handler(
-                    servicer.PlanRetirement,
-                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.PlanRetirementRequest.FromString,
-                    response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
-            ),
-            'RunBatch': grpc.unary_unary_rpc_method_handler(
-                    servicer.RunBatch,
-                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.RunBatchRequest.FromString,
-                    response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
-            ),
-            'FinishBatch': grpc.unary_unary_rpc_method_handler(
-                    servicer.FinishBatch,
-                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.FinishBatchRequest.FromString,
-                    response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
-            ),
-            'CheckLeases': grpc.unary_unary_rpc_method_handler(
-                    servicer.CheckLeases,
-                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.CheckLeasesRequest.FromString,
-                    response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
-            ),
-            'PlanDeletion': grpc.unary_unary_rpc_method_handler(
-                    servicer.PlanDeletion,
-                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.PlanDeletionRequest.FromString,
+            'ContinueCollection': grpc.unary_unary_rpc_method_handler(
+                    servicer.ContinueCollection,
+                    request_deserializer=artifact__bloom_dot_v1_dot_collection__pb2.ContinueCollectionRequest.FromString,
                     response_serializer=artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.SerializeToString,
             ),
             'EndCollection': grpc.unary_unary_rpc_method_handler(
@@ -205,21 +137,19 @@ def add_CollectionServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class CollectionService(object):
-    """Deletes the blobs that nothing refers to, while uploads go on under leases. A run is these calls:
+    """Deletes the blobs that nothing refers to, while uploads go on. The server decides the order of the
+    work. A collector only lists, deletes, and asks what is next:
 
-    1. BeginCollection. From now on, call RenewCollection several times in each ttl.
-    2. SendListing with what is referenced, and with what is stored if that is wanted.
-    3. PlanRetirement, and RunBatch for each batch. The garbage is now absent, but still stored.
-    4. CheckLeases, until no lease is awaited.
-    5. Begin a new listing of what is referenced, and SendListing with it.
-    6. PlanDeletion, and RunBatch for each new batch.
-    7. EndCollection, also after an error. The next run carries on from any point.
+    1. BeginCollection, until its reply has another task than TASK_WATCH. From then on, call
+    RenewCollection several times in each ttl.
+    2. Do the task of the last reply, and call ContinueCollection. Repeat that until TASK_DONE.
+    3. EndCollection, also after an error. The next run carries on from any point.
 
-    Whenever RunBatch returns digests, delete their blobs and call FinishBatch. Begin no delete later
-    than the ttl after you sent the last BeginCollection or RenewCollection that succeeded.
+    Begin no delete later than the ttl after you sent the last BeginCollection or RenewCollection that
+    succeeded, nor after one was refused.
 
     Each call needs the role write, may go to any server of the database, and is safe to repeat.
-    ABORTED says that the run is over.
+    ABORTED says that the run is over, and FAILED_PRECONDITION that a guard has refused it.
     """
 
     @staticmethod
@@ -274,7 +204,7 @@ class CollectionService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
-    def PlanRetirement(request,
+    def ContinueCollection(request,
             target,
             options=(),
             channel_credentials=None,
@@ -284,76 +214,8 @@ class CollectionService(object):
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/PlanRetirement',
-            artifact__bloom_dot_v1_dot_collection__pb2.PlanRetirementRequest.SerializeToString,
-            artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def RunBatch(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/RunBatch',
-            artifact__bloom_dot_v1_dot_collection__pb2.RunBatchRequest.SerializeToString,
-            artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def FinishBatch(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/FinishBatch',
-            artifact__bloom_dot_v1_dot_collection__pb2.FinishBatchRequest.SerializeToString,
-            artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def CheckLeases(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/CheckLeases',
-            artifact__bloom_dot_v1_dot_collection__pb2.CheckLeasesRequest.SerializeToString,
-            artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
-            options, channel_credentials,
-            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
-
-    @staticmethod
-    def PlanDeletion(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/PlanDeletion',
-            artifact__bloom_dot_v1_dot_collection__pb2.PlanDeletionRequest.SerializeToString,
+        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.CollectionService/ContinueCollection',
+            artifact__bloom_dot_v1_dot_collection__pb2.ContinueCollectionRequest.SerializeToString,
             artifact__bloom_dot_v1_dot_collection__pb2.CollectionState.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -139,7 +139,9 @@ class RevokeLeasesRequest(_message.Message):
     def __init__(self, catalog: _Optional[str] = ..., lease_id: _Optional[bytes] = ..., all: bool = ...) -> None: ...
 
 class RevokeLeasesResponse(_message.Message):
-    __slots__ = ["revoked"]
+    __slots__ = ["revoked", "stopped_collector"]
     REVOKED_FIELD_NUMBER: _ClassVar[int]
+    STOPPED_COLLECTOR_FIELD_NUMBER: _ClassVar[int]
     revoked: int
-    def __init__(self, revoked: _Optional[int] = ...) -> None: ...
+    stopped_collector: bool
+    def __init__(self, revoked: _Optional[int] = ..., stopped_collector: bool = ...) -> None: ...

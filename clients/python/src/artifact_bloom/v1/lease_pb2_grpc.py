@@ -10,7 +10,8 @@ class LeaseServiceStub(object):
     later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
     adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
 
-    Each call needs the role write, may go to any server of the database, and is safe to repeat.
+    ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
+    to any server of the database, and is safe to repeat.
     ABORTED says that the lease is lost: open another, and do the upload again.
     """
 
@@ -57,7 +58,8 @@ class LeaseServiceServicer(object):
     later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
     adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
 
-    Each call needs the role write, may go to any server of the database, and is safe to repeat.
+    ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
+    to any server of the database, and is safe to repeat.
     ABORTED says that the lease is lost: open another, and do the upload again.
     """
 
@@ -145,7 +147,8 @@ class LeaseService(object):
     later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
     adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
 
-    Each call needs the role write, may go to any server of the database, and is safe to repeat.
+    ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
+    to any server of the database, and is safe to repeat.
     ABORTED says that the lease is lost: open another, and do the upload again.
     """
 
