@@ -59,11 +59,13 @@ func backUp(server, store, name string, files []string) error {
 
 	path := filepath.Join(store, "manifests", name)
 	err = held.upload(ctx, digests, func(missing digest) error {
-		return writeWhole(filepath.Join(store, "blobs", "sha256", fmt.Sprintf("%x", missing)), contents[missing])
+		blob := filepath.Join(store, "blobs", "sha256", fmt.Sprintf("%x", missing))
+		return writeWhole(store, blob, contents[missing], os.Rename)
 	})
-	// The manifest is written under the lease, so that a collector which waits for it sees it.
+	// The manifest is written under the lease, so that a collector which waits for it sees it. A link,
+	// unlike a rename, refuses to replace an older backup of this name.
 	if err == nil {
-		err = writeWhole(path, []byte(manifest.String()))
+		err = writeWhole(store, path, []byte(manifest.String()), os.Link)
 	}
 	lost := held.close(ctx)
 	if err != nil {
@@ -78,12 +80,13 @@ func backUp(server, store, name string, files []string) error {
 	return nil
 }
 
-// writeWhole makes a file appear with all of its content, or not at all.
-func writeWhole(path string, content []byte) error {
+// writeWhole makes a file appear with all of its content, or not at all. Until then it is in the
+// store's root, where no collector takes it for a blob or a manifest.
+func writeWhole(store, path string, content []byte, place func(from, to string) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial")
+	file, err := os.CreateTemp(store, ".partial")
 	if err != nil {
 		return err
 	}
@@ -95,5 +98,5 @@ func writeWhole(path string, content []byte) error {
 	if err := file.Sync(); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return place(file.Name(), path)
 }

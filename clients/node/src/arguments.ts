@@ -20,6 +20,11 @@ export function checkTime(name: string, milliseconds: number): number {
   return milliseconds;
 }
 
+export function checkConcurrency(concurrency = 1): number {
+  if (!Number.isSafeInteger(concurrency) || concurrency < 1) throw new TypeError("concurrency is a whole number of 1 or more");
+  return concurrency;
+}
+
 export function checkVersion(version: number): number {
   if (!Number.isSafeInteger(version) || version < 0) throw new TypeError("a version is a whole number");
   return version;

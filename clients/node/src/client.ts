@@ -1,4 +1,4 @@
-import { checkNames, checkTime, checkVersion, commitIdBytes, wireConsistency } from "./arguments.js";
+import { checkConcurrency, checkNames, checkTime, checkVersion, commitIdBytes, wireConsistency } from "./arguments.js";
 import { CollectorRun } from "./collector.js";
 import { Connection, newId, type Reply } from "./connection.js";
 import { listOf, pack, packedParts, piecesOf, raw, SIZE } from "./digests.js";
@@ -9,6 +9,10 @@ import { Export, watch } from "./streams.js";
 import type * as types from "./types.js";
 
 const WRITE_OPTIONS = ["deadlineMs", "signal"];
+const COLLECT_TIMES = ["graceMs", "maxWaitMs", "maxLifeMs", "deleteTimeoutMs", "ttlMs"] as const;
+const COLLECT_OPTIONS = ["stored", "dryRun", "maxRemoval", "force", "takeOver", "concurrency", "signal", ...COLLECT_TIMES];
+/** A longer ttl would only keep the next collector out for longer. */
+const LONGEST_COLLECTOR_TTL_MS = 300_000;
 
 interface Batch {
   digests: Buffer[];
@@ -71,12 +75,12 @@ export class Client {
   }
 
   /** Makes one version, or none if nothing changes. With a collector, use `lease` instead. */
-  add(digests: Iterable<types.Digest>, options: types.WriteOptions = {}): Promise<types.Written> {
+  add(digests: Iterable<types.Digest>, options: types.UpdateOptions = {}): Promise<types.Written> {
     return this.#update("add", digests, options);
   }
 
   /** Makes one version, or none if nothing changes. */
-  remove(digests: Iterable<types.Digest>, options: types.WriteOptions = {}): Promise<types.Written> {
+  remove(digests: Iterable<types.Digest>, options: types.UpdateOptions = {}): Promise<types.Written> {
     return this.#update("remove", digests, options);
   }
 
@@ -121,31 +125,38 @@ export class Client {
   /**
    * Runs `work` under a lease that renews itself, and returns its result. Write the manifest inside
    * `work`. The upload is safe only if this resolves; it rejects with LeaseLost if the lease ended early.
+   * It also rejects if an upload is still running when `work` ends, or has failed and was not repeated.
    */
   async lease<Result>(work: (lease: Lease) => Result | Promise<Result>, options: types.LeaseOptions = {}): Promise<Result> {
-    checkNames(options, ["ttlMs", "signal"]);
+    checkNames(options, ["ttlMs", "holder", "signal"]);
     if (typeof work !== "function") throw new TypeError("give a function to run under the lease");
-    return Lease.hold(this.#connection, work, checkTtl(options.ttlMs ?? 60_000), options.signal);
+    return Lease.hold(this.#connection, work, checkTtl(options.ttlMs ?? 60_000), options);
   }
 
   /**
-   * Deletes the blobs that nothing refers to, while uploads go on under leases.
+   * Makes unreferenced digests absent, and deletes the blobs of those that have been so for the grace.
+   * So run it on a schedule. If a referenced blob is gone, it rejects with BlobsLost at its end.
    *
-   * `referenced` is called twice. `remove` gets 64 hex digits, and must succeed for a blob that is
-   * gone already. If it throws, that digest stays claimed, the others are deleted, and this rejects
-   * with the first such error at the end.
+   * The listings may be called several times. `remove` gets 64 hex digits, and must succeed for a blob
+   * that is gone already. Its result is checked as that of a put is. If it fails, that digest stays
+   * claimed, the others are deleted, and this rejects with the first such error at the end.
    */
   async collect(
     referenced: types.Listing,
     remove: (digest: string) => unknown,
     options: types.CollectOptions = {},
   ): Promise<types.Collected> {
-    checkNames(options, ["stored", "force", "maxWaitMs", "ttlMs", "signal"]);
+    checkNames(options, COLLECT_OPTIONS);
     if ([referenced, remove, options.stored ?? referenced].some((given) => typeof given !== "function")) {
       throw new TypeError("give functions that list and delete, since each listing must be new");
     }
-    const ttlMs = checkTtl(options.ttlMs ?? 20_000);
-    return new CollectorRun(this.#connection, referenced, remove, { ...options, ttlMs }).collect();
+    for (const name of COLLECT_TIMES) checkTime(name, options[name] === undefined ? 0 : options[name]);
+    return new CollectorRun(this.#connection, referenced, remove, {
+      ...options,
+      ttlMs: Math.min(checkTtl(options.ttlMs ?? 20_000), LONGEST_COLLECTOR_TTL_MS),
+      concurrency: checkConcurrency(options.concurrency),
+      deleteTimeoutMs: options.deleteTimeoutMs ?? 300_000,
+    }).collect();
   }
 
   close(): void {
@@ -164,10 +175,11 @@ export class Client {
     return RetryBudget.forWrite(deadlineMs ?? this.#connection.deadlineMs, signal);
   }
 
-  async #update(verb: "add" | "remove", digests: Iterable<types.Digest>, options: types.WriteOptions): Promise<types.Written> {
-    checkNames(options, WRITE_OPTIONS);
+  async #update(verb: "add" | "remove", digests: Iterable<types.Digest>, options: types.UpdateOptions): Promise<types.Written> {
+    checkNames(options, [...WRITE_OPTIONS, "inParts"]);
     const parts = piecesOf(pack(listOf(digests)));
-    if (parts.length > 1) return this.#import({ mode: `IMPORT_MODE_${verb.toUpperCase()}` }, parts, options);
+    const inParts = options.inParts === true;
+    if (inParts || parts.length > 1) return this.#import({ mode: `IMPORT_MODE_${verb.toUpperCase()}`, inParts }, parts, options);
     return this.#write("Update", { catalog: this.#connection.catalog, writeId: newId(), [verb]: { packed: parts[0] } }, options);
   }
 

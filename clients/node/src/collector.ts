@@ -1,152 +1,212 @@
 // One run of a collector. collection.proto describes the calls.
 
 import { newId, thisProcess, type Connection, type Reply } from "./connection.js";
-import { pack, packedParts, SIZE, unpackAsHex } from "./digests.js";
+import { isDigestText, pack, packedParts, SIZE, unpackAsHex } from "./digests.js";
+import { awaitDone, forEach, NotDone } from "./outcomes.js";
 import { RetryBudget, repeat, sleep } from "./retry-budget.js";
-import type { Collected, CollectOptions, Listing } from "./types.js";
+import { ArtifactBloomError, BlobsLost } from "./types.js";
+import type { Collected, CollectOptions, Digest, Digests, Listing } from "./types.js";
 
-/** An upload of a claimed digest waits until its whole batch is deleted, one blob at a time. */
+/** An upload of a claimed digest waits until its whole batch is deleted. */
 const BATCH_SIZE = 200;
-// One blob that cannot be deleted must not stop every run. But if the store is down, each further
-// claim would only keep more digests from being uploaded.
-const MOST_FAILED_BATCHES_IN_A_ROW = 3;
+/** A renewal that fails with one of these may still be made up for by the next. */
+const MAY_PASS = ["UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CANCELLED"];
 
-interface State extends Reply, Collected {
-  batchCount: number;
-  garbageCount: number;
-  oldClaimCount: number;
-  clearedRetirement: number;
-  awaitedLeases: number;
+interface State extends Reply {
+  task: string;
+  step: number;
+  digests: { packed: Buffer };
   waitSeconds: number;
   otherRenewals: number;
-  digests: { packed: Buffer };
+  retired: number;
+  revived: number;
+  deleted: number;
+  missing: number;
+  lost: number;
+  warning: string;
+}
+
+/** A store's listing may have names that are no digests, such as those of unfinished uploads. */
+async function* withoutStrays(names: Digests): AsyncGenerator<Digest> {
+  if (typeof names === "string") throw new TypeError("give a list of digests, not one digest");
+  for await (const name of names) {
+    if (typeof name !== "string" || isDigestText(name)) yield name;
+  }
+}
+
+function inSeconds(milliseconds?: number): number | undefined {
+  return milliseconds === undefined ? undefined : milliseconds / 1000;
 }
 
 export class CollectorRun {
   readonly #name: { catalog: string; runId: Buffer };
-  /** The reply to the last step. */
+  /** The present task, and the counts so far. */
   #state!: State;
-  #nextBatch = 0;
-  /** When the last renewal that succeeded was sent. The database counts the ttl from later. */
-  #renewedAt = 0;
+  // When the last renewal that succeeded was sent. The first clock stands still while the machine is
+  // suspended, and the second may be stepped, so either can make a renewal due.
+  #renewedAt = { steady: -Infinity, wall: -Infinity };
+  /** Why the run may not go on. */
+  #stopCause?: ArtifactBloomError;
+  /** How many deletes may still take effect. */
+  #running = 0;
   readonly #deleteFailures: unknown[] = [];
+  readonly #lost: string[] = [];
+  readonly #garbage: string[] = [];
 
   constructor(
     private readonly connection: Connection,
     private readonly referenced: Listing,
     private readonly remove: (digest: string) => unknown,
-    private readonly options: CollectOptions & { ttlMs: number },
+    private readonly options: CollectOptions & { ttlMs: number; concurrency: number; deleteTimeoutMs: number },
   ) {
     this.#name = { catalog: connection.catalog, runId: newId() };
   }
 
   async collect(): Promise<Collected> {
-    const { ttlMs } = this.options;
+    const { ttlMs, dryRun } = this.options;
     await this.#begin();
-    // A failure shows when the next step is taken, or the next delete is due.
     const stopRenewing = repeat(() => this.#renew(new RetryBudget(ttlMs / 4)), ttlMs / 4);
     try {
-      await this.#retire();
-      if (this.#state.garbageCount + this.#state.oldClaimCount > 0) {
-        await this.#awaitLeases();
-        await this.#deleteUnreferenced();
+      while (this.#state.task !== "TASK_DONE") {
+        const result = await this.#doTask();
+        const { step, catalogVersion: seenVersion, commitId: seenCommitId } = this.#state;
+        this.#state = await this.#call("ContinueCollection", { ...result, step, seenVersion, seenCommitId });
       }
     } finally {
       stopRenewing();
-      // If this fails, the run expires.
-      await this.#call("EndCollection", {}, new RetryBudget(ttlMs / 4)).catch(() => {});
+      // If this fails, the next run takes this one for dead.
+      const budget = new RetryBudget(Math.max(ttlMs / 4, 5000));
+      await this.#call("EndCollection", { deletesHaveEnded: this.#running === 0 }, budget).catch(() => {});
     }
     if (this.#deleteFailures.length > 0) throw this.#deleteFailures[0];
-    const { retired, revived, deleted } = this.#state;
-    return { retired, revived, deleted };
+    const { retired, revived, deleted, lost, missing, warning } = this.#state;
+    const collected = { retired, revived, deleted, lost, missing };
+    if (dryRun === true) return { ...collected, garbage: this.#garbage, warning };
+    if (lost > 0) throw new BlobsLost(collected, this.#lost);
+    return collected;
   }
 
   /** Waits out a collector that has died. The server refuses if that one is alive. */
   async #begin(): Promise<void> {
-    const { ttlMs, signal } = this.options;
-    for (let otherRenewals: number | undefined; ; otherRenewals = this.#state.otherRenewals) {
-      const fields = { ttlSeconds: ttlMs / 1000, holder: thisProcess(), batchSize: BATCH_SIZE, otherRenewals };
-      this.#renewedAt = performance.now();
+    const { ttlMs, signal, ...options } = this.options;
+    const settings = {
+      ttlSeconds: ttlMs / 1000,
+      holder: thisProcess(),
+      batchSize: BATCH_SIZE,
+      fence: "FENCE_NONE",
+      listsStore: options.stored !== undefined,
+      graceSeconds: inSeconds(options.graceMs),
+      maxWaitSeconds: inSeconds(options.maxWaitMs),
+      maxLifeSeconds: inSeconds(options.maxLifeMs),
+      maxRemovalPercent: options.maxRemoval,
+      force: options.force === true,
+      dryRun: options.dryRun === true,
+      takeOver: options.takeOver === true,
+    };
+    let otherRenewals: number | undefined;
+    for (let watchedSince = performance.now(); ; ) {
+      const fields = { ...settings, otherRenewals, watchedSeconds: (performance.now() - watchedSince) / 1000 };
       this.#state = await this.#call("BeginCollection", fields, new RetryBudget(this.connection.deadlineMs, signal));
-      if (this.#state.waitSeconds === 0) return;
+      if (this.#state.task !== "TASK_WATCH") return;
+      if (otherRenewals !== this.#state.otherRenewals) watchedSince = performance.now();
+      otherRenewals = this.#state.otherRenewals;
       await sleep(Math.min(1000 * this.#state.waitSeconds, 250), signal);
     }
   }
 
-  async #retire(): Promise<void> {
-    const { stored, force } = this.options;
-    const referencedCount = await this.#sendListing("LISTING_REFERENCED", this.referenced);
-    const storedCount = stored === undefined ? 0 : await this.#sendListing("LISTING_STORED", stored);
-    await this.#step("PlanRetirement", { referencedCount, storedCount, force: force === true });
-    while (this.#nextBatch < this.#state.batchCount) await this.#runBatch();
-  }
-
-  async #awaitLeases(): Promise<void> {
-    const budget = new RetryBudget(this.options.maxWaitMs ?? Infinity, this.options.signal);
-    do {
-      await this.#step("CheckLeases", {});
-    } while (this.#state.awaitedLeases > 0 && (await budget.pause()));
-  }
-
-  async #deleteUnreferenced(): Promise<void> {
-    const { clearedRetirement } = this.#state;
-    const referencedCount = await this.#sendListing("LISTING_REFERENCED_AGAIN", this.referenced);
-    await this.#step("PlanDeletion", { referencedCount, clearedRetirement, force: this.options.force === true });
-    for (let failures = 0; this.#nextBatch < this.#state.batchCount && failures < MOST_FAILED_BATCHES_IN_A_ROW; ) {
-      failures = (await this.#runBatch()) ? 0 : failures + 1;
+  /** Returns the fields that tell the server its result. */
+  async #doTask(): Promise<object> {
+    const digests = unpackAsHex(this.#state.digests.packed);
+    switch (this.#state.task) {
+      case "TASK_LIST":
+        return { listedCount: await this.#list() };
+      case "TASK_DELETE":
+        return { deleted: { packed: pack(await this.#delete(digests)) } };
+      case "TASK_PROCEED":
+        await sleep(1000 * this.#state.waitSeconds, this.options.signal);
+        return {};
+      case "TASK_SHOW_LOST":
+        this.#lost.push(...digests);
+        return {};
+      case "TASK_SHOW_TO_RETIRE":
+      case "TASK_SHOW_TO_DELETE":
+        this.#garbage.push(...digests);
+        return {};
+      default:
+        throw new ArtifactBloomError("UNIMPLEMENTED", "the server has a task that this client lacks; upgrade it");
     }
   }
 
-  /** Returns how many digests it has. */
-  async #sendListing(listing: string, source: Listing): Promise<number> {
+  /** Returns how many digests it has sent. */
+  async #list(): Promise<number> {
+    const { stored } = this.options;
+    const storedCount = stored === undefined ? 0 : await this.#sendListing("LISTING_STORED", withoutStrays(await stored()));
+    return storedCount + (await this.#sendListing("LISTING_REFERENCED", await this.referenced()));
+  }
+
+  async #sendListing(listing: string, digests: Digests): Promise<number> {
     let count = 0;
-    for await (const packed of packedParts(await source())) {
-      await this.#call("SendListing", { listing, part: count, digests: { packed } });
+    for await (const packed of packedParts(digests)) {
+      await this.#call("SendListing", { step: this.#state.step, listing, part: count, digests: { packed } });
       count += packed.length / SIZE;
     }
     return count;
   }
 
-  /** Returns false if it had blobs to delete, and all of those deletes failed. */
-  async #runBatch(): Promise<boolean> {
-    const batch = this.#nextBatch++;
-    await this.#step("RunBatch", { batch });
-    const claimed = unpackAsHex(this.#state.digests.packed);
-    if (claimed.length === 0) return true;
-    const deleted = [];
-    for (const digest of claimed) {
-      if (await this.#tryToDelete(digest)) deleted.push(digest);
-    }
-    await this.#step("FinishBatch", { batch, deleted: { packed: pack(deleted) } });
-    return deleted.length > 0;
+  /** Returns the digests whose blobs are gone. */
+  async #delete(claimed: string[]): Promise<string[]> {
+    const deleted: string[] = [];
+    await forEach(claimed, this.options.concurrency, async (digest) => {
+      await this.#checkMayDelete();
+      this.#running++;
+      try {
+        await this.#inTime(awaitDone(this.remove(digest), "delete"));
+        deleted.push(digest);
+      } catch (failure) {
+        // It may yet take effect, so the run ends with it still counted as running.
+        if (failure instanceof NotDone) throw failure;
+        if (this.#deleteFailures.length === 0) this.#deleteFailures.push(failure);
+      }
+      this.#running--;
+    });
+    return deleted;
   }
 
-  async #tryToDelete(digest: string): Promise<boolean> {
+  async #inTime(deleting: Promise<void>): Promise<void> {
+    const { deleteTimeoutMs } = this.options;
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      const giveUp = () => {
+        reject(new NotDone(`delete did not end within ${String(deleteTimeoutMs)} ms`));
+      };
+      // Node runs a timer at once if its delay is above this.
+      timer = setTimeout(giveUp, Math.min(deleteTimeoutMs, 2 ** 31 - 1));
+    });
+    await Promise.race([deleting, late]).finally(() => {
+      clearTimeout(timer);
+    });
+  }
+
+  async #checkMayDelete(): Promise<void> {
     const { ttlMs, signal } = this.options;
     signal?.throwIfAborted();
-    // Once the ttl has passed, another run may finish this claim, and the blob be put again.
-    while (performance.now() - this.#renewedAt > ttlMs / 2) {
+    while (this.#stopCause === undefined) {
+      const { steady, wall } = this.#renewedAt;
+      if (Math.max(performance.now() - steady, Date.now() - wall) < ttlMs / 2) return;
       await this.#renew(new RetryBudget(this.connection.deadlineMs, signal));
     }
-    try {
-      await this.remove(digest);
-      return true;
-    } catch (failure) {
-      if (this.#deleteFailures.length === 0) this.#deleteFailures.push(failure);
-      return false;
-    }
+    throw this.#stopCause;
   }
 
   async #renew(budget: RetryBudget): Promise<void> {
-    const sentAt = performance.now();
-    await this.#call("RenewCollection", {}, budget);
-    this.#renewedAt = Math.max(this.#renewedAt, sentAt);
-  }
-
-  /** Each step confirms the version that the one before saw. */
-  async #step(method: string, fields: object): Promise<void> {
-    const { catalogVersion: seenVersion, commitId: seenCommitId } = this.#state;
-    this.#state = await this.#call(method, { ...fields, seenVersion, seenCommitId });
+    const sentAt = { steady: performance.now(), wall: Date.now() };
+    try {
+      await this.#call("RenewCollection", {}, budget);
+    } catch (failure) {
+      if (failure instanceof ArtifactBloomError && !MAY_PASS.includes(failure.code)) this.#stopCause = failure;
+      throw failure;
+    }
+    if (sentAt.steady > this.#renewedAt.steady) this.#renewedAt = sentAt;
   }
 
   #call(

@@ -16,7 +16,7 @@ export interface Reply {
 // Without `defaults`, a false or a 0 would be undefined.
 const definitions = loadSync(
   ["catalog", "lease", "collection"].map((name) => `artifact_bloom/v1/${name}.proto`),
-  { includeDirs: [__dirname], defaults: true, longs: Number },
+  { includeDirs: [__dirname], defaults: true, longs: Number, enums: String },
 );
 
 // The services have no method name in common.

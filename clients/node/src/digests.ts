@@ -14,10 +14,14 @@ function describe(value: unknown): string {
   return value === null || value === undefined ? String(value) : `a value of type ${typeof value}`;
 }
 
+export function isDigestText(text: string): boolean {
+  return /^(sha256:)?[0-9a-f]{64}$/i.test(text);
+}
+
 /** Returns false if it is no digest. */
 function writeDigest(digest: Digest, packed: Buffer, offset: number): boolean {
   if (typeof digest === "string") {
-    return /^(sha256:)?[0-9a-f]{64}$/i.test(digest) && packed.write(digest.slice(-64), offset, "hex") === SIZE;
+    return isDigestText(digest) && packed.write(digest.slice(-64), offset, "hex") === SIZE;
   }
   // isArrayBuffer is a call into Node itself, so the usual case comes first.
   const bytes = !isUint8Array(digest) && isArrayBuffer(digest) ? new Uint8Array(digest) : digest;

@@ -1,7 +1,7 @@
 export { Client } from "./client.js";
 export type { Lease } from "./lease.js";
 export type { Export } from "./streams.js";
-export { ArtifactBloomError, LeaseLost } from "./types.js";
+export { ArtifactBloomError, BlobsLost, LeaseLost } from "./types.js";
 export type {
   Abortable,
   Change,
@@ -18,6 +18,8 @@ export type {
   ReadOptions,
   ReplaceOptions,
   Tls,
+  UpdateOptions,
+  UploadOptions,
   WatchOptions,
   WriteOptions,
   Written,

@@ -1,11 +1,12 @@
 // An uploader's side of a lease. lease.proto describes the calls.
 
-import { checkNames } from "./arguments.js";
+import { checkConcurrency, checkNames } from "./arguments.js";
 import { newId, thisProcess, type Connection, type Reply } from "./connection.js";
 import { listOf, pack, piecesOf, raw, unpackAsHex } from "./digests.js";
+import { awaitDone, forEach } from "./outcomes.js";
 import { RetryBudget, repeat } from "./retry-budget.js";
 import { ask } from "./reads.js";
-import { ArtifactBloomError, LeaseLost, type Digest, type WriteOptions } from "./types.js";
+import { ArtifactBloomError, LeaseLost, type Digest, type LeaseOptions, type UploadOptions, type WriteOptions } from "./types.js";
 
 /** How many blobs are put before their digests are added. */
 const UPLOAD_BATCH = 500;
@@ -31,6 +32,10 @@ export class Lease {
   #seen: { seenVersion: number; seenCommitId: Buffer } = { seenVersion: -1, seenCommitId: Buffer.alloc(0) };
   #stamp = 0;
   #loss?: LeaseLost;
+  #runningUploads = 0;
+  // What failed uploads have left undone, in hex, unless a later upload has done it. Nothing shows
+  // whether anyone has looked at a promise's rejection.
+  readonly #notUploaded = new Map<string, unknown>();
 
   private constructor(connection: Connection, signal?: AbortSignal) {
     this.#connection = connection;
@@ -44,14 +49,17 @@ export class Lease {
     connection: Connection,
     work: (lease: Lease) => Result | Promise<Result>,
     ttlMs: number,
-    signal?: AbortSignal,
+    { signal, holder }: LeaseOptions,
   ): Promise<Result> {
     const lease = new Lease(connection, signal);
-    await lease.#open(ttlMs);
+    await lease.#open(ttlMs, holder ?? thisProcess());
     const stopRenewing = repeat(() => lease.#renew(ttlMs / 3), ttlMs / 3);
     try {
       const result = await work(lease);
+      lease.#checkUploads();
       await lease.#underLease(() => lease.#close(new RetryBudget(connection.deadlineMs, signal)));
+      // One may have begun while the lease was being closed.
+      lease.#checkUploads();
       return result;
     } catch (failure) {
       // This only spares a collector the wait for the lease to expire.
@@ -79,29 +87,64 @@ export class Lease {
   }
 
   /**
-   * Calls `put` for each missing digest, one at a time, adds them, and returns them. `put` is called
-   * again if a collector may have deleted the blob meanwhile. The deadline is for each call to the
-   * server, and for each wait for a collector.
+   * Calls `put` for each missing digest, adds them, and returns them. What `put` returns is awaited,
+   * and an HTTP response must have a status of success. `put` is called again if a collector may have
+   * deleted the blob meanwhile. The deadline is for each call to the server, and for each wait for a
+   * collector.
    */
   async upload<Given extends Digest>(
     digests: Iterable<Given>,
     put: (digest: Given) => unknown,
-    options: WriteOptions = {},
+    options: UploadOptions = {},
   ): Promise<Given[]> {
-    const given = new Map<string, Given>();
-    for (const digest of await this.missing(digests, options)) {
-      const hex = raw(digest).toString("hex");
-      if (!given.has(hex)) given.set(hex, digest);
+    this.#runningUploads++;
+    // Until the digests are known, this stands for them, and no later upload makes up for it.
+    let undone = () => [""];
+    try {
+      const { concurrency, ...limits } = options;
+      const asked = listOf(digests);
+      const packed = pack(asked);
+      undone = () => unpackAsHex(packed);
+      const given = new Map<string, Given>();
+      for (const digest of await this.missing(asked, limits)) {
+        const hex = raw(digest).toString("hex");
+        if (!given.has(hex)) given.set(hex, digest);
+      }
+      const all = [...given.keys()];
+      undone = () => all;
+      const putOne = (hex: string) => put(given.get(hex) as Given);
+      for (let start = 0; start < all.length; start += UPLOAD_BATCH) {
+        const batch = all.slice(start, start + UPLOAD_BATCH);
+        await this.#uploadBatch(batch, putOne, checkConcurrency(concurrency), ...this.#settle(limits));
+      }
+      if (this.#notUploaded.size > 0) for (const hex of unpackAsHex(packed)) this.#notUploaded.delete(hex);
+      return [...given.values()];
+    } catch (failure) {
+      for (const hex of undone()) this.#notUploaded.set(hex, failure);
+      throw failure;
+    } finally {
+      this.#runningUploads--;
     }
-    const all = [...given.keys()];
-    for (let start = 0; start < all.length; start += UPLOAD_BATCH) {
-      const batch = all.slice(start, start + UPLOAD_BATCH);
-      await this.#uploadBatch(batch, (hex) => put(given.get(hex) as Given), ...this.#settle(options));
-    }
-    return [...given.values()];
   }
 
-  async #uploadBatch(toPut: string[], put: (hex: string) => unknown, deadlineMs: number, signal?: AbortSignal) {
+  #checkUploads(): void {
+    if (this.#runningUploads === 0 && this.#notUploaded.size === 0) return;
+    if (this.#loss !== undefined) throw this.#loss;
+    const [cause] = this.#notUploaded.values();
+    const what = this.#runningUploads > 0 ? "is still running" : `has failed (${String(cause)})`;
+    throw new ArtifactBloomError(
+      "FAILED_PRECONDITION",
+      `an upload ${what}, so this lease's blobs may not all be stored; await each upload before writing the manifest`,
+    );
+  }
+
+  async #uploadBatch(
+    toPut: string[],
+    put: (hex: string) => unknown,
+    concurrency: number,
+    deadlineMs: number,
+    signal?: AbortSignal,
+  ) {
     // A digest that a collector is deleting is not put again until that has finished. Meanwhile it
     // is offered with the batch's first stamp, which is older than any of its puts.
     const firstStamp = this.#stamp;
@@ -110,10 +153,18 @@ export class Lease {
     let budget = new RetryBudget(deadlineMs, signal);
     for (;;) {
       const stamp = this.#stamp;
-      for (const hex of toPut) {
-        signal?.throwIfAborted();
-        if (this.#loss !== undefined) throw this.#loss;
-        await put(hex);
+      const stored: string[] = [];
+      try {
+        await forEach(toPut, concurrency, async (hex) => {
+          signal?.throwIfAborted();
+          if (this.#loss !== undefined) throw this.#loss;
+          await awaitDone(put(hex), "put");
+          stored.push(hex);
+        });
+      } catch (failure) {
+        // The puts that have succeeded are still added, so that none is wasted.
+        if (stored.length > 0) await this.#add(stored, stamp, RetryBudget.forWrite(deadlineMs, signal)).catch(() => {});
+        throw failure;
       }
       const replies: Added[] = [];
       if (toPut.length > 0) replies.push(await this.#add(toPut, stamp, RetryBudget.forWrite(deadlineMs, signal)));
@@ -129,15 +180,15 @@ export class Lease {
       throw new ArtifactBloomError(
         "UNAVAILABLE",
         `a collector has not finished deleting sha256:${String(claimed[0] ?? toPut[0])}, so it cannot be added yet; ` +
-          "if that collector has stopped, run it again",
+          "'artifact-bloom status' says what holds it up",
       );
     }
   }
 
-  async #open(ttlMs: number): Promise<void> {
+  async #open(ttlMs: number, holder: string): Promise<void> {
     const reply = await this.#connection.call<Reply & { catalogIdentity: Buffer; stamp: number }>(
       "OpenLease",
-      { ...this.#name, ttlSeconds: ttlMs / 1000, holder: thisProcess() },
+      { ...this.#name, ttlSeconds: ttlMs / 1000, holder },
       new RetryBudget(this.#connection.deadlineMs, this.#signal),
     );
     this.#identity = reply.catalogIdentity;

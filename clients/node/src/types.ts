@@ -36,6 +36,11 @@ export interface ReadOptions extends WriteOptions {
   consistency?: Consistency;
 }
 
+export interface UpdateOptions extends WriteOptions {
+  /** Makes a large write many small versions, so that other writers get their turn. */
+  inParts?: boolean;
+}
+
 export interface ReplaceOptions extends WriteOptions {
   /** Allows an empty listing, and the removal of more than half of the catalog. */
   force?: boolean;
@@ -55,15 +60,36 @@ export interface WatchOptions extends Abortable {
 export interface LeaseOptions extends Abortable {
   /** If this process dies, the lease ends after so long. Default: 60,000. */
   ttlMs?: number;
+  /** Tells an operator whose lease it is. By default it names this process. */
+  holder?: string;
+}
+
+export interface UploadOptions extends WriteOptions {
+  /** How many puts may run at once. Default: 1. */
+  concurrency?: number;
 }
 
 export interface CollectOptions extends Abortable {
-  /** Every blob in the store, so that those which were put and never added go too. */
+  /** Every blob in the store. Blobs that were never added then go too, and missing ones are noticed. */
   stored?: Listing;
-  /** Allows an empty listing of references, and the loss of more than half of the catalog. */
+  /** How long a retired blob stays. With 0, this run waits for the open leases. Default: 24 hours. */
+  graceMs?: number;
+  /** Changes nothing, and gives the digests that a real run would retire or delete. */
+  dryRun?: boolean;
+  /** The percentage of the blobs that may be garbage, or missing. Default: 50. */
+  maxRemoval?: number;
+  /** Allows any percentage, and an empty listing of references. */
   force?: boolean;
-  /** For open leases. What they hold up is then left to the next run. Default: Infinity. */
+  /** Your word that no delete of an earlier run can still be running. */
+  takeOver?: boolean;
+  /** How many deletes may run at once. Default: 1. */
+  concurrency?: number;
+  /** Without a grace, for open leases. What they hold up is left to the next run. Default: Infinity. */
   maxWaitMs?: number;
+  /** For the whole run, up to a week. Default: 12 hours. */
+  maxLifeMs?: number;
+  /** For one delete. Default: 5 minutes. */
+  deleteTimeoutMs?: number;
   /** If this process dies, the next collector waits one and a half times this. Default: 20,000. */
   ttlMs?: number;
 }
@@ -92,11 +118,19 @@ export interface Change {
   removed: string[];
 }
 
-/** How many digests a collection made absent and present again, and how many blobs went. */
+/** What a collection did, or what a dry run would do. */
 export interface Collected {
+  /** The digests that it made absent and present again, and the blobs that it deleted. */
   retired: number;
   revived: number;
   deleted: number;
+  /** The digests that are referenced, and whose blobs are gone. */
+  lost: number;
+  /** The digests that it made absent, since the store lacks their blobs. */
+  missing: number;
+  /** From a dry run: what would be retired or deleted, in hex, and why a run would be refused, or "". */
+  garbage?: string[];
+  warning?: string;
 }
 
 /** The name of a gRPC status. */
@@ -133,4 +167,17 @@ export class ArtifactBloomError extends Error {
 /** The lease ended early, so blobs that were present may be gone. Do the upload again. */
 export class LeaseLost extends ArtifactBloomError {
   override name = "LeaseLost";
+}
+
+/** A collection has ended, and found that blobs are gone which something refers to. */
+export class BlobsLost extends ArtifactBloomError {
+  override name = "BlobsLost";
+
+  constructor(
+    readonly collected: Collected,
+    readonly digests: string[],
+  ) {
+    const named = digests.slice(0, 10).map((digest) => `sha256:${digest}`);
+    super("DATA_LOSS", `${String(collected.lost)} blobs are referenced and not stored (${named.join(", ")}); upload them again`);
+  }
 }
