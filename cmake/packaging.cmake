@@ -2,7 +2,8 @@ include(GNUInstallDirs)
 install(TARGETS artifact-bloom)
 install(DIRECTORY proto/artifact_bloom DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom/proto)
 install(FILES proto/openapi.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom)
-install(FILES deploy/systemd/artifact-bloom.service DESTINATION lib/systemd/system)
+install(FILES deploy/systemd/artifact-bloom.service deploy/systemd/artifact-bloom-collect.service
+              deploy/systemd/artifact-bloom-collect.timer DESTINATION lib/systemd/system)
 # The unit reads its settings from /etc. An installation elsewhere than /usr leaves /etc alone, and
 # none overwrites what an operator has there.
 install(CODE "
@@ -12,7 +13,7 @@ install(CODE "
 install(FILES deploy/completion.bash RENAME artifact-bloom
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -94,19 +94,59 @@ groups:
           summary: A lease has been open for hours, and no collection can finish meanwhile.
           runbook_url: docs/runbook.md#artifactbloomleaseold
       - alert: ArtifactBloomClaimsStuck
-        expr: artifact_bloom_collection_claimed_digests > 0 and artifact_bloom_collection_running == 0
+        expr: >-
+          artifact_bloom_collection_claimed_digests > 0
+          and (artifact_bloom_collection_running == 0 or artifact_bloom_collection_claims_held_seconds > 0)
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: A collector left digests claimed, and uploads of them fail.
           runbook_url: docs/runbook.md#artifactbloomclaimsstuck
-      - alert: ArtifactBloomCollectionUnfinished
-        expr: artifact_bloom_collection_retired_digests > 0 and artifact_bloom_collection_running == 0
-        for: 26h
+      - alert: ArtifactBloomCollectionStopped
+        expr: >-
+          time() - artifact_bloom_collection_last_success_timestamp_seconds > 49 * 3600
+          and (artifact_bloom_collection_last_success_timestamp_seconds > 0 or artifact_bloom_collection_retired_digests > 0)
+          and artifact_bloom_collection_running == 0
+        for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Digests were retired over a day ago, and no collector has run since.
-          runbook_url: docs/runbook.md#artifactbloomcollectionunfinished
+          summary: No collection has succeeded for two days.
+          runbook_url: docs/runbook.md#artifactbloomcollectionstopped
+      - alert: ArtifactBloomCollectionRefused
+        expr: artifact_bloom_collection_refused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A guard refused the last collection.
+          runbook_url: docs/runbook.md#artifactbloomcollectionrefused
+      - alert: ArtifactBloomDeleteSlow
+        expr: max without (phase) (artifact_bloom_collection_task_age_seconds{phase="deleting"}) > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A batch of deletes is taking minutes, and uploads of its digests fail meanwhile.
+          runbook_url: docs/runbook.md#artifactbloomdeleteslow
+      - alert: ArtifactBloomCollectionSlow
+        expr: artifact_bloom_collection_run_age_seconds > 6 * 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A collection has been running for six hours.
+          runbook_url: docs/runbook.md#artifactbloomcollectionslow
+      - alert: ArtifactBloomBlobsLost
+        expr: artifact_bloom_collection_lost_digests > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Blobs that something refers to are gone from the store.
+          runbook_url: docs/runbook.md#artifactbloomblobslost
+      - alert: ArtifactBloomRestored
+        expr: artifact_bloom_collection_restored == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A catalog was restored, and answers no "present" until it is compared with its store.
+          runbook_url: docs/runbook.md#artifactbloomrestored
       - alert: ArtifactBloomAuditMismatch
         expr: increase(artifact_bloom_attachment_audit_mismatch_count_total[1h]) > 0
         for: 1m

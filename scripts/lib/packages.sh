@@ -5,18 +5,18 @@
 BUILD_PACKAGES=(
   ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
   libcurl4-openssl-dev libgnutls28-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
-  libpcre2-dev libspdlog-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
+  libpcre2-dev libspdlog-dev libsqlite3-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc libtomlplusplus-dev zlib1g-dev
 )
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
-  bzip2 curl docker-registry openssl pgbouncer prometheus python3-grpcio python3-jsonschema
+  bzip2 curl docker-registry libfaketime openssl pgbouncer prometheus python3-grpcio python3-jsonschema
   python3-protobuf python3-xxhash python3-yaml restic xz-utils zstd
 )
 CLIENT_PACKAGES=(python3-build python3-pip python3-setuptools python3-venv python3-wheel)
 # The peers and the other clients that the client packages are tested and measured beside.
-PEER_PACKAGES=(python3-psycopg2 python3-redis)
+PEER_PACKAGES=(python3-gevent python3-psycopg2 python3-redis)
 GO_PACKAGES=(
   golang-github-gomodule-redigo-dev golang-go golang-google-grpc-dev golang-google-protobuf-dev
   protoc-gen-go protoc-gen-go-grpc

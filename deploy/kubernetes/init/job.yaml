@@ -11,7 +11,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: init
-          image: artifact-bloom:0.3.0
+          image: artifact-bloom:0.4.0
           args: [init]
           env:
             - name: ARTIFACT_BLOOM_DATABASE

@@ -15,7 +15,7 @@ spec:
     spec:
       containers:
         - name: store
-          image: artifact-bloom:0.3.0
+          image: artifact-bloom:0.4.0
           command: [sleep, infinity]
           env:
             - {name: ARTIFACT_BLOOM_SERVER, value: "unix:/run/artifact-bloom/grpc.sock"}

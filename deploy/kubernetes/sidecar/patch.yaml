@@ -7,7 +7,7 @@ spec:
     spec:
       initContainers:
         - name: artifact-bloom
-          image: artifact-bloom:0.3.0
+          image: artifact-bloom:0.4.0
           restartPolicy: Always
           args: [serve, --config=/etc/artifact-bloom/config/serve.toml]
           env:

@@ -22,7 +22,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: artifact-bloom}
       containers:
         - name: artifact-bloom
-          image: artifact-bloom:0.3.0
+          image: artifact-bloom:0.4.0
           args: [serve, --config=/etc/artifact-bloom/config/serve.toml]
           env:
             - name: ARTIFACT_BLOOM_DATABASE

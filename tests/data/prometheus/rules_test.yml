@@ -297,19 +297,92 @@ tests:
 
   - interval: 4m
     input_series:
-      - {series: 'artifact_bloom_collection_retired_digests{catalog="good"}', values: 9x420}
-      - {series: 'artifact_bloom_collection_running{catalog="good"}', values: 0x300 1 0x118}
-      - {series: 'artifact_bloom_collection_retired_digests{catalog="bad"}', values: 9x420}
-      - {series: 'artifact_bloom_collection_running{catalog="bad"}', values: 0x420}
+      - {series: 'artifact_bloom_collection_last_success_timestamp_seconds{catalog="good"}', values: 60x400 90000x400}
+      - {series: 'artifact_bloom_collection_running{catalog="good"}', values: 0x800}
+      - {series: 'artifact_bloom_collection_last_success_timestamp_seconds{catalog="unused"}', values: 0x800}
+      - {series: 'artifact_bloom_collection_retired_digests{catalog="unused"}', values: 0x800}
+      - {series: 'artifact_bloom_collection_running{catalog="unused"}', values: 0x800}
+      - {series: 'artifact_bloom_collection_last_success_timestamp_seconds{catalog="bad"}', values: 60x800}
+      - {series: 'artifact_bloom_collection_running{catalog="bad"}', values: 0x800}
     alert_rule_test:
-      - {eval_time: 25h, alertname: ArtifactBloomCollectionUnfinished}
-      - eval_time: 27h
-        alertname: ArtifactBloomCollectionUnfinished
+      - {eval_time: 48h, alertname: ArtifactBloomCollectionStopped}
+      - eval_time: 50h
+        alertname: ArtifactBloomCollectionStopped
         exp_alerts:
           - exp_labels: {catalog: bad, severity: warning}
             exp_annotations:
-              summary: Digests were retired over a day ago, and no collector has run since.
-              runbook_url: docs/runbook.md#artifactbloomcollectionunfinished
+              summary: No collection has succeeded for two days.
+              runbook_url: docs/runbook.md#artifactbloomcollectionstopped
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_collection_refused{catalog="good"}', values: 1 0x29}
+      - {series: 'artifact_bloom_collection_refused{catalog="bad"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomCollectionRefused}
+      - eval_time: 10m
+        alertname: ArtifactBloomCollectionRefused
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A guard refused the last collection.
+              runbook_url: docs/runbook.md#artifactbloomcollectionrefused
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_collection_task_age_seconds{catalog="good",phase="listing"}', values: 0+60x30}
+      - {series: 'artifact_bloom_collection_task_age_seconds{catalog="bad",phase="deleting"}', values: 0+60x30}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ArtifactBloomDeleteSlow}
+      - eval_time: 5m
+        alertname: ArtifactBloomDeleteSlow
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A batch of deletes is taking minutes, and uploads of its digests fail meanwhile.
+              runbook_url: docs/runbook.md#artifactbloomdeleteslow
+
+  - interval: 4m
+    input_series:
+      - {series: 'artifact_bloom_collection_run_age_seconds{catalog="good"}', values: 0+240x50 0x60}
+      - {series: 'artifact_bloom_collection_run_age_seconds{catalog="bad"}', values: 0+240x110}
+    alert_rule_test:
+      - {eval_time: 5h, alertname: ArtifactBloomCollectionSlow}
+      - eval_time: 7h
+        alertname: ArtifactBloomCollectionSlow
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: warning}
+            exp_annotations:
+              summary: A collection has been running for six hours.
+              runbook_url: docs/runbook.md#artifactbloomcollectionslow
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_collection_lost_digests{catalog="good"}', values: 0x30}
+      - {series: 'artifact_bloom_collection_lost_digests{catalog="bad"}', values: 0x3 2x27}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomBlobsLost}
+      - eval_time: 10m
+        alertname: ArtifactBloomBlobsLost
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: Blobs that something refers to are gone from the store.
+              runbook_url: docs/runbook.md#artifactbloomblobslost
+
+  - interval: 1m
+    input_series:
+      - {series: 'artifact_bloom_collection_restored{catalog="good"}', values: 0x30}
+      - {series: 'artifact_bloom_collection_restored{catalog="bad"}', values: 0x3 1x27}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: ArtifactBloomRestored}
+      - eval_time: 10m
+        alertname: ArtifactBloomRestored
+        exp_alerts:
+          - exp_labels: {catalog: bad, severity: critical}
+            exp_annotations:
+              summary: A catalog was restored, and answers no "present" until it is compared with its store.
+              runbook_url: docs/runbook.md#artifactbloomrestored
 
   - interval: 1m
     input_series:
