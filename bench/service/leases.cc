@@ -40,7 +40,7 @@ void BenchCollect(const BenchOptions& options, const Postgres& db) {
   const double server_kib_before = server.process().Figure("VmHWM");
   double command_kib = 0;
   double longest_write_s = 0;
-  Process collect({kProgram, "collect", "--server", server.address(), "--force",
+  Process collect({kProgram, "collect", "--server", server.address(), "--force", "--grace", "0",
                    "--referenced-command", "cat " + references, "--delete-command",
                    "cat >/dev/null"});
   const double seconds = SecondsFor([&] {

@@ -57,9 +57,10 @@ class Party:
         self.events = (folder / "events").open("ab", buffering=0)
 
     def collect(self) -> None:
+        # The collector before this one was killed, and its deletes ended with its process.
         while True:
             with contextlib.suppress(Error):
-                collected = self.store.collect(force=True, ttl=TTL)
+                collected = self.store.collect(force=True, grace=0, take_over=True, ttl=TTL)
                 self.events.write(b"deleted\n" * collected.deleted)
                 self.events.write(b"revived\n" * collected.revived)
 

@@ -102,7 +102,9 @@ TEST_F(Backups, TheExampleBacksUpRestoresForgetsAndCollects) {
     ASSERT_TRUE(Prints(Example({"backup", name, WriteFile(folder / name, shared + name)})));
   EXPECT_EQ(StoredChunks(), 3);
   ASSERT_TRUE(Prints(Example({"forget", "old"})));
-  EXPECT_TRUE(Prints(Example({"collect"}), "deleted 1 chunks"));
+  EXPECT_TRUE(Prints(Example({"collect"}), "retired 1 and deleted 0 chunks"));
+  EXPECT_TRUE(Prints(Example({"collect", "--grace", "0"}), "deleted 1 chunks"));
+  EXPECT_THAT(Example({"backup", "new", folder / "old"}).err, HasSubstr("File exists"));
   ASSERT_TRUE(Prints(Example({"restore", "new", folder / "restored"})));
   EXPECT_TRUE(ReadFile(folder / "restored") == shared + "new");
   EXPECT_EQ(Example({"restore", "old", folder / "gone"}).exit_code, 1);
@@ -120,7 +122,10 @@ TEST_F(Backups, EveryAcknowledgedOneRestoresWhateverHappensToEachParty) {
   for (const absl::string_view line : absl::StrSplit(present.out, '\n', absl::SkipEmpty()))
     EXPECT_TRUE(std::filesystem::exists(folder / Cat("store/chunks/", line.substr(7)))) << line;
   // Every backup is forgotten now.
-  EXPECT_TRUE(Prints(Example({"collect", "--force"})));
+  EXPECT_TRUE(Prints(
+      first.Cli({"collect", "--store", folder / "store/chunks", "--layout", "{hex}", "--references",
+                 folder / "store/manifests", "--force", "--grace", "0", "--take-over"})));
+  std::filesystem::remove(folder / "store/chunks/.artifact-bloom-store");
   EXPECT_EQ(StoredChunks(), 0);
   EXPECT_EQ(first->GetStatus().value().digest_count(), 0);
 }

@@ -51,7 +51,7 @@ TEST_F(DiskReads, ChangesAreMergedByCountAndByAgeSoThatARestartNeedsNoScan) {
   db_.Write(Pick("0"));
   EXPECT_EQ(CountLatest(1100), 1001);
   EXPECT_EQ(snapshot()->disk->change_count(), 1);
-  clock_.skipped = clock_.skipped.load() + (service_options_.retention / 4);
+  clock_.skipped = clock_.skipped.load() + (kDefaultRetention / 4);
   ASSERT_TRUE(FileReaches(3));
   db_.Write({}, Pick("0"));
   Restart();

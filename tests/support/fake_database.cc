@@ -343,6 +343,12 @@ StatusOr<uint64_t> FakeDatabase::Drop(const std::string& name, bool force, Durat
   return held;
 }
 
+StatusOr<Duration> FakeDatabase::AgreeOnRetention(std::optional<Duration> wanted,
+                                                  const std::stop_token& /*stop*/) {
+  const std::lock_guard lock(mutex_);
+  return retention_ = wanted.value_or(retention_);
+}
+
 Status FakeDatabase::Prune(Duration retention, const std::stop_token& /*stop*/) {
   const std::lock_guard lock(mutex_);
   for (auto& [name, catalog] : catalogs_) {

@@ -64,9 +64,15 @@ class FakeDatabase final : public ExactLookup,
                         const CallLimits& caller) override;
   StatusOr<uint64_t> Drop(const std::string& name, bool force, Duration lock_wait,
                           const CallLimits& caller, const std::string& origin) override;
+  StatusOr<Duration> AgreeOnRetention(std::optional<Duration> wanted,
+                                      const std::stop_token& stop) override;
   Status Prune(Duration retention, const std::stop_token& stop) override;
   StatusOr<std::vector<LockHolder>> ReadLockHolders(const std::stop_token& stop) override;
   // It has no leases and no collector. tests/system has their tests.
+  StatusOr<bool> RecordRestore(const CatalogHead& /*head*/, const Revision& /*seen*/,
+                               const std::stop_token& /*stop*/) override {
+    return Internal("only a collected catalog is asked this");
+  }
   StatusOr<std::map<std::string, CollectionCounts>> ReadCollectionCounts(
       const CallLimits& /*caller*/) override {
     return std::map<std::string, CollectionCounts>();
@@ -166,6 +172,7 @@ class FakeDatabase final : public ExactLookup,
   const Clock& clock_;
   std::mutex mutex_;
   std::map<std::string, Catalog> catalogs_;
+  Duration retention_ = 24h;
   std::map<uint64_t, std::vector<Digest>> staged_;
   uint64_t next_number_ = 1;
 };

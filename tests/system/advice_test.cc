@@ -69,7 +69,7 @@ TEST_F(Advice, FillsRepairsAndDetachesTheRightCatalog) {
   Insert(0, 3);
   const std::string script = Attach("blobs", "digest", {"--catalog", "images", "--print-sql"}).out;
   db(script);
-  const std::string state = "SELECT state FROM artifact_bloom.heads(1, '{images}')";
+  const std::string state = "SELECT state FROM artifact_bloom.poll(5, '{images}')";
   EXPECT_TRUE(Prints(Admin(SuggestedIn(script.substr(script.rfind("-- A server"))))));
   EXPECT_EQ(db(state), "ready");
 
@@ -97,6 +97,31 @@ TEST_F(Advice, ForACallThatTheServerLacksIsToUpgradeIt) {
   builder.RegisterService(&nothing_implemented);
   const auto older = builder.BuildAndStart();
   EXPECT_TRUE(Refuses(Program({"lease", "list", "--server", LoopbackAddress(port)}), "upgrade it"));
+}
+
+using Messages = System;
+
+TEST_F(Messages, SayWhatIsAskedAndLoadedAndDoNotReorderALine) {
+  const Strings files = {"--snapshot-dir", folder / "snapshots"};
+  Server& first = Serve(files);
+  ASSERT_TRUE(Eventually([&] {
+    return std::ranges::any_of(std::filesystem::directory_iterator(files[1]), [](const auto& file) {
+      return file.path().filename().native().starts_with("default");
+    });
+  }));
+  first.Stop();
+  Add("a", 3);
+  const Server& server = Serve(files);
+  EXPECT_TRUE(Eventually([&] { return server.log().contains("(3 digests"); })) << server.log();
+
+  EXPECT_TRUE(Refuses(server.Cli({"check", "--catalog",
+                                  "a\xe2\x80\xae"
+                                  "b",
+                                  Sample("a").Hex()}),
+                      R"(a\xe2\x80\xaeb)"));
+  const Launch with_server{.environment = {"ARTIFACT_BLOOM_SERVER=" + server.address()}};
+  EXPECT_THAT(Program({"health", "--metrics-listen", LoopbackAddress(FreePort())}, with_server).err,
+              HasSubstr("not ARTIFACT_BLOOM_SERVER"));
 }
 
 }  // namespace

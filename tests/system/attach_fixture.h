@@ -38,7 +38,7 @@ class Attached : public System {
     return answers.ok() ? DigitsOf(answers->exists) : answers.status().ToString();
   }
 
-  std::string State() const { return db("SELECT state FROM artifact_bloom.heads(1, '{default}')"); }
+  std::string State() const { return db("SELECT state FROM artifact_bloom.poll(5, '{default}')"); }
   std::string JournalRows() const { return db("SELECT count(*) FROM artifact_bloom.journal"); }
 
   Sql app{(db("CREATE ROLE app LOGIN; GRANT CREATE ON SCHEMA public TO app; GRANT CREATE ON "

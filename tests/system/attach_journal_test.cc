@@ -51,15 +51,14 @@ TEST_F(AttachJournal, AFlushLeavesATransactionThatCommitsLater) {
   EXPECT_EQ(Live(server), "012");
 }
 
-TEST_F(AttachJournal, ABusyTableIsFlushedAboutOnceAPoll) {
+TEST_F(AttachJournal, ABusyTableIsFlushedOnceAPollOrForALatestRead) {
   AttachBlobs(1);
-  Serve();
-  const TimePoint began = Clock::Real().Now();
-  for (int i = 1; HeadVersion() < 10; i += 100) {
-    for (int row = i; row < i + 100; ++row) Insert(row, 1);
-  }
-  const uint64_t version = HeadVersion();
-  EXPECT_LE(version, 3 + ((Clock::Real().Now() - began) / 75ms));
+  const Server& server = Serve({"--poll-interval", "1h", "--max-staleness", "2h"});
+  const uint64_t before = HeadVersion();
+  for (int row = 1; row <= 200; ++row) Insert(row, 1);
+  EXPECT_LE(HeadVersion(), before + 1);
+  EXPECT_EQ(server->CountPresent(Samples("a", 201), Latest()), 201);
+  EXPECT_LE(HeadVersion(), before + 2);
 }
 
 TEST_F(AttachJournal, AReadOnlyServerWaitsForAnothersFlushOrSaysUnavailable) {

@@ -87,8 +87,8 @@ TEST_F(AttachStore, AnOldSnapshotDoesNotMakeThePollReadFlushedRows) {
   Insert(60'000, 1);
   Sql fresh(db.url());
   fresh(
-      "BEGIN; SELECT artifact_bloom.poll(2, NULL); SELECT artifact_bloom.seal('default'); SELECT "
-      "artifact_bloom.poll(2, NULL)");
+      "BEGIN; SELECT artifact_bloom.poll(5, NULL); SELECT artifact_bloom.seal('default'); SELECT "
+      "artifact_bloom.poll(5, NULL)");
   EXPECT_LT(fresh.Number(
                 "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
                 "WHERE relnamespace = 'artifact_bloom'::regnamespace AND relname LIKE 'journal%'"),
@@ -117,7 +117,7 @@ TEST_F(AttachStore, TheTablesStopGrowingUnderSteadyChurn) {
     ASSERT_TRUE(Eventually([&] {
       return sql("SELECT (SELECT count(*) FROM artifact_bloom.digests) || ' ' || (SELECT count(*) "
                  "FROM artifact_bloom.versions) || ' ' || "
-                 "(SELECT count(*) FROM artifact_bloom.repeats)") == "4000 2 0";
+                 "(SELECT count(*) FROM artifact_bloom.no_op_digests)") == "4000 2 0";
     }));
     sql("VACUUM");  // What autovacuum would do.
     bytes.push_back(

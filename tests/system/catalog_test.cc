@@ -12,6 +12,7 @@ class Catalogs : public Attached {
         "SELECT count(*) FROM (SELECT catalog_id FROM artifact_bloom.digests UNION ALL "
         "SELECT catalog_id FROM artifact_bloom.versions UNION ALL "
         "SELECT catalog_id FROM artifact_bloom.repeats UNION ALL "
+        "SELECT catalog_id FROM artifact_bloom.no_op_digests UNION ALL "
         "SELECT id FROM artifact_bloom.dropped_catalogs) rows "
         "WHERE catalog_id NOT IN (SELECT id FROM artifact_bloom.catalogs)");
   }

@@ -33,6 +33,15 @@ TEST_F(Check, PrintsEachAnswerAndExitsByThem) {
                       "artifact-bloom serve"));
 }
 
+TEST_F(Check, NoInputIsAnErrorUnlessItIsAllowed) {
+  const Server& server = Serve();
+  for (const Strings& options : {Strings{}, {"--missing"}, {"--json"}}) {
+    const Strings command = Strings{"check", "--from", "-"} + options;
+    EXPECT_TRUE(Refuses(server.Cli(command, "\n"), "--allow-empty"));
+    EXPECT_TRUE(Prints(server.Cli(command + Strings{"--allow-empty"}, "")));
+  }
+}
+
 TEST_F(Check, OutlivesAFirstConnectionThatFails) {
   const Server& server = Serve();
   Proxy proxy(server.port());

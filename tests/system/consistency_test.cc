@@ -120,6 +120,27 @@ TEST_F(Modes, SqlWritesAreCheckedDurableAndCanBeSilent) {
   EXPECT_EQ(Serve()->CountPresent(std::vector{Sample("a"), Sample("b")}), 2);
 }
 
+using Retention = System;
+
+TEST_F(Retention, IsTheDatabasesSoThatNoServerPrunesWhatAnotherKeeps) {
+  const auto comes_to_be = [&](const std::string& retention) {
+    return Eventually(
+        [&] { return db("SELECT retention FROM artifact_bloom.settings") == retention; });
+  };
+  Serve({"--retention", "168h"});
+  ASSERT_TRUE(comes_to_be("168:00:00"));
+  Add("a");
+  Add("b");
+  Add("c");
+  db("UPDATE artifact_bloom.versions SET created_at = now() - CASE WHEN version < 2 THEN interval "
+     "'8 days' ELSE '2 days' END");
+  // Its first pruning comes at once, and would leave only the head if it kept 24 hours.
+  const Server& plain = Serve();
+  ASSERT_TRUE(Eventually([&] { return absl::IsOutOfRange(plain->Ask({}, At(0)).status()); }));
+  EXPECT_TRUE(plain->Has(Sample("a"), At(1)));
+  EXPECT_TRUE(comes_to_be("168:00:00"));
+}
+
 }  // namespace
 
 }  // namespace artifact_bloom

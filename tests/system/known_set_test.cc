@@ -33,12 +33,13 @@ TEST_F(KnownSets, HoldTheHotDigestsOfACatalogThatDoesNotFit) {
   const auto hits_for = [&](const std::vector<Digest>& digests) {
     const double before = server.Metric("cache_hit_count_total");
     EXPECT_EQ(server->CountPresent(digests), digests.size());
+    // What the lookup found has entered the set once a later poll is processed.
+    EXPECT_EQ(server->CountPresent({}, Latest()), 0);
     return server.Metric("cache_hit_count_total") - before;
   };
   hits_for(Samples("a", 5000, 1000));
   ASSERT_TRUE(Eventually([&] { return hits_for(Samples("a", 200)) >= 195; }));
   hits_for(Samples("a", 14'000, 6000));
-  EXPECT_EQ(server->CountPresent({}, Latest()), 0);
   EXPECT_GE(hits_for(Samples("a", 200)), 180);
   EXPECT_LE(server.Metric("cache_bytes"), 64 << 10);
   EXPECT_EQ(server.Metric("cache_complete"), 0);

@@ -40,7 +40,7 @@ TEST_F(Leases, AVersionNumberOfALostHistoryDoesNotPassForTheLeasesOwn) {
   Add("a", 1, 6);
   const Server& unaware = ServeWithoutPolling();
   db.Restore(dump);
-  Remove("a");
+  ASSERT_TRUE(Prints(server.Cli({"replace", "--from", "-"}, HexLines(Pick("1234")))));
   ASSERT_EQ(LiveIn(api), "1234");
   const TestLease lease = TestLease::Open(api);
   ASSERT_EQ(LiveIn(unaware.api(), AtLeast(lease.seen.version)), "0123456");
@@ -53,7 +53,8 @@ TEST_F(Leases, OneThatSawALostCommitCanNeitherAddNorClose) {
   ASSERT_TRUE(IsOk(lease.Add(api, Pick("5"))));
   db.Restore(dump);
   Add("a", 1, 6);
-  ASSERT_EQ(LiveIn(api), "012346");
+  ASSERT_TRUE(
+      Eventually([&] { return Cat(api.Ask(Pick("0"), Latest()).status()).contains("restored"); }));
   EXPECT_TRUE(FailsWith(lease.Ask(api, Pick("5")), StatusCode::kAborted, "lost"));
   EXPECT_TRUE(FailsWith(lease.Add(api, Pick("7")), StatusCode::kAborted, "restore"));
   for (int repeat = 0; repeat < 2; ++repeat)
@@ -125,10 +126,10 @@ TEST_F(Leases, AreListedRevokedAndCounted) {
   ASSERT_TRUE(IsOk(run.Begin(api)));
   EXPECT_TRUE(Prints(server.Cli({"lease", "revoke", "--all"}), "revoked 2 leases"));
   EXPECT_EQ(server.Cli({"lease", "list"}).out, "");
-  EXPECT_TRUE(FailsWith(run.PlanRetirement(api, {}), StatusCode::kAborted, "revoked"));
+  EXPECT_TRUE(FailsWith(run.List(api, {}), StatusCode::kAborted, "revoked"));
 }
 
-TEST_F(Leases, NeedTheRoleWriteOnTheServerAndInTheDatabase) {
+TEST_F(Leases, NeedARoleOnTheServerAndInTheDatabase) {
   db("CREATE ROLE w LOGIN; CREATE ROLE r LOGIN");
   ASSERT_TRUE(Prints(Admin({"init", "--writer", "w", "--reader", "r"})));
   const Server& guarded = Start(
@@ -149,6 +150,40 @@ TEST_F(Leases, NeedTheRoleWriteOnTheServerAndInTheDatabase) {
   EXPECT_TRUE(IsOk(lease.Close(allowed)));
   EXPECT_TRUE(IsOk(lease.Revoke(allowed)));
   EXPECT_EQ(Digits(CollectAllBut(allowed, Pick("012"))), "345");
+}
+
+TEST_F(Leases, AreAllThatATokenWithTheRoleUploadMayWriteWith) {
+  const int port = FreePort();
+  const Server& guarded = Start(
+      db.url(),
+      HttpOn(port) + Strings{"--tokens-file", WriteFile(folder / "tokens", "u upload default\n")});
+  const Api uploader = ApiFor(guarded, "default", "u");
+  TestLease lease = TestLease::Open(uploader);
+  EXPECT_THAT(lease.Ask(uploader, Pick("45")).value().exists, ElementsAre(1, 0));
+  EXPECT_TRUE(IsOk(lease.Add(uploader, Pick("5"))));
+  EXPECT_TRUE(IsOk(lease.Renew(uploader)));
+
+  for (const Strings& command :
+       {Strings{"add", Sample("a", 6).Hex()},
+        {"remove", Sample("a", 0).Hex()},
+        {"replace", "--force", Sample("a", 0).Hex()},
+        {"collect", "--force", "--referenced-command", "true", "--delete-command", "true"},
+        {"lease", "revoke", "--all"},
+        {"lease", "list"},
+        {"export"}}) {
+    EXPECT_TRUE(Refuses(guarded.Cli(command + Strings{"--token", "u"}), "the role write"))
+        << command[0];
+  }
+  const auto post = [&](const std::string& route) {
+    return Execute({"curl", "-s", "-H", "Authorization: Bearer u", "--json", "{}",
+                    Cat("http://", LoopbackAddress(port), "/v1/catalogs/default/", route)})
+        .out;
+  };
+  EXPECT_THAT(post("leases/open"), HasSubstr("lease_id"));
+  for (const char* route : {"update", "leases/revoke", "collection/begin"})
+    EXPECT_THAT(post(route), HasSubstr("PERMISSION_DENIED"));
+  EXPECT_TRUE(IsOk(lease.Close(uploader)));
+  EXPECT_EQ(LiveIn(api), "012345");
 }
 
 TEST_F(Leases, AndCollectionAreRefusedWhereTheStoreDecidesWhatIsDeleted) {
@@ -197,23 +232,25 @@ TEST_F(Leases, AnUploadAndACollectionGoThroughHttp) {
   const json run = {{"run_id", std::string(32, 'a')}};
   const auto step = [&](const char* name, const json& before, json fields) {
     fields.update(run);
+    if (!before.is_null()) fields["step"] = before["step"];
     return post(Cat("collection/", name), before.is_null() ? fields : seeing(before, fields));
   };
   const json referenced = {Sample("a", 0).Hex(), Sample("a", 1).Hex(), Sample("a", 2).Hex(),
                            Sample("a", 3).Hex(), Sample("a", 5).Hex()};
-  json state = step("begin", nullptr, json::object());
-  step("send-listing", nullptr, {{"listing", "referenced"}, {"digests", referenced}});
-  state = step("plan-retirement", state, {{"referenced_count", 5}});
-  state = step("run-batch", state, {{"batch", 0}});
-  EXPECT_EQ(step("check-leases", state, json::object())["awaited_leases"], 1);
+  const auto list = [&](const json& state) {
+    EXPECT_EQ(state["task"], "list");
+    step("send-listing", nullptr,
+         {{"step", state["step"]}, {"listing", "referenced"}, {"digests", referenced}});
+    return step("continue", step("continue", state, {{"listed_count", 5}}), json::object());
+  };
+  json state = list(step("begin", nullptr, {{"fence", "none"}, {"grace_seconds", 0}}));
+  state = step("continue", state, json::object());
+  EXPECT_EQ(state["awaited_leases"], 1);
   post("leases/close", seeing(added, {{"lease_id", lease["lease_id"]}}));
-  state = step("check-leases", state, json::object());
-  step("send-listing", nullptr, {{"listing", "referenced_again"}, {"digests", referenced}});
-  state = step("plan-deletion", state,
-               {{"referenced_count", 5}, {"cleared_retirement", state["cleared_retirement"]}});
-  state = step("run-batch", state, {{"batch", 1}});
+  state = list(step("continue", state, json::object()));
+  EXPECT_EQ(state["task"], "delete");
   EXPECT_EQ(state["digests"], json::array({Sample("a", 4).Hex()}));
-  step("finish-batch", state, {{"batch", 1}, {"deleted", state["digests"]}});
+  EXPECT_EQ(step("continue", state, {{"deleted", state["digests"]}})["task"], "done");
   EXPECT_EQ(step("end", nullptr, json::object())["deleted"], 1);
 
   EXPECT_TRUE(Replies(
@@ -226,6 +263,37 @@ TEST_F(Leases, AnUploadAndACollectionGoThroughHttp) {
                                     {"[]", "JSON object"}}) {
     EXPECT_TRUE(Replies(http.Post("/v1/catalogs/default/leases/open", body), 400, cause));
   }
+}
+
+TEST_F(Leases, ListsThatWaitHoldUpNoUploaderAndARevocationNamesTheCollector) {
+  const Server& other = Serve();
+  TestLease lease = TestLease::Open(other.api());
+  // Every list waits for as long as the test has this lock.
+  db(
+      db("SELECT replace(pg_get_functiondef('artifact_bloom.list_leases'::regproc), 'ORDER BY', "
+         "'AND pg_advisory_xact_lock_shared(1) IS NOT NULL ORDER BY')"));
+  Sql gate(db.url());
+  gate("SELECT pg_advisory_lock(1)");
+  std::vector<std::future<Status>> lists(20);
+  for (auto& list : lists) {
+    list = std::async(std::launch::async,
+                      [&] { return other->Call(&LeaseStub::ListLeases, {}).status(); });
+  }
+  EXPECT_TRUE(SessionAppears("wait_event = 'advisory'"));
+  EXPECT_TRUE(IsOk(lease.Renew(other.api())));
+  EXPECT_TRUE(IsOk(TestLease::Open(other.api()).Close(other.api())));
+  EXPECT_TRUE(IsOk(lease.Close(other.api())));
+  EXPECT_GT(
+      std::ranges::count_if(
+          lists, [](const auto& list) { return list.wait_for(0s) == std::future_status::timeout; }),
+      10);
+  gate("SELECT pg_advisory_unlock(1)");
+
+  TestRun run;
+  ASSERT_TRUE(IsOk(run.Begin(other.api())));
+  EXPECT_EQ(other.Cli({"lease", "revoke", "--all"}).out,
+            "revoked 0 leases, and stopped a collector\n");
+  EXPECT_EQ(other.Cli({"lease", "revoke", "--all"}).out, "revoked 0 leases\n");
 }
 
 }  // namespace

@@ -28,9 +28,9 @@ TEST_F(Serving, RefusesASchemaThatItCannotUse) {
                          "off"};
   db("UPDATE artifact_bloom.schema_version SET version = 0");
   EXPECT_TRUE(Refuses(Admin(serve), "upgrade it with 'artifact-bloom migrate'"));
-  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 5");
+  db("UPDATE artifact_bloom.schema_version SET version = 6, oldest_compatible = 6");
   EXPECT_TRUE(Refuses(Admin(serve), "upgrade artifact-bloom"));
-  db("UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 4");
+  db("UPDATE artifact_bloom.schema_version SET version = 6, oldest_compatible = 5");
   EXPECT_FALSE(Serve()->Has(Sample("a")));
 }
 
@@ -100,12 +100,19 @@ TEST_F(Serving, TwoHundredCatalogsKeepThreadsConnectionsAndIdleQueriesBounded) {
   const TimePoint began = Clock::Real().Now();
   db("ALTER SYSTEM SET log_statement = 'all'");
   db("SELECT pg_reload_conf()");
-  std::this_thread::sleep_for(1s);
-  const std::string log = db.log();
-  const auto polls = (Clock::Real().Now() - began) / 100ms;
-  int queries = 0;
-  for (size_t at = 0; (at = log.find("LOG:  execute ", at + 1)) != std::string::npos;) ++queries;
-  EXPECT_GT(queries, 0);
+  std::string log;
+  const auto count = [&](std::string_view text) {
+    int found = 0;
+    for (size_t at = 0; (at = log.find(text, at + 1)) != std::string::npos;) ++found;
+    return found;
+  };
+  ASSERT_TRUE(Eventually([&] {
+    log = db.log();
+    return count("summarize_heads") >= 10;
+  }));
+  const int polls = count("summarize_heads");
+  const int queries = count("LOG:  execute ");
+  EXPECT_LE(polls, 1 + ((Clock::Real().Now() - began) / 100ms));
   // A poll is a summary of all catalogs, and a second query if any of them has work due. The rest
   // of the allowance is for the server's periodic upkeep. A query for each catalog would exceed it.
   EXPECT_LE(queries, 4 * polls);

@@ -40,6 +40,25 @@ TEST(Tutorial, ItsCommandsPrintWhatItShows) {
     ASSERT_NE(at, std::string::npos) << line << " is missing from:\n" << run.out;
   }
   EXPECT_FALSE(std::filesystem::exists(folder / ("chunks/" + Sha256::Of("apple\n").Hex())));
+
+  // A second uploader's write of a chunk fails half way, and a backup reuses a name.
+  const std::string banana = folder / ("chunks/" + Sha256::Of("banana\n").Hex());
+  const std::string manifest = ReadFile(folder / "manifests/tuesday");
+  const Server empty({"--data-dir", folder / "other"});
+  WriteFile(folder / "backup.py",
+            absl::StrReplaceAll(ReadFile(folder / "backup.py"), {{address, empty.address()}}));
+  for (const auto& [limit, cause] :
+       {std::pair("3", "File too large"), {"unlimited", "File exists"}}) {
+    const Outcome failed =
+        Execute({"bash", "-c",
+                 R"(cd "$0"; prlimit --fsize=$1 /usr/bin/python3 -B backup.py tuesday 2>&1 | cat)",
+                 folder.path(), limit},
+                {.input = "banana\n",
+                 .environment = {Cat("PYTHONPATH=", SOURCE_DIR, "/clients/python/src")}});
+    EXPECT_THAT(failed.out, HasSubstr(cause));
+    EXPECT_EQ(ReadFile(banana), "banana\n");
+    EXPECT_EQ(ReadFile(folder / "manifests/tuesday"), manifest);
+  }
 }
 
 }  // namespace
