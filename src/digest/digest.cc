@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
@@ -50,6 +51,31 @@ void MustSucceed(int openssl_result) {
   if (openssl_result != 1) std::abort();
 }
 
+// An in-place radix sort from the most significant byte. The digests agree before byte `depth`.
+void SortFromByte(std::span<Digest> digests, size_t depth) {  // NOLINT(misc-no-recursion)
+  constexpr size_t kFewEnoughToCompare = 64;
+  if (digests.size() <= kFewEnoughToCompare || depth == Digest::kSize)
+    return static_cast<void>(std::ranges::sort(digests));
+  std::array<size_t, 256> ends{};
+  for (const Digest& digest : digests) ++ends[digest.bytes[depth]];
+  std::array<size_t, 256> next{};
+  std::exclusive_scan(ends.begin(), ends.end(), next.begin(), size_t{0});
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  // Each swap puts one digest into its bucket. A sweep does not wait for the digest that it gets in
+  // return, so that the cache misses overlap, and leaves that one to the next sweep.
+  while (next != ends) {
+    for (size_t bucket = 0; bucket < ends.size(); ++bucket) {
+      for (size_t place = next[bucket]; place < ends[bucket]; ++place)
+        std::swap(digests[place], digests[next[digests[place].bytes[depth]]++]);
+    }
+  }
+  size_t first = 0;
+  for (const size_t end : ends) {
+    if (end - first > 1) SortFromByte(digests.subspan(first, end - first), depth + 1);
+    first = end;
+  }
+}
+
 }  // namespace
 
 std::optional<Digest> DigestFromHex(std::string_view hex) {
@@ -70,8 +96,12 @@ std::optional<Digest> DigestFromHex(std::string_view hex) {
   return digest;
 }
 
+void SortDigests(std::span<Digest> digests) {
+  if (!std::ranges::is_sorted(digests)) SortFromByte(digests, 0);
+}
+
 void SortUnique(std::vector<Digest>& digests) {
-  std::ranges::sort(digests);
+  SortDigests(digests);
   digests.erase(std::ranges::unique(digests).begin(), digests.end());
 }
 

@@ -36,10 +36,21 @@ struct Digest {
   }
 
   // The first eight bytes as a big-endian number. It decides nearly every comparison.
-  uint64_t Prefix() const {
-    uint64_t prefix = 0;
-    std::memcpy(&prefix, bytes.data(), sizeof prefix);
-    return std::byteswap(prefix);
+  uint64_t Prefix() const { return Word(0); }
+  // Eight bytes as a big-endian number. `index` is from 0 to 3.
+  uint64_t Word(size_t index) const {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[index * sizeof word], sizeof word);
+    return std::byteswap(word);
+  }
+  // The same as `<=`, for a binary search, where a branch on the result is mispredicted half the
+  // time. Its one branch is on the first 16 bytes being equal.
+  bool IsNotAbove(const Digest& other) const {
+    const auto half = [](const Digest& digest, size_t first) {
+      return (static_cast<__uint128_t>(digest.Word(first)) << 64) | digest.Word(first + 1);
+    };
+    const size_t first = half(*this, 0) == half(other, 0) ? 2 : 0;
+    return half(*this, first) <= half(other, first);
   }
   std::string Hex() const { return ToHex(bytes); }
   std::string Text() const { return "sha256:" + Hex(); }
@@ -53,6 +64,8 @@ StatusOr<Digest> ParseDigestText(std::string_view text);
 // Exactly 32 raw bytes.
 StatusOr<Digest> DigestFromBytes(std::string_view bytes);
 
+// Sorts in place, several times faster than std::sort when there are many.
+void SortDigests(std::span<Digest> digests);
 void SortUnique(std::vector<Digest>& digests);
 // A digest that is in both, if there is one.
 std::optional<Digest> FindCommon(std::span<const Digest> some, std::span<const Digest> others);

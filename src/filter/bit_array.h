@@ -31,6 +31,9 @@ class BitArray {
   }
 
   uint64_t CountSetBits() const;
+  // Gives the huge pages that lie wholly within the first `bytes` back to the system, which zeroes
+  // them.
+  void Discard(uint64_t bytes);
 
  private:
   struct Unmap {

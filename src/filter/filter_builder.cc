@@ -29,7 +29,9 @@ FilterBuilder::FilterBuilder(const FilterInfo& info, BitArray bits)
 StatusOr<std::unique_ptr<FilterBuilder>> FilterBuilder::Create(const FilterSpec& spec,
                                                                uint64_t seed, uint64_t max_bytes) {
   AB_ASSIGN_OR_RETURN(const FilterLayout layout, PlanFilter(spec, max_bytes));
-  AB_ASSIGN_OR_RETURN(BitArray bits, BitArray::Allocate(layout.bytes()));
+  StatusOr<BitArray> allocated = BitArray::Allocate(layout.bytes());
+  AB_RETURN_IF_ERROR(WithContext(allocated.status(), "filter too large"));
+  BitArray bits = *std::move(allocated);
   const FilterInfo info{spec, layout, spec.kind == FilterKind::kClassic ? 0 : seed, 0};
   return std::unique_ptr<FilterBuilder>(new FilterBuilder(info, std::move(bits)));
 }
