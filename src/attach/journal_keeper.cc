@@ -151,12 +151,11 @@ void JournalKeeper::LogChange(const Attachment& now) const {
 void JournalKeeper::StartFlush(const PollStart& start) {
   // Each flush brings the next poll, so without this a busy table would be flushed nonstop.
   flush_due_at_ = start.began + context_.options.flush_interval;
-  auto work = [&context = context_, catalog = catalog_, start,
-               timeouts = flush_timeouts_](const auto& finish) {
+  auto work = [&context = context_, catalog = catalog_, start, timeouts = flush_timeouts_] {
     constexpr Duration kSlow = 500ms;
     const TimePoint began = context.clock.Now();
     StatusOr<uint64_t> version = context.attachment_store.Flush(catalog, timeouts, context.stop);
-    finish(Flush{start, std::move(version), context.clock.Now() - began > kSlow});
+    return Flush{start, std::move(version), context.clock.Now() - began > kSlow};
   };
   flush_.Start(flush_timeouts_ == Timeouts::kShort ? context_.short_flushes : context_.long_flushes,
                std::move(work), wake_);
@@ -164,8 +163,8 @@ void JournalKeeper::StartFlush(const PollStart& start) {
 
 void JournalKeeper::StartRepair() {
   if (repair_.is_running() || context_.clock.Now() < repair_due_at_) return;
-  auto work = [&context = context_, catalog = catalog_](const auto& finish) {
-    finish(context.attachment_store.Repair(catalog, context.stop));
+  auto work = [&context = context_, catalog = catalog_] {
+    return context.attachment_store.Repair(catalog, context.stop);
   };
   repair_.Start(context_.comparisons, std::move(work), wake_);
 }
@@ -174,8 +173,8 @@ void JournalKeeper::StartAudit() {
   const TimePoint now = context_.clock.Now();
   if (audit_.is_running() || now < audit_due_at_ || context_.options.audit_interval == 0s) return;
   audit_began_ = now;
-  auto work = [&context = context_, catalog = catalog_](const auto& finish) {
-    finish(context.attachment_store.Audit(catalog, context.stop));
+  auto work = [&context = context_, catalog = catalog_] {
+    return context.attachment_store.Audit(catalog, context.stop);
   };
   audit_.Start(context_.comparisons, std::move(work), wake_);
 }

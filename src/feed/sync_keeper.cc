@@ -141,8 +141,8 @@ void SyncKeeper::StartSync(const std::shared_ptr<SyncJob>& job) {
       expects_events ? std::min(context_.options.sync_interval / 4, kLongestGrace) : 0s;
   job_.Start(
       jobs_,
-      [this, grace, job, sync_lock = sync_lock_, seen = state().sync_count](const auto& finish) {
-        finish(LockAndSync(sync_lock, seen, grace, job));
+      [this, grace, job, sync_lock = sync_lock_, seen = state().sync_count] {
+        return LockAndSync(sync_lock, seen, grace, job);
       },
       [] {});
 }

@@ -17,21 +17,17 @@ namespace artifact_bloom {
 template <typename Result>
 class BackgroundJob {
  public:
-  using Finish = std::function<void(Result)>;
-
   bool is_running() const { return result_.valid(); }
 
-  // Requires that no job is running. `work` must call its argument once, with the result. `wake`
-  // then runs on the worker's thread, to tell the owner that TakeResult will succeed.
-  void Start(Executor& executor, std::function<void(const Finish&)> work,
-             std::function<void()> wake) {
+  // Requires that no job is running. Once `work` has ended and is destroyed, `wake` runs on the
+  // worker's thread, to tell the owner that TakeResult will succeed.
+  void Start(Executor& executor, std::function<Result()> work, std::function<void()> wake) {
     auto promise = std::make_shared<std::promise<Result>>();
     result_ = promise->get_future();
-    executor.Post([promise, work = std::move(work), wake = std::move(wake)] {
-      work([&](Result result) {
-        promise->set_value(std::move(result));
-        wake();
-      });
+    executor.Post([promise, work = std::move(work), wake = std::move(wake)]() mutable {
+      Result result = std::exchange(work, nullptr)();
+      promise->set_value(std::move(result));
+      wake();
     });
   }
 
