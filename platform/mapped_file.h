@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "platform/file.h"
-#include "src/snapshot/digest_file.h"
+#include "src/exact/digest_file.h"
 
 namespace artifact_bloom {
 

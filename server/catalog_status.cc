@@ -28,18 +28,18 @@ void SetFilter(const ServingReport& report, v1::FilterStatus& filter) {
   filter.set_age_seconds(ToSeconds(report.snapshot_age));
 }
 
-void SetCache(const ServingReport& report, v1::CacheStatus& cache) {
-  const Snapshot& snapshot = *report.snapshot;
-  cache.set_digest_count(snapshot.known_count());
-  cache.set_size_bytes(report.known_set_bytes);
-  cache.set_complete(snapshot.needs_no_lookups());
-  if (snapshot.disk == nullptr) return;
+void SetCache(const Snapshot& snapshot, v1::CacheStatus& cache) {
+  if (snapshot.exact == nullptr) return;
+  cache.set_digest_count(snapshot.exact->size());
+  cache.set_size_bytes(snapshot.has_set_in_memory() ? snapshot.exact->memory_bytes() : 0);
+  cache.set_complete(true);
+  if (!snapshot.saved) return;
   v1::DigestFileStatus& file = *cache.mutable_file();
-  file.set_catalog_version(snapshot.disk->file()->label().revision.version);
-  file.set_size_bytes(snapshot.disk->file()->file_bytes());
-  file.set_unmerged_changes(snapshot.disk->change_count());
-  file.set_memory_bytes(snapshot.disk->memory_bytes());
-  file.set_answers_reads(!snapshot.knows_all());
+  file.set_catalog_version(snapshot.saved->revision.version);
+  file.set_size_bytes(snapshot.saved->bytes);
+  file.set_unmerged_changes(snapshot.saved->changes_since);
+  file.set_memory_bytes(snapshot.has_set_in_file() ? snapshot.exact->memory_bytes() : 0);
+  file.set_answers_reads(snapshot.has_set_in_file());
 }
 
 void SetCounts(const CatalogCounters& counters, v1::AnswerCounts& counts) {
@@ -113,8 +113,8 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
   status.set_problem(ToValidUtf8(report.Problem()));
   status.set_scanning(serving.is_loading);
   if (serving.snapshot != nullptr) SetFilter(serving, *status.mutable_filter());
-  if (serving.snapshot != nullptr && serving.snapshot->known != nullptr)
-    SetCache(serving, *status.mutable_cache());
+  if (serving.snapshot != nullptr && serving.wants_exact_set)
+    SetCache(*serving.snapshot, *status.mutable_cache());
   if (report.attachment) SetAttachment(*report.attachment, *status.mutable_attachment());
   if (report.feed) SetFeed(*report.feed, *status.mutable_feed());
   if (report.feed_summary) status.set_last_sync_time(report.feed_summary->synced_at_unix_s);

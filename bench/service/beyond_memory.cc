@@ -5,7 +5,7 @@
 #include "bench/service/contenders.h"
 #include "bench/service/peers.h"
 #include "platform/file.h"
-#include "src/snapshot/known_set.h"
+#include "src/refresh/cache_budget.h"
 
 namespace artifact_bloom {
 namespace {
@@ -61,7 +61,7 @@ void BenchEvicted(const BenchOptions& options, Postgres& db, Server& server,
 void BenchBeyondMemory(const BenchOptions& options, Postgres& db) {
   const TempDir folder;
   const Strings budget = {"--database", db.url(), "--max-cache-bytes",
-                          Cat(options.digests / 10 * KnownSet::kBytesPerDigest)};
+                          Cat(options.digests / 10 * CacheBudget::kBytesPerDigest)};
   Server server(budget + Strings{"--snapshot-dir", folder.path()});
   server.AwaitFilter();
   {

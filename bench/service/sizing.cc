@@ -1,6 +1,6 @@
 #include "bench/service/bench.h"
 #include "bench/service/peers.h"
-#include "src/snapshot/known_set.h"
+#include "src/refresh/cache_budget.h"
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {
@@ -30,7 +30,7 @@ void BenchSizing(const BenchOptions& options, const Postgres& db) {
   PrintHeader({Cat(Short(count), " digests, one run"), "Own memory, bytes a digest", "Cold load, s",
                "Restart, s", "Restart with unmerged changes, s", "Absent a second",
                "Present a second", "Folder, bytes a digest", "Database, bytes a digest"});
-  const uint64_t enough = KnownSet::kFixedBytes + (2 * options.digests * KnownSet::kBytesPerDigest);
+  const uint64_t enough = CacheBudget::BytesToHold(2 * options.digests);
   for (const auto& [name, budget] : {std::pair("on disk", enough / 20), {"in memory", enough}}) {
     const TempDir folder;
     std::optional<Server> started;

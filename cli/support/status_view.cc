@@ -116,8 +116,8 @@ std::string StatusText(const v1::CatalogStatus& status) {
   }
   if (status.has_cache()) {
     const v1::CacheStatus& cache = status.cache();
-    line("known set", cache.complete() ? "complete, " : "partial, ", HumanBytes(cache.size_bytes()),
-         ", holds ", WithCommas(cache.digest_count()), "; settled ",
+    line("known set", cache.complete() ? "complete, " : "not loaded, ",
+         HumanBytes(cache.size_bytes()), ", holds ", WithCommas(cache.digest_count()), "; settled ",
          WithCommas(answers.cache_hits()), " of ", WithCommas(answers.maybes()), " maybes");
   }
   if (status.cache().has_file()) {

@@ -86,15 +86,17 @@ void AddFilter(const ServingReport& report, Families& out) {
   out.Gauge("filter.in_use", report.is_filtering, "0 while reads are answered unfiltered.");
   out.Gauge("filter.too_large", report.is_too_large,
             "1 if the catalog does not fit --max-filter-bytes.");
-  out.Gauge("cache.bytes", report.known_set_bytes, "The memory of the known set.");
-  out.Gauge("cache.digests", has ? snapshot->known_count() : 0,
-            "Digests in the known set, in memory or on disk.");
-  out.Gauge("cache.complete", has && snapshot->needs_no_lookups(),
-            "1 while the known set holds the whole catalog, in memory or on disk.");
-  const DiskSet* disk = has ? snapshot->disk.get() : nullptr;
-  out.Gauge("digest_file.bytes", disk == nullptr ? 0 : disk->file()->file_bytes(),
+  const ExactSet* exact = has ? snapshot->exact.get() : nullptr;
+  out.Gauge("cache.bytes", exact != nullptr && exact->is_in_memory() ? exact->memory_bytes() : 0,
+            "The memory of the exact set; 0 while it is in the digest file.");
+  out.Gauge("cache.digests", exact == nullptr ? 0 : exact->size(),
+            "Digests in the exact set, in memory or on disk.");
+  out.Gauge("cache.complete", exact != nullptr,
+            "1 while the catalog has an exact set, in memory or on disk.");
+  const SavedFile saved = exact == nullptr ? SavedFile{} : snapshot->saved.value_or(SavedFile{});
+  out.Gauge("digest_file.bytes", saved.bytes,
             "The size of the digest file in use; 0 if there is none.");
-  out.Gauge("digest_file.unmerged_changes", disk == nullptr ? 0 : disk->change_count(),
+  out.Gauge("digest_file.unmerged_changes", saved.changes_since,
             "Additions and removals since that file was written.");
   out.Gauge("live_digests", report.head.live_count, "Digests at the database's head.");
 }

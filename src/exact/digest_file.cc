@@ -1,4 +1,4 @@
-#include "src/snapshot/digest_file.h"
+#include "src/exact/digest_file.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,6 +6,8 @@
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include "src/exact/bisect.h"
 
 namespace artifact_bloom {
 
@@ -83,6 +85,14 @@ Status CheckHeader(const DigestFileHeader& header, uint64_t file_size) {
   if (file_size == expected) return OkStatus();
   return DataLoss(file_size < expected ? "the file is cut short" : "the file has trailing bytes",
                   ": it has ", file_size, " bytes, and its header says ", expected);
+}
+
+// The same as std::upper_bound, but with no branch that depends on a comparison.
+size_t CountNotAbove(std::span<const uint64_t> sorted, uint64_t value) {
+  size_t first = 0;
+  for (size_t count = sorted.size(); count > 0; count /= 2)
+    first += sorted[first + (count / 2)] <= value ? count - (count / 2) : 0;
+  return first;
 }
 
 Status DamagedBlock() {
@@ -182,47 +192,76 @@ size_t DigestFile::DirectorySlot(uint64_t prefix) const {
 
 // A search misses the processor's cache in the directory, in the index and in the block. So a group
 // of digests goes through each of those stages together, and their misses overlap.
-Status DigestFile::Find(std::span<const Digest> digests, std::span<uint8_t> found) const {
+Status DigestFile::Find(std::span<const Digest> digests, std::span<const uint32_t> indices,
+                        std::span<uint8_t> found) const {
   constexpr size_t kGroup = 32;
   std::array<const uint32_t*, kGroup> slots{};
   std::array<uint64_t, kGroup> end_blocks{};
-  for (size_t first = 0; first < digests.size(); first += kGroup) {
-    const std::span group = digests.subspan(first, std::min(kGroup, digests.size() - first));
+  std::array<Bisection, kGroup> blocks{};
+  for (size_t first = 0; first < indices.size(); first += kGroup) {
+    const std::span group = indices.subspan(first, std::min(kGroup, indices.size() - first));
     for (size_t i = 0; i < group.size(); ++i) {
-      slots[i] = &directory_[DirectorySlot(group[i].Prefix())];
+      slots[i] = &directory_[DirectorySlot(digests[group[i]].Prefix())];
       __builtin_prefetch(slots[i]);
     }
     for (size_t i = 0; i < group.size(); ++i) __builtin_prefetch(index_.data() + slots[i][0]);
     for (size_t i = 0; i < group.size(); ++i) {
-      end_blocks[i] = std::upper_bound(index_.begin() + slots[i][0], index_.begin() + slots[i][1],
-                                       group[i].Prefix()) -
-                      index_.begin();
-      if (end_blocks[i] > 0) bytes_->Prefetch(BlockOffset(end_blocks[i] - 1), sizeof(Block));
+      const Digest& digest = digests[group[i]];
+      const std::span slot = std::span(index_).first(slots[i][1]).subspan(slots[i][0]);
+      end_blocks[i] = slots[i][0] + CountNotAbove(slot, digest.Prefix());
+      // A digest is in the last block that does not start above it. The index tells which that is,
+      // unless several start with the digest's own eight bytes.
+      const uint64_t last = std::max<uint64_t>(end_blocks[i], 1) - 1;
+      blocks[i] = {&digest, last, 1};
+      if (last > 0 && index_[last - 1] == digest.Prefix()) {
+        blocks[i].first =
+            slots[i][0] + (std::ranges::lower_bound(slot, digest.Prefix()) - slot.begin());
+        blocks[i].count = end_blocks[i] - blocks[i].first;
+      } else if (end_blocks[i] > 0) {
+        bytes_->Prefetch(BlockOffset(last), sizeof(Block));
+      }
     }
+    // These reads are not checked, since they only choose where the checked search begins.
+    BisectTogether(
+        std::span(blocks).first(group.size()),
+        [&](size_t /*search*/, uint64_t block) {
+          bytes_->Prefetch(BlockOffset(block), sizeof(Digest));
+        },
+        [&](size_t /*search*/, uint64_t block) {
+          Digest start;
+          bytes_->Copy(BlockOffset(block), start.bytes);
+          return start;
+        });
     for (size_t i = 0; i < group.size(); ++i) {
-      if (!Search(group[i], end_blocks[i], found[first + i])) return DamagedBlock();
+      if (!Search(digests[group[i]], blocks[i].first, end_blocks[i], found[group[i]]))
+        return DamagedBlock();
     }
   }
   return OkStatus();
 }
 
-// The digest can only be in the last block that does not start above it. `end_block` is the first
-// whose prefix is higher, so that is nearly always the block just before. Only digests that share
-// eight bytes, as real hashes hardly ever do, need the binary search. Returns false on damage.
-bool DigestFile::Search(const Digest& digest, uint64_t end_block, uint8_t& found) const {
+// Searches the blocks before `end_block`, of which `likely_block` and its neighbour nearly always
+// settle the matter. Returns false on damage.
+bool DigestFile::Search(const Digest& digest, uint64_t likely_block, uint64_t end_block,
+                        uint8_t& found) const {
   found = 0;
   Block block;
-  for (uint64_t low = 0, next = end_block - 1; low < end_block;
-       next = low + ((end_block - low) / 2)) {
+  for (uint64_t low = 0, next = likely_block; low < end_block;) {
     if (!ReadBlock(next, block)) return false;
     if (digest < block.digests.front()) {
       end_block = next;
     } else if (digest > block.digests.back()) {
       low = next + 1;
     } else {
-      found = std::ranges::find(block.digests, digest) != block.digests.end() ? 1 : 0;
+      size_t place = 0;
+      for (const Digest& other : block.digests) place += other.Prefix() < digest.Prefix() ? 1 : 0;
+      found = std::find(&block.digests[place], block.digests.end(), digest) != block.digests.end()
+                  ? 1
+                  : 0;
       break;
     }
+    next =
+        next == likely_block ? (low > next ? next + 1 : next - 1) : std::midpoint(low, end_block);
   }
   return true;
 }
@@ -236,7 +275,7 @@ bool DigestFile::ReadBlock(uint64_t number, Block& block) const {
   return false;
 }
 
-Status DigestFile::ForEach(const std::function<Status(std::span<const Digest>)>& visit) const {
+Status DigestFile::ForEach(const BatchVisitor& visit) const {
   constexpr uint64_t kBatchBlocks = 2048;
   std::vector<Digest> batch;
   uint64_t left = label_.digest_count;

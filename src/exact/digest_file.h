@@ -9,6 +9,7 @@
 
 #include "src/catalog/revision.h"
 #include "src/digest/digest.h"
+#include "src/exact/batches.h"
 
 // A digest file lists every digest of one version of a catalog, in ascending order and in small
 // blocks that each have a checksum. docs/file-format.md specifies this format, ABD1.
@@ -74,10 +75,10 @@ class DigestFile {
   // Whether any read has met a damaged block.
   bool is_damaged() const { return is_damaged_; }
 
-  // Sets each element of `found` to 1 if the file has the digest at the same place, and else to 0.
-  Status Find(std::span<const Digest> digests, std::span<uint8_t> found) const;
-  // Passes all digests to `visit`, in ascending order and in batches.
-  Status ForEach(const std::function<Status(std::span<const Digest>)>& visit) const;
+  // For each of `indices`, sets that element of `found` to whether the file has that digest.
+  Status Find(std::span<const Digest> digests, std::span<const uint32_t> indices,
+              std::span<uint8_t> found) const;
+  Status ForEach(const BatchVisitor& visit) const;
 
   // Public for the encoder's sake only.
   struct Block;
@@ -88,7 +89,8 @@ class DigestFile {
 
   size_t DirectorySlot(uint64_t prefix) const;
   bool ReadBlock(uint64_t number, Block& block) const;
-  bool Search(const Digest& digest, uint64_t end_block, uint8_t& found) const;
+  bool Search(const Digest& digest, uint64_t likely_block, uint64_t end_block,
+              uint8_t& found) const;
 
   const std::unique_ptr<FileBytes> bytes_;
   const DigestFileLabel label_;

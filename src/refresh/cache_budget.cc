@@ -1,18 +1,8 @@
 #include "src/refresh/cache_budget.h"
 
-#include <algorithm>
-#include <vector>
-
-#include "src/snapshot/known_set.h"
+#include <utility>
 
 namespace artifact_bloom {
-namespace {
-
-uint64_t BytesToHold(uint64_t digests) {
-  return KnownSet::kFixedBytes + (digests * KnownSet::kBytesPerDigest);
-}
-
-}  // namespace
 
 CacheBudget::Share::Share(CacheBudget& budget) : budget_(budget) {
   const MutexLock lock(budget_.mutex_);
@@ -21,48 +11,47 @@ CacheBudget::Share::Share(CacheBudget& budget) : budget_(budget) {
 
 CacheBudget::Share::~Share() {
   const MutexLock lock(budget_.mutex_);
-  budget_.Resize(*account_, 0);
+  budget_.Update(*account_, {});
   budget_.accounts_.erase(account_);
 }
 
-uint64_t CacheBudget::Share::Claim(uint64_t live_count) {
-  const MutexLock lock(budget_.mutex_);
-  const uint64_t bytes = budget_.Resize(*account_, BytesToHold(live_count));
-  return (bytes - std::min(bytes, KnownSet::kFixedBytes)) / KnownSet::kBytesPerDigest;
-}
-
-uint64_t CacheBudget::Share::ClaimAllOrNothing(uint64_t live_count) {
+bool CacheBudget::Share::Claim(uint64_t live_count) {
   const uint64_t wanted = BytesToHold(live_count);
   const MutexLock lock(budget_.mutex_);
-  if (wanted <= budget_.bytes_ && budget_.Resize(*account_, wanted) == wanted) return live_count;
-  // A claim within the ceiling stays, so that the others make room for it.
-  if (wanted > budget_.ceiling_bytes_) budget_.Resize(*account_, 0);
-  return 0;
+  budget_.Update(*account_, {wanted, account_->held_bytes});
+  // A newcomer waits until those who must make room have done so.
+  const bool has_room =
+      account_->held_bytes > 0 || budget_.total_.held_bytes + wanted <= budget_.bytes_;
+  if (!has_room || !budget_.IsEntitled(*account_)) return false;
+  budget_.Update(*account_, {wanted, wanted});
+  return true;
 }
 
-uint64_t CacheBudget::Resize(Account& account, uint64_t wanted_bytes) {
-  if (account.wanted_bytes != wanted_bytes) {
-    wanted_bytes_ = wanted_bytes_ - account.wanted_bytes + wanted_bytes;
-    account.wanted_bytes = wanted_bytes;
-    ceiling_bytes_ = wanted_bytes_ <= bytes_ ? bytes_ : FindCeiling();
-  }
-  granted_bytes_ -= account.granted_bytes;
-  account.granted_bytes = std::min({wanted_bytes, ceiling_bytes_, bytes_ - granted_bytes_});
-  granted_bytes_ += account.granted_bytes;
-  return account.granted_bytes;
+void CacheBudget::Share::Release() {
+  const MutexLock lock(budget_.mutex_);
+  budget_.Update(*account_, {account_->wanted_bytes, 0});
 }
 
-uint64_t CacheBudget::FindCeiling() const {
-  std::vector<uint64_t> wants(accounts_.size());
-  std::ranges::transform(accounts_, wants.begin(), &Account::wanted_bytes);
-  std::ranges::sort(wants);
-  uint64_t left = bytes_;
-  for (size_t i = 0; i < wants.size(); ++i) {
-    const uint64_t equal_part = left / (wants.size() - i);
-    if (wants[i] > equal_part) return equal_part;
-    left -= wants[i];
+void CacheBudget::Update(Account& account, const Account& updated) {
+  total_.wanted_bytes += updated.wanted_bytes - account.wanted_bytes;
+  total_.held_bytes += updated.held_bytes - account.held_bytes;
+  account = updated;
+}
+
+// Whether the account fits together with all that come before it. A set in memory ranks as a
+// quarter smaller, so that two catalogs of about one size do not keep displacing each other.
+bool CacheBudget::IsEntitled(const Account& account) const {
+  if (total_.wanted_bytes <= bytes_) return true;
+  const auto rank = [this](const Account& of) {
+    const bool may_stay = of.held_bytes > 0 && of.wanted_bytes <= bytes_;
+    return std::pair(of.wanted_bytes - (may_stay ? of.wanted_bytes / 4 : 0),
+                     reinterpret_cast<uintptr_t>(&of));
+  };
+  uint64_t bytes = 0;
+  for (const Account& other : accounts_) {
+    if (rank(other) <= rank(account)) bytes += other.wanted_bytes;
   }
-  return bytes_;
+  return bytes <= bytes_;
 }
 
 }  // namespace artifact_bloom

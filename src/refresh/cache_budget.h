@@ -7,13 +7,14 @@
 
 namespace artifact_bloom {
 
-// Shares --max-cache-bytes among the known sets of all catalogs. Those that want less than an equal
-// part get all that they want, and the others equal parts of the rest. Thread-safe.
+// Decides which catalogs keep their exact set in memory, within --max-cache-bytes. A set is there
+// whole or not at all, and small catalogs come first. Thread-safe.
 class CacheBudget {
  private:
   struct Account {
     uint64_t wanted_bytes = 0;
-    uint64_t granted_bytes = 0;
+    // Zero unless the set is in memory, or is being loaded into it.
+    uint64_t held_bytes = 0;
   };
 
  public:
@@ -25,32 +26,33 @@ class CacheBudget {
     Share& operator=(const Share&) = delete;
     ~Share();
 
-    // Returns how many digests the known set of a catalog with `live_count` digests may hold from
-    // now on. Memory that another catalog holds beyond its fair part becomes free only when that
-    // catalog calls this again.
-    uint64_t Claim(uint64_t live_count);
-    // The same for a catalog with a digest file, which has no use for a partial set. It gets room
-    // for all of its digests or for none, and in that case leaves its part to the others.
-    uint64_t ClaimAllOrNothing(uint64_t live_count);
+    // Returns whether a set of `live_count` digests may be in memory, and if so holds room for it.
+    // A catalog that is refused while it holds room must move its set out, and then call Release.
+    bool Claim(uint64_t live_count);
+    void Release();
 
    private:
     CacheBudget& budget_;
     std::list<Account>::iterator account_;
   };
 
+  // The image takes 33.3 bytes a digest. The rest is for the overlay, and for a compaction.
+  static constexpr uint64_t kBytesPerDigest = 40;
+  static constexpr uint64_t BytesToHold(uint64_t digests) {
+    constexpr uint64_t kFixedBytes = 1024;
+    return kFixedBytes + (digests * kBytesPerDigest);
+  }
+
   explicit CacheBudget(uint64_t bytes) : bytes_(bytes) {}
 
  private:
-  uint64_t Resize(Account& account, uint64_t wanted_bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  uint64_t FindCeiling() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Update(Account& account, const Account& updated) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool IsEntitled(const Account& account) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const uint64_t bytes_;
   Mutex mutex_;
   std::list<Account> accounts_ ABSL_GUARDED_BY(mutex_);
-  uint64_t wanted_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  uint64_t granted_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  // The most that any account is due.
-  uint64_t ceiling_bytes_ ABSL_GUARDED_BY(mutex_) = bytes_;
+  Account total_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace artifact_bloom

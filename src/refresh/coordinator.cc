@@ -14,7 +14,9 @@ Coordinator::Coordinator(const ServingContext& context, Poller& poller, const Re
       normalization_(first.head.normalization),
       restores_(context, first.head),
       readable_as_of_(first.freshness.can_lag ? kLongAgo : TimePoint::max()),
-      report_{.head = first.head, .is_loading = true},
+      report_{.head = first.head,
+              .is_loading = true,
+              .wants_exact_set = context.options.max_cache_bytes > 0},
       newest_head_(first.head.revision),
       snapshots_(context, name_, publisher_, restores_, counters_,
                  [&poller, name = name_] { poller.Request(name); }) {}
@@ -85,17 +87,6 @@ Coordinator::NewestHead Coordinator::ReadNewestHead() const {
   return {newest_head_, next_change_.get_token()};
 }
 
-void Coordinator::Offer(FoundDigests found_digests) {
-  // Adding digests to the known set makes a new snapshot, so offers are gathered for a while.
-  constexpr Duration kGathering = 50ms;
-  constexpr size_t kMostGathered = 100'000;
-  const MutexLock lock(mutex_);
-  if (!closed_.ok() || inbox_.found_count > kMostGathered) return;
-  inbox_.found_count += found_digests.digests.size();
-  inbox_.found_batches.push_back(std::move(found_digests));
-  if (context_.clock.Now() >= processed_at_ + kGathering && ClaimProcessing()) PostProcessing();
-}
-
 void Coordinator::Rebuild(StatusCallback done) {
   MutexLock lock(mutex_);
   if (const Status closed = closed_; !closed.ok()) {
@@ -116,8 +107,8 @@ void Coordinator::OnPoll(const PollStart& start, StatusOr<Reading> reading) {
   const bool is_ours = ClaimProcessing();
   // If nothing has changed, processing the inbox makes no query. It is then done on the poller's
   // thread, which spares a `latest` read one change of threads.
-  const bool is_quick = is_ours && reading.ok() && inbox_.found_batches.empty() &&
-                        snapshots_.IsAtRest(reading->head) && restores_.IsAtRest(reading->head);
+  const bool is_quick = is_ours && reading.ok() && snapshots_.IsAtRest(reading->head) &&
+                        restores_.IsAtRest(reading->head);
   inbox_.poll = {start, std::move(reading)};
   lock.Unlock();
   if (is_ours) is_quick ? ProcessInbox() : PostProcessing();
@@ -127,7 +118,7 @@ bool Coordinator::ConfirmIfIdle(const PollStart& start,
                                 const absl::flat_hash_set<CommitId>& heads) {
   const MutexLock lock(mutex_);
   const bool is_idle = !is_processing_ && start.began < idle_until_ && inbox_.waiters.empty() &&
-                       inbox_.rebuilds.empty() && inbox_.found_batches.empty();
+                       inbox_.rebuilds.empty();
   if (!is_idle || !heads.contains(report_.head.revision.commit_id)) return false;
   publisher_.Confirm(start.began);
   return true;
@@ -157,7 +148,6 @@ void Coordinator::ProcessInbox() {
 
   waiters_.Add(std::move(inbox.waiters));
   for (StatusCallback& done : inbox.rebuilds) snapshots_.Rebuild(std::move(done));
-  if (!inbox.found_batches.empty()) snapshots_.Admit(inbox.found_batches);
   // The database may have been restored, so what was learnt last counts, even a lower version.
   const bool is_polled = inbox.poll && inbox.poll->reading.ok();
   if (is_polled) newest = inbox.poll->reading->head.revision;
@@ -186,8 +176,6 @@ void Coordinator::ProcessInbox() {
 
   lock.Lock();
   idle_until_ = idle_until;
-  report_.known_set_bytes = snapshots_.known_set_bytes();
-  processed_at_ = context_.clock.Now();
   is_processing_ = inbox_.needs_processing();
   if (is_processing_) PostProcessing();
   if (std::exchange(newest_head_, newest) == newest && closed_.ok()) return;
@@ -228,7 +216,6 @@ void Coordinator::Advance(const PollStart& start, const Reading& reading) {
     report_.head = reading.head;
     report_.is_loading = snapshots_.is_loading();
     report_.is_too_large = snapshots_.is_too_large();
-    report_.known_set_bytes = snapshots_.known_set_bytes();
     report_.problem = snapshots_.problem();
   }
 

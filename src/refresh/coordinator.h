@@ -25,7 +25,8 @@ struct ServingReport {
   bool is_filtering = false;
   bool is_loading = false;
   bool is_too_large = false;
-  uint64_t known_set_bytes = 0;
+  // False with --max-cache-bytes 0.
+  bool wants_exact_set = false;
   // Why the last load or follow failed, or OK.
   Status problem;
   Duration snapshot_age{};
@@ -54,8 +55,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
     return publisher_.ConfirmedSince(now - context_.options.max_staleness);
   }
   // Whether the database has confirmed the snapshot so recently that "present" needs no query.
-  bool MayUseKnownSet(TimePoint now) const {
-    return publisher_.confirmed_at() >= now - context_.options.known_set_staleness();
+  bool MayUseExactSet(TimePoint now) const {
+    return publisher_.confirmed_at() >= now - context_.options.exact_set_staleness();
   }
   // False while an attached catalog is filling or dirty, or lags behind its table by more than
   // --max-staleness, and while a fed catalog awaits its first sync.
@@ -81,8 +82,6 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   };
   NewestHead ReadNewestHead() const;
 
-  // Offers what a lookup has found to a partial known set. It never blocks, and may drop the offer.
-  void Offer(FoundDigests found_digests);
   // Scans the catalog, and calls `done` when the new snapshot is in use or the scan has failed.
   void Rebuild(StatusCallback done);
   // Keeps requests from using the snapshot until a poll has confirmed it again. It is for a caller
@@ -116,8 +115,6 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
     std::vector<Waiter> waiters;
     std::vector<StatusCallback> rebuilds;
     std::vector<OwnWrite> own_writes;
-    std::vector<FoundDigests> found_batches;
-    size_t found_count = 0;
   };
 
   bool ClaimProcessing() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -143,7 +140,6 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Inbox inbox_ ABSL_GUARDED_BY(mutex_);
   Status closed_ ABSL_GUARDED_BY(mutex_);
   bool is_processing_ ABSL_GUARDED_BY(mutex_) = false;
-  TimePoint processed_at_ ABSL_GUARDED_BY(mutex_) = kLongAgo;
   ServingReport report_ ABSL_GUARDED_BY(mutex_);
   Revision newest_head_ ABSL_GUARDED_BY(mutex_);
   std::stop_source next_change_ ABSL_GUARDED_BY(mutex_);

@@ -7,56 +7,29 @@
 
 namespace artifact_bloom {
 
-uint64_t Follower::State::Capacity(CacheBudget::Share& share, uint64_t live_count,
-                                   bool holds_nothing) const {
-  const uint64_t capacity =
-      disk != nullptr ? share.ClaimAllOrNothing(live_count) : share.Claim(live_count);
-  return holds_nothing ? 0 : capacity;
-}
-
-void Follower::State::Apply(const Changes& changes, const ServingOptions& options,
-                            uint64_t capacity) {
-  if (base != nullptr) {
-    delta.Add(changes.added);
-    delta.Add(changes.added_then_removed);
-  }
-  known.Follow(changes, capacity);
-  if (disk != nullptr) disk = disk->With(changes);
-  // While merges fail, as on a full disk, the changes must not take ever more memory.
-  constexpr uint64_t kMostBurstsInMemory = 4;
-  if (disk != nullptr && disk->change_count() > kMostBurstsInMemory * options.max_delta)
-    disk = nullptr;
-  head = changes.end;
-}
-
-Follower::Follower(const ServingContext& context, std::string catalog, const RandomId& identity,
-                   std::shared_ptr<CacheBudget::Share> share, Loaded loaded,
+Follower::Follower(const ServingContext& context, std::string catalog, Contents contents,
                    std::function<void()> wake)
     : context_(context),
       catalog_(std::move(catalog)),
-      identity_(identity),
-      share_(std::move(share)),
       wake_(std::move(wake)),
-      state_{.base = std::move(loaded.filter),
-             .known = KnownSetWriter(std::move(loaded.known), loaded.revision.version),
-             .disk = loaded.digest_file == nullptr
-                         ? nullptr
-                         : std::make_shared<const DiskSet>(std::move(loaded.digest_file)),
-             .oldest_version = loaded.revision.version,
-             .head = {loaded.revision}} {}
+      contents_(std::move(contents)) {
+  MakeSnapshot();
+}
 
-StatusOr<bool> Follower::CatchUp(const std::optional<Revision>& until) {
+StatusOr<bool> Follower::CatchUp() {
   if (is_busy()) {
-    std::optional<StatusOr<State>> followed = burst_.TakeResult();
+    std::optional<StatusOr<Contents>> followed = burst_.TakeResult();
     if (!followed) return false;
-    AB_ASSIGN_OR_RETURN(state_, *std::move(followed));
+    AB_ASSIGN_OR_RETURN(contents_, *std::move(followed));
+    MakeSnapshot();
+    // During a long import this is the only moment at which the follower is not busy.
+    Compact();
   }
+  const ServingOptions& options = context_.options;
   const StatusOr<Changes> changes = context_.change_log.ReadChanges(
-      catalog_, RangeTo(until, context_.options.quick_changes), context_.stop);
-  const bool wants_removals = context_.options.max_cache_bytes > 0;
-  if (HasCause(changes.status(), Cause::kTooManyChanges) ||
-      (changes.ok() && wants_removals && !changes->removed)) {
-    StartBurst(until);
+      catalog_, contents_.RangeTo(std::nullopt, options.quick_changes, options), context_.stop);
+  if (contents_.AreTooMany(changes)) {
+    StartCatchingUp(burst_, context_, catalog_, contents_, wake_);
     return false;
   }
   AB_RETURN_IF_ERROR(changes.status());
@@ -65,103 +38,85 @@ StatusOr<bool> Follower::CatchUp(const std::optional<Revision>& until) {
 }
 
 void Follower::Apply(const Changes& changes) {
-  state_.Apply(changes, context_.options,
-               state_.Capacity(*share_, changes.end.live_count, holds_nothing_));
+  contents_.Apply(changes, context_.options);
   MakeSnapshot();
 }
 
-void Follower::Maintain(std::span<const FoundDigests> found_batches, bool holds_nothing) {
-  holds_nothing_ = holds_nothing;
-  if (is_busy()) return;
-  if (const std::optional<Compaction> compaction = compaction_.TakeResult())
-    FinishCompaction(*compaction);
-  const uint64_t capacity = state_.Capacity(*share_, state_.head.live_count, holds_nothing_);
-  state_.known.Trim(capacity);
-  if (!found_batches.empty()) state_.known.Admit(found_batches, capacity);
-  if (snapshot_->base != state_.base ||
-      (snapshot_->known != nullptr && snapshot_->known != state_.known.set())) {
-    MakeSnapshot();
-  }
-  if (!is_compacting() && context_.clock.Now() >= compaction_due_at_ &&
-      ShouldCompact(context_.options, *snapshot_)) {
-    StartCompaction();
-  }
+void Follower::Compact() {
+  if (const auto compaction = compaction_.TakeResult()) FinishCompaction(*compaction);
+  if (!is_compacting() && context_.clock.Now() >= compaction_due_at_) StartCompaction();
 }
 
-void Follower::TakeSetsFrom(const Follower& other) {
-  if (other.state_.known.set()->size() > state_.known.set()->size()) {
-    state_.known = other.state_.known;
-    holds_nothing_ = false;
-  }
-  if (state_.disk == nullptr) state_.disk = other.state_.disk;
+void Follower::DropExactSet() {
+  contents_.exact = nullptr;
   MakeSnapshot();
-}
-
-void Follower::DropDiskSet() {
-  state_.disk = nullptr;
-  MakeSnapshot();
-}
-
-ChangeRange Follower::RangeTo(const std::optional<Revision>& until, uint64_t most) const {
-  const ServingOptions& options = context_.options;
-  const uint64_t room =
-      options.max_delta - std::min(options.max_delta, state_.delta.delta().size());
-  // A load finds its catalog by name, so the first range also checks the identity (invariant 9).
-  // After that, each range starts at a commit id that was confirmed for this catalog.
-  return {head(), until, std::min(most, room), options.max_cache_bytes > 0 ? most : 0,
-          snapshot_ == nullptr ? std::optional(identity_) : std::nullopt};
-}
-
-void Follower::StartBurst(const std::optional<Revision>& until) {
-  auto work = [&context = context_, catalog = catalog_, share = share_, state = state_,
-               holds_nothing = holds_nothing_,
-               range = RangeTo(until, context_.options.max_delta)](const auto& finish) mutable {
-    const StatusOr<Changes> changes = context.change_log.ReadChanges(catalog, range, context.stop);
-    if (!changes.ok()) return finish(changes.status());
-    state.Apply(*changes, context.options,
-                state.Capacity(*share, changes->end.live_count, holds_nothing));
-    finish(std::move(state));
-  };
-  burst_.Start(context_.jobs, std::move(work), wake_);
 }
 
 void Follower::StartCompaction() {
-  const std::span<const Digest> added = state_.delta.digests();
-  auto work = [base = state_.base,
-               digests = std::vector(added.begin(), added.end())](const auto& finish) {
-    auto builder = FilterBuilder::CopyOf(*base);
-    const bool is_built = builder.ok() && (*builder)->Add(digests).ok();
-    finish(Compaction{is_built ? FilterBuilder::Finish(*std::move(builder)) : nullptr,
-                      digests.size()});
+  const bool is_filter_due = ShouldCompactFilter(context_.options, *snapshot_);
+  const bool is_set_due = ShouldCompactSet(*snapshot_);
+  if (!is_filter_due && !is_set_due) return;
+  const auto added = is_filter_due ? contents_.delta.digests() : std::span<const Digest>();
+  auto compact = [base = contents_.base, digests = std::vector(added.begin(), added.end()),
+                  exact = is_set_due ? contents_.exact : nullptr]() -> StatusOr<Compaction> {
+    Compaction compaction{.digest_count = digests.size()};
+    if (!digests.empty()) {
+      AB_ASSIGN_OR_RETURN(auto builder, FilterBuilder::CopyOf(*base));
+      AB_RETURN_IF_ERROR(builder->Add(digests));
+      compaction.base = FilterBuilder::Finish(std::move(builder));
+    }
+    if (exact != nullptr) {
+      AB_ASSIGN_OR_RETURN(compaction.exact, exact->Compacted());
+    }
+    return compaction;
   };
-  compaction_.Start(context_.jobs, std::move(work), wake_);
+  compaction_.Start(context_.jobs, std::move(compact), wake_);
 }
 
-void Follower::FinishCompaction(const Compaction& compaction) {
-  if (compaction.base == nullptr) {
+void Follower::FinishCompaction(const StatusOr<Compaction>& compaction) {
+  if (!compaction.ok()) {
+    // There was no memory for the copy. Without it reads are slower, and as correct.
     constexpr Duration kUntilMemoryMayBeFree = 10s;
     compaction_due_at_ = context_.clock.Now() + kUntilMemoryMayBeFree;
     return;
   }
-  DeltaWriter added_meanwhile;
-  added_meanwhile.Add(state_.delta.digests().subspan(compaction.digest_count));
-  state_.base = compaction.base;
-  state_.delta = std::move(added_meanwhile);
+  if (compaction->base != nullptr) {
+    DeltaWriter added_meanwhile;
+    added_meanwhile.Add(contents_.delta.digests().subspan(compaction->digest_count));
+    contents_.base = compaction->base;
+    contents_.delta = std::move(added_meanwhile);
+  }
+  if (compaction->exact != nullptr && contents_.exact != nullptr)
+    contents_.exact = compaction->exact->CaughtUpWith(*contents_.exact);
+  MakeSnapshot();
 }
 
 void Follower::MakeSnapshot() {
-  history_->Add(head());
-  snapshot_ = std::make_shared<const Snapshot>(
-      Snapshot{.base = state_.base,
-               .delta = state_.delta.delta(),
-               .known = context_.options.max_cache_bytes > 0 ? state_.known.set() : nullptr,
-               .disk = state_.disk,
-               .writer_id = state_.known.writer_id(),
-               .oldest_version = state_.oldest_version,
-               .head = head(),
-               .live_count = state_.head.live_count,
-               .published_at = context_.clock.Now(),
-               .history = history_});
+  history_->Add(head().revision);
+  snapshot_ = std::make_shared<const Snapshot>(Snapshot{.base = contents_.base,
+                                                        .delta = contents_.delta.delta(),
+                                                        .exact = contents_.exact,
+                                                        .saved = contents_.saved,
+                                                        .oldest_version = contents_.oldest_version,
+                                                        .head = head().revision,
+                                                        .live_count = head().live_count,
+                                                        .published_at = context_.clock.Now(),
+                                                        .history = history_});
+}
+
+void StartCatchingUp(BackgroundJob<StatusOr<Contents>>& job, const ServingContext& context,
+                     const std::string& catalog, Contents contents, std::function<void()> wake) {
+  auto catch_up = [&context, catalog,
+                   contents = std::move(contents)]() mutable -> StatusOr<Contents> {
+    const ServingOptions& options = context.options;
+    AB_ASSIGN_OR_RETURN(
+        const Changes changes,
+        context.change_log.ReadChanges(
+            catalog, contents.RangeTo(std::nullopt, options.max_delta, options), context.stop));
+    contents.Apply(changes, options);
+    return std::move(contents);
+  };
+  job.Start(context.jobs, std::move(catch_up), std::move(wake));
 }
 
 }  // namespace artifact_bloom

@@ -7,6 +7,21 @@
 namespace artifact_bloom {
 namespace {
 
+Contents ContentsAt(const CatalogHead& catalog, const Revision& revision,
+                    std::shared_ptr<const Filter> filter) {
+  return {.base = std::move(filter),
+          .oldest_version = revision.version,
+          .head = {revision},
+          .unconfirmed_identity = catalog.identity};
+}
+
+// Reads use the file unless the contents have an image in memory.
+void AddDigestFile(const std::shared_ptr<const DigestFile>& file, Contents& contents) {
+  contents.saved = {file->label().revision, file->file_bytes()};
+  contents.head.live_count = file->label().digest_count;
+  if (contents.exact == nullptr) contents.exact = std::make_shared<const ExactSet>(file);
+}
+
 // Makes what a plan asks for from the digests of one revision.
 class BuildingSink final : public ScanSink {
  public:
@@ -20,40 +35,35 @@ class BuildingSink final : public ScanSink {
     read_count_ = 0;
     sample_.clear();
     filter_.reset();
-    known_.reset();
-    if (plan_.builds_filter) {
-      AB_ASSIGN_OR_RETURN(
-          filter_, FilterBuilder::Create(SpecFor(context_.options, live_count), SecretRandom(),
-                                         context_.options.max_filter_bytes));
-    }
-    if (plan_.share != nullptr && plan_.share->Claim(live_count) >= live_count) {
-      known_ = std::make_unique<KnownSetBuilder>(live_count);
-    }
-    if (plan_.writes_digest_file) {
-      draft_ =
-          context_.archive->BeginDigests(catalog_.name, {catalog_.identity, revision, live_count},
-                                         /*is_sorted=*/plan_.source == LoadSource::kDiskSet);
-    }
+    image_.reset();
+    draft_ = nullptr;
+    AB_ASSIGN_OR_RETURN(filter_,
+                        FilterBuilder::Create(SpecFor(context_.options, live_count), SecretRandom(),
+                                              context_.options.max_filter_bytes));
+    // If the system refuses the memory, the load goes on as for a catalog that does not fit.
+    if (plan_.share != nullptr && plan_.share->Claim(live_count))
+      image_ = MemoryImage::Builder::Create(live_count).value_or(nullptr);
+    // An image sorts the digests, so the file is then written from it, at the end.
+    if (plan_.writes_digest_file && image_ == nullptr)
+      BeginFile(/*is_sorted=*/plan_.source != LoadSource::kDatabase);
     return OkStatus();
   }
 
   Status Add(std::span<const Digest> digests) override {
     if (context_.stop.stop_requested()) return Cancelled("the server is stopping");
     if (digests.empty()) return OkStatus();
-    if (filter_ != nullptr) AB_RETURN_IF_ERROR(filter_->Add(digests));
-    if (known_ != nullptr) known_->Add(digests);
+    AB_RETURN_IF_ERROR(filter_->Add(digests));
+    if (image_ != nullptr) image_->Add(digests);
     const MutexLock lock(mutex_);
     read_count_ += digests.size();
     if (sample_.size() < kMaxSample) {
       sample_.insert(sample_.end(), {digests.front(), digests[digests.size() / 2], digests.back()});
     }
-    if (draft_.ok() && *draft_ != nullptr) {
-      if (const Status written = (*draft_)->Add(digests); !written.ok()) draft_ = written;
-    }
+    AddToFile(digests);
     return OkStatus();
   }
 
-  // Succeeds only if the count matches, and all that was built has a sample of the digests.
+  // Succeeds only if the count matches, and the filter has a sample of the digests.
   StatusOr<Loaded> Finish() {
     const MutexLock lock(mutex_);
     if (read_count_ != live_count_) {
@@ -63,25 +73,53 @@ class BuildingSink final : public ScanSink {
                               ", as after a restore over an existing schema; restore it again as "
                               "docs/operations.md describes"));
     }
-    Loaded loaded{.revision = revision_, .is_filter_new = filter_ != nullptr};
-    if (filter_ != nullptr) loaded.filter = FilterBuilder::Finish(std::move(filter_));
-    if (known_ != nullptr) loaded.known = std::move(*known_).Finish();
+    Loaded loaded{ContentsAt(catalog_, revision_, FilterBuilder::Finish(std::move(filter_)))};
+    Contents& contents = loaded.contents;
     for (const Digest& digest : sample_) {
-      if ((loaded.filter != nullptr && loaded.filter->Check(digest) != Probe::kMaybe) ||
-          (known_ != nullptr && !loaded.known.Contains(digest))) {
-        return DataLoss("what the scan built has lost a digest");
-      }
+      if (contents.base->Check(digest) != Probe::kMaybe)
+        return DataLoss("the filter that was built has lost a digest");
+    }
+    if (image_ != nullptr) {
+      AB_ASSIGN_OR_RETURN(auto image, std::move(*std::exchange(image_, nullptr)).Finish());
+      contents.exact = std::make_shared<const ExactSet>(std::move(image), revision_.version);
     }
     if (plan_.writes_digest_file) {
-      const auto file = draft_.ok() ? (*draft_)->Finish(context_.stop) : draft_.status();
-      loaded.digest_file = file.value_or(nullptr);
+      const auto file = FinishFile(contents.exact.get());
+      if (file.ok()) AddDigestFile(*file, contents);
       loaded.file_problem = WithContext(file.status(), "the digest file was not written");
     }
+    // While the folder has an older digest file, the filter beside it is worth more than this one.
+    loaded.saves_filter =
+        contents.saved || plan_.source == LoadSource::kDatabase || !context_.keeps_digest_files();
     return loaded;
   }
 
  private:
   static constexpr size_t kMaxSample = 10'000;
+
+  void BeginFile(bool is_sorted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    draft_ = context_.archive->BeginDigests(catalog_.name,
+                                            {catalog_.identity, revision_, live_count_}, is_sorted);
+  }
+
+  void AddToFile(std::span<const Digest> digests) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (!draft_.ok() || *draft_ == nullptr) return;
+    if (const Status written = (*draft_)->Add(digests); !written.ok()) draft_ = written;
+  }
+
+  StatusOr<std::shared_ptr<const DigestFile>> FinishFile(const ExactSet* in_memory)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (in_memory != nullptr) BeginFile(/*is_sorted=*/true);
+    AB_RETURN_IF_ERROR(draft_.status());
+    DigestFileDraft& draft = **draft_;
+    if (in_memory != nullptr) {
+      AB_RETURN_IF_ERROR(in_memory->ForEach([&](std::span<const Digest> batch) {
+        return context_.stop.stop_requested() ? Cancelled("the server is stopping")
+                                              : draft.Add(batch);
+      }));
+    }
+    return draft.Finish(context_.stop);
+  }
 
   const ServingContext& context_;
   const CatalogHead& catalog_;
@@ -90,7 +128,7 @@ class BuildingSink final : public ScanSink {
   Revision revision_;
   uint64_t live_count_ = 0;
   std::unique_ptr<FilterBuilder> filter_;
-  std::unique_ptr<KnownSetBuilder> known_;
+  std::unique_ptr<MemoryImage::Builder> image_;
 
   Mutex mutex_;
   uint64_t read_count_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -99,7 +137,7 @@ class BuildingSink final : public ScanSink {
   StatusOr<std::unique_ptr<DigestFileDraft>> draft_ ABSL_GUARDED_BY(mutex_){nullptr};
 };
 
-StatusOr<Loaded> LoadDiskSet(BuildingSink sink, const DiskSet& set, const Revision& revision) {
+StatusOr<Loaded> LoadFromSet(BuildingSink sink, const ExactSet& set, const Revision& revision) {
   AB_RETURN_IF_ERROR(sink.Begin(revision, set.size()));
   AB_RETURN_IF_ERROR(set.ForEach([&](std::span<const Digest> batch) { return sink.Add(batch); }));
   return sink.Finish();
@@ -123,7 +161,7 @@ StatusOr<LabelledFilter> LoadSavedFilter(const ServingContext& context,
 
 StatusOr<std::shared_ptr<const DigestFile>> OpenSavedDigests(const ServingContext& context,
                                                              const CatalogHead& catalog) {
-  if (!context.keeps_digest_files()) return NotFound("the known set is off");
+  if (!context.keeps_digest_files()) return NotFound("--max-cache-bytes is 0");
   AB_ASSIGN_OR_RETURN(auto file, context.archive->OpenDigests(catalog.name));
   if (file->label().catalog_identity != catalog.identity)
     return DataLoss("the digest file is of another catalog");
@@ -140,31 +178,33 @@ StatusOr<Loaded> LoadSavedFiles(const ServingContext& context, const CatalogHead
   const auto file = OpenSavedDigests(context, catalog);
   if (!file.ok()) {
     if (!saved.ok()) return absl::IsNotFound(saved.status()) ? file.status() : saved.status();
-    return Loaded{.revision = saved->revision,
-                  .filter = saved->filter,
+    return Loaded{.contents = ContentsAt(catalog, saved->revision, saved->filter),
                   .file_problem = RefusalOf(file.status())};
   }
   const Revision revision = (*file)->label().revision;
-  if (saved.ok() && saved->revision == revision)
-    return Loaded{.revision = revision, .filter = saved->filter, .digest_file = *file};
-
-  // A server that is killed between writing the two files leaves them at different versions.
-  if (saved.ok()) saved = DataLoss("it is of another catalog or version than the digest file");
-  const LoadPlan filter_alone{.source = LoadSource::kDiskSet};
-  AB_ASSIGN_OR_RETURN(Loaded loaded,
-                      LoadDiskSet({context, catalog, filter_alone}, DiskSet(*file), revision));
-  loaded.digest_file = *file;
-  loaded.file_problem = RefusalOf(saved.status());
+  Loaded loaded;
+  if (saved.ok() && saved->revision == revision) {
+    loaded.contents = ContentsAt(catalog, revision, saved->filter);
+  } else {
+    // A server that is killed between writing the two files leaves them at different versions.
+    if (saved.ok()) saved = DataLoss("it is of another catalog or version than the digest file");
+    const LoadPlan filter_alone{.source = LoadSource::kExactSet};
+    AB_ASSIGN_OR_RETURN(loaded,
+                        LoadFromSet({context, catalog, filter_alone}, ExactSet(*file), revision));
+    loaded.saves_filter = true;
+    loaded.file_problem = RefusalOf(saved.status());
+  }
+  AddDigestFile(*file, loaded.contents);
   return loaded;
 }
 
 }  // namespace
 
 StatusOr<Loaded> RunLoad(const ServingContext& context, const CatalogHead& catalog,
-                         const LoadPlan& plan) {
+                         const LoadPlan& plan, const Snapshot* in_use) {
   if (plan.source == LoadSource::kSavedFiles) return LoadSavedFiles(context, catalog);
-  if (plan.source == LoadSource::kDiskSet)
-    return LoadDiskSet({context, catalog, plan}, *plan.snapshot->disk, plan.snapshot->head);
+  if (plan.source == LoadSource::kExactSet)
+    return LoadFromSet({context, catalog, plan}, *in_use->exact, in_use->head);
   BuildingSink sink(context, catalog, plan);
   AB_RETURN_IF_ERROR(context.change_log.Scan(catalog.name, sink, context.stop));
   return sink.Finish();

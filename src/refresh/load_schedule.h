@@ -16,8 +16,7 @@ class LoadSchedule {
 
   // The load to start now, if any. `snapshot` is the one in use, or null. `is_rebuild` says that a
   // caller waits for a scan.
-  std::optional<LoadPlan> Next(const CatalogHead& head,
-                               const std::shared_ptr<const Snapshot>& snapshot, bool is_rebuild);
+  std::optional<LoadPlan> Next(const CatalogHead& head, const Snapshot* snapshot, bool is_rebuild);
   // If nothing changes, Next gives no load before this time.
   TimePoint QuietUntil(const Snapshot& snapshot) const;
 
@@ -33,10 +32,8 @@ class LoadSchedule {
   TimePoint load_began() const { return load_began_; }
 
  private:
-  std::optional<LoadPlan> Choose(const CatalogHead& head, const Snapshot* snapshot);
   bool IsScanDue(const CatalogHead& head, const Snapshot* snapshot);
-  TimePoint MergeDueAt(const Snapshot& snapshot) const;
-  bool CouldCompleteKnownSet(const CatalogHead& head, const Snapshot* snapshot) const;
+  TimePoint RewriteDueAt(const Snapshot& snapshot) const;
   void Rest(const LoadPlan& plan, bool made_file);
 
   const ServingContext& context_;
@@ -44,19 +41,18 @@ class LoadSchedule {
 
   bool has_tried_files_;
   TimePoint load_began_;
-  // When to scan for a new filter. Unset while none is needed.
+  // When to scan the database. Unset while none is needed.
   std::optional<TimePoint> scan_due_at_ = kLongAgo;
   Backoff scan_backoff_{200ms, 60s};
   // The size of the catalog whose filter did not fit.
   std::optional<uint64_t> too_large_at_;
-  // The earliest times for another attempt to fill the known set, and to write a digest file.
-  TimePoint known_set_due_at_ = kLongAgo;
-  TimePoint file_due_at_ = kLongAgo;
+  // The earliest times for another load that moves the exact set into memory, and for one that
+  // renews the filter or the digest file.
+  TimePoint memory_due_at_ = kLongAgo;
+  TimePoint rewrite_due_at_ = kLongAgo;
   Backoff file_backoff_{1s, 5min};
   // No change that the saved files lack is older than this.
   TimePoint files_current_at_ = kLongAgo;
-  // Set after a digest file was written without a filter of the same version beside it.
-  bool lacks_saved_filter_ = false;
 };
 
 }  // namespace artifact_bloom

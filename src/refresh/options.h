@@ -13,7 +13,7 @@ struct ServingOptions {
   // `expected_items` is a floor under each filter's capacity.
   FilterSpec filter;
   uint64_t max_filter_bytes = uint64_t{4} << 30;
-  // For the known sets of all catalogs together. Zero turns them off.
+  // For the exact sets of all catalogs together. Zero turns them off.
   uint64_t max_cache_bytes = uint64_t{512} << 20;
   Duration poll_interval = 100ms;
   Duration max_staleness = 60s;
@@ -27,9 +27,9 @@ struct ServingOptions {
   // once it has been superseded for the retention, so this must be well below that.
   Duration merge_interval = 6h;
 
-  // If a restore has lost the snapshot's version, a lookup notices, but the known set cannot. So
+  // If a restore has lost the snapshot's version, a lookup notices, but the exact set cannot. So
   // the set is used only for this long after the primary last confirmed that version.
-  Duration known_set_staleness() const { return std::max<Duration>(1s, 3 * poll_interval); }
+  Duration exact_set_staleness() const { return std::max<Duration>(1s, 3 * poll_interval); }
 };
 
 }  // namespace artifact_bloom

@@ -12,7 +12,7 @@ FilterSpec SpecFor(const ServingOptions& options, uint64_t live_count) {
   return spec;
 }
 
-bool NeedsRescan(const Snapshot& snapshot) {
+bool NeedsNewFilter(const Snapshot& snapshot) {
   const uint64_t inserted = snapshot.inserted_items();
   const uint64_t capacity = snapshot.base->info().spec.expected_items;
   const uint64_t removed = inserted - std::min(inserted, snapshot.live_count);
@@ -32,10 +32,20 @@ bool HasManyUnmergedChanges(const ServingOptions& options, const Snapshot& snaps
   constexpr uint64_t kDigestsPerChange = 100;
   const uint64_t in_proportion =
       std::max(snapshot.live_count / kDigestsPerChange, options.compaction_threshold);
-  return snapshot.disk->change_count() > std::min(in_proportion, options.max_delta / 2);
+  return snapshot.saved->changes_since > std::min(in_proportion, options.max_delta / 2);
 }
 
-bool ShouldCompact(const ServingOptions& options, const Snapshot& snapshot) {
+bool ShouldCompactSet(const Snapshot& snapshot) {
+  // A digest in the overlay takes several times longer to find, so under 1% of them may be there.
+  // Each change then pays for copying about 64 digests.
+  constexpr uint64_t kDigestsPerEntry = 128;
+  constexpr uint64_t kNotWorthAJob = 64;
+  return snapshot.has_set_in_memory() &&
+         snapshot.exact->overlay_size() >
+             std::max(snapshot.live_count / kDigestsPerEntry, kNotWorthAJob);
+}
+
+bool ShouldCompactFilter(const ServingOptions& options, const Snapshot& snapshot) {
   const FilterSpec& spec = snapshot.base->info().spec;
   if (snapshot.delta.size() == 0 || snapshot.inserted_items() > spec.expected_items) return false;
   // The second condition keeps the delta's share of the false positives under a tenth of the

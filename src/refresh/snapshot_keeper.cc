@@ -13,14 +13,7 @@ bool IsDeadEnd(const Status& failure) {
 }
 
 std::shared_ptr<const DigestFile> FileOf(const Snapshot* snapshot) {
-  return snapshot == nullptr || snapshot->disk == nullptr ? nullptr : snapshot->disk->file();
-}
-
-// After a merge that could not write its digest file, the old pair of files is worth more than a
-// filter of a later version.
-bool ShouldSaveFilter(const ServingContext& context, const LoadPlan& plan, const Loaded& loaded) {
-  return context.archive != nullptr && loaded.is_filter_new &&
-         (plan.source != LoadSource::kDiskSet || loaded.digest_file != nullptr);
+  return snapshot == nullptr || snapshot->exact == nullptr ? nullptr : snapshot->exact->file();
 }
 
 void SaveFilterLater(const ServingContext& context, const std::string& catalog,
@@ -52,19 +45,26 @@ SnapshotKeeper::SnapshotKeeper(const ServingContext& context, std::string catalo
 bool SnapshotKeeper::Advance(const CatalogHead& head, TimePoint read_began) {
   bool is_current = follower_ != nullptr && Follow(head);
   if (is_loading()) {
-    const Follower* before = follower_.get();
-    AdvanceSuccessor(head);
-    // If the successor has taken over, it has just caught up with the head.
-    is_current = is_current || follower_.get() != before;
+    // What a load has made comes into use at the follower's head, or else at the catalog's.
+    const bool had_follower = follower_ != nullptr;
+    if (AdvanceLoad(head) && !had_follower) is_current = true;
   }
-  DropDamagedFile();
-  // While a job is catching up, the follower's snapshot says too little to plan a load by.
+  // While a job is catching up, the follower cannot change, and its snapshot says too little to
+  // plan a load by.
+  const bool is_busy = follower_ != nullptr && follower_->is_busy();
+  if (follower_ != nullptr && !is_busy) {
+    DropUnusableSet();
+    follower_->Compact();
+  }
+  const Snapshot* snapshot = follower_ == nullptr ? nullptr : follower_->snapshot().get();
   const bool is_rebuild = !rebuilds_waiting_.empty();
-  if (!is_loading() && (is_rebuild || follower_ == nullptr || !follower_->is_busy())) {
-    const auto snapshot = follower_ == nullptr ? nullptr : follower_->snapshot();
-    if (auto plan = schedule_.Next(head, snapshot, is_rebuild)) StartLoad(*std::move(plan), head);
+  if (!is_loading() && (is_rebuild || !is_busy)) {
+    if (const auto plan = schedule_.Next(head, snapshot, is_rebuild)) StartLoad(*plan, head);
   }
-  Admit({});
+  const bool is_building_image = is_loading() && plan_.share != nullptr;
+  if (!is_building_image && (snapshot == nullptr || !snapshot->has_set_in_memory()))
+    share_->Release();
+  Publish();
   CloseReplacedFiles();
   if (is_current) publisher_.Confirm(read_began);
   return is_current;
@@ -83,15 +83,10 @@ TimePoint SnapshotKeeper::QuietUntil(const CatalogHead& head) const {
 
 bool SnapshotKeeper::Include(const Revision& since, const Changes& changes) {
   if (follower_ == nullptr || follower_->is_busy()) return false;
-  if (follower_->head() == since && since != changes.end.revision) follower_->Apply(changes);
+  if (follower_->head().revision == since && since != changes.end.revision)
+    follower_->Apply(changes);
   Publish();
   return follower_->snapshot()->head == changes.end.revision;
-}
-
-void SnapshotKeeper::Admit(std::span<const FoundDigests> found_batches) {
-  if (follower_ != nullptr)
-    follower_->Maintain(found_batches, is_loading() && plan_.share != nullptr);
-  Publish();
 }
 
 void SnapshotKeeper::FailRebuilds(const Status& cause) {
@@ -100,13 +95,13 @@ void SnapshotKeeper::FailRebuilds(const Status& cause) {
 }
 
 bool SnapshotKeeper::Follow(const CatalogHead& head) {
-  if (!follower_->is_busy() && follower_->snapshot()->head == head.revision) return true;
+  if (!follower_->is_busy() && follower_->head().revision == head.revision) return true;
   const StatusOr<bool> followed = follower_->CatchUp();
   if (!IsDeadEnd(followed.status())) return followed.value_or(false);
 
   if (HasCause(followed.status(), Cause::kLostHistory)) {
     ++counters_->lost_histories;
-    restores_.Suspect(follower_->head());
+    restores_.Suspect(follower_->head().revision);
   }
   LogWarning("catalog ", catalog_,
              ": answering unfiltered until a rescan ends: ", followed.status());
@@ -117,69 +112,101 @@ bool SnapshotKeeper::Follow(const CatalogHead& head) {
   return false;
 }
 
-// Reads that meet the damage have asked the database instead. The schedule replaces the file.
-void SnapshotKeeper::DropDamagedFile() {
-  if (follower_ == nullptr || follower_->is_busy()) return;
-  const std::shared_ptr<const DiskSet> disk = follower_->snapshot()->disk;
-  if (disk == nullptr || !disk->file()->is_damaged()) return;
-  RecordFailure(DataLoss("the digest file is damaged, cut or overwritten, so a scan replaces it"));
-  follower_->DropDiskSet();
+// Until a load replaces the set, lookups in the database settle the maybes.
+void SnapshotKeeper::DropUnusableSet() {
+  const Snapshot& snapshot = *follower_->snapshot();
+  if (snapshot.has_set_in_file() && snapshot.exact->is_damaged()) {
+    RecordFailure(
+        DataLoss("the digest file is damaged, cut or overwritten, so a scan replaces it"));
+    follower_->DropExactSet();
+  } else if (snapshot.has_set_in_memory() && !share_->Claim(snapshot.live_count)) {
+    // Otherwise the set stays until the schedule has moved it into a digest file.
+    if (!context_.keeps_digest_files() || !file_problem_.ok()) follower_->DropExactSet();
+  }
 }
 
-void SnapshotKeeper::AdvanceSuccessor(const CatalogHead& head) {
+// Returns whether the load has ended, and what it made is in use.
+bool SnapshotKeeper::AdvanceLoad(const CatalogHead& head) {
   if (std::optional<StatusOr<Loaded>> loaded = load_.TakeResult()) {
-    if (!loaded->ok()) return FinishLoad(loaded->status(), head);
-    const Status file_problem = (*loaded)->file_problem;
-    if (plan_.writes_digest_file) file_problem_ = file_problem;
-    if (!file_problem.ok() && !context_.stop.stop_requested()) {
-      ++(plan_.writes_digest_file ? counters_->save_failures : counters_->load_failures);
-      LogWarning("catalog ", catalog_, ": ", file_problem);
+    if (!loaded->ok()) {
+      FinishLoad(loaded->status(), head);
+      return false;
     }
-    load_made_file_ = (*loaded)->digest_file != nullptr;
-    successor_ = std::make_unique<Follower>(context_, catalog_, head.identity, share_,
-                                            **std::move(loaded), wake_);
+    AcceptLoaded(**std::move(loaded));
   }
-  if (successor_ == nullptr) return;
-  const StatusOr<bool> has_succeeded = Succeed(head);
-  if (has_succeeded.value_or(false) || IsDeadEnd(has_succeeded.status())) {
-    FinishLoad(has_succeeded.status(), head);
-  } else if (!has_succeeded.ok()) {
-    problem_ = WithContext(has_succeeded.status(), "a loaded filter cannot catch up yet");
+  if (!loaded_) return false;
+  const StatusOr<bool> is_up_to_date = BringLoadedUpToDate(head);
+  if (is_up_to_date.value_or(false)) {
+    PutLoadedToUse();
+    FinishLoad(OkStatus(), head);
+    return true;
   }
+  if (IsDeadEnd(is_up_to_date.status())) {
+    FinishLoad(is_up_to_date.status(), head);
+  } else if (!is_up_to_date.ok()) {
+    problem_ = WithContext(is_up_to_date.status(), "a loaded filter cannot catch up yet");
+  }
+  return false;
 }
 
-// Brings the successor to the head, and puts it or its sets to use. Returns false if either
-// follower is still catching up.
-StatusOr<bool> SnapshotKeeper::Succeed(const CatalogHead& head) {
-  if (follower_ == nullptr && !successor_->is_busy() && successor_->head() == head.revision) {
-    // The poll has confirmed the loaded revision, which spares each catalog a query at start-up.
-    successor_->Apply({.end = {head.revision, head.live_count, head.added_total},
-                       .removed = std::vector<Digest>()});
-  } else {
-    AB_ASSIGN_OR_RETURN(const bool is_at_head, successor_->CatchUp());
-    if (!is_at_head) return false;
+void SnapshotKeeper::AcceptLoaded(Loaded loaded) {
+  if (plan_.writes_digest_file) file_problem_ = loaded.file_problem;
+  if (!loaded.file_problem.ok() && !context_.stop.stop_requested()) {
+    ++(plan_.writes_digest_file ? counters_->save_failures : counters_->load_failures);
+    LogWarning("catalog ", catalog_, ": ", loaded.file_problem);
   }
-  // The two can trade their sets only at the same head. If the follower cannot get there, the sets
-  // that it has are lost with it.
-  bool are_level = false;
-  if (follower_ != nullptr && context_.options.max_cache_bytes > 0) {
-    const bool is_level = !follower_->is_busy() && follower_->head() == successor_->head();
-    const StatusOr<bool> followed = is_level ? true : follower_->CatchUp(successor_->head());
-    if (!IsDeadEnd(followed.status()) && !followed.value_or(false)) return followed;
-    are_level = followed.ok();
+  load_made_file_ = loaded.contents.saved.has_value();
+  loaded_ = std::move(loaded.contents);
+}
+
+// Brings what was loaded to the follower's head, or without a follower to the catalog's. That also
+// confirms its revision. Returns false while a job is catching up.
+StatusOr<bool> SnapshotKeeper::BringLoadedUpToDate(const CatalogHead& head) {
+  if (catching_up_.is_running()) {
+    std::optional<StatusOr<Contents>> caught_up = catching_up_.TakeResult();
+    if (!caught_up) return false;
+    AB_ASSIGN_OR_RETURN(loaded_, *std::move(caught_up));
   }
-  if (successor_->has_filter()) {
-    if (are_level) successor_->TakeSetsFrom(*follower_);
-    follower_ = std::move(successor_);
-  } else if (are_level) {
-    follower_->TakeSetsFrom(*successor_);
+  Totals target{head.revision, head.live_count, head.added_total};
+  if (follower_ != nullptr) {
+    if (follower_->is_busy()) return false;
+    if (follower_->head().revision.version < loaded_->head.revision.version) {
+      // If the follower has failed for good, the next poll finds that out and drops it.
+      if (!follower_->CatchUp().value_or(false)) return false;
+    }
+    target = follower_->head();
   }
-  Publish();
+  const ServingOptions& options = context_.options;
+  // A revision that is already confirmed needs no query, which spares each catalog one at start-up.
+  StatusOr<Changes> changes = Changes{.end = target, .removed = std::vector<Digest>()};
+  if (loaded_->head.revision != target.revision) {
+    const auto until = follower_ == nullptr ? std::nullopt : std::optional(target.revision);
+    changes = context_.change_log.ReadChanges(
+        catalog_, loaded_->RangeTo(until, options.quick_changes, options), context_.stop);
+  }
+  if (loaded_->AreTooMany(changes)) {
+    StartCatchingUp(catching_up_, context_, catalog_, *loaded_, wake_);
+    return false;
+  }
+  AB_RETURN_IF_ERROR(changes.status());
+  loaded_->Apply(*changes, options);
   return true;
 }
 
+// The two are at one revision, so the old snapshot can supply what the load has not made.
+void SnapshotKeeper::PutLoadedToUse() {
+  if (follower_ != nullptr) {
+    const Snapshot& old = *follower_->snapshot();
+    const bool stays_in_memory = old.has_set_in_memory() && share_->Claim(old.live_count);
+    if (stays_in_memory || loaded_->exact == nullptr) loaded_->exact = old.exact;
+    if (!loaded_->saved) loaded_->saved = old.saved;
+  }
+  follower_ = std::make_unique<Follower>(context_, catalog_, *std::move(loaded_), wake_);
+  Publish();
+}
+
 void SnapshotKeeper::FinishLoad(const Status& outcome, const CatalogHead& head) {
-  successor_.reset();
+  loaded_.reset();
   if (outcome.ok()) {
     schedule_.NoteSuccess(plan_, load_made_file_);
     NoteLoadSuccess();
@@ -192,10 +219,9 @@ void SnapshotKeeper::FinishLoad(const Status& outcome, const CatalogHead& head) 
 
 void SnapshotKeeper::NoteLoadSuccess() {
   if (follower_ != nullptr && !is_too_large()) problem_ = OkStatus();
-  if (!plan_.builds_filter) return;
   damage_ = OkStatus();
   const std::string took = FormatDuration(context_.clock.Now() - schedule_.load_began());
-  if (plan_.source == LoadSource::kDiskSet) {
+  if (plan_.source == LoadSource::kExactSet) {
     if (!load_made_file_) return;
     ++counters_->merges;
     return LogMessage(LogLevel::kDebug,
@@ -204,8 +230,8 @@ void SnapshotKeeper::NoteLoadSuccess() {
   const bool was_saved = plan_.source == LoadSource::kSavedFiles;
   ++(was_saved ? counters_->warm_starts : counters_->scans);
   const FilterInfo& info = follower_->snapshot()->base->info();
-  LogInfo("catalog ", catalog_, ": filter ready at version ", follower_->head().version, " from ",
-          was_saved ? "its snapshot file" : "a scan", " (",
+  LogInfo("catalog ", catalog_, ": filter ready at version ", follower_->head().revision.version,
+          " from ", was_saved ? "its snapshot file" : "a scan", " (",
           WithCommas(follower_->snapshot()->live_count), " digests, ",
           HumanBytes(info.layout.bytes()), ", ", took, ")");
 }
@@ -218,16 +244,15 @@ void SnapshotKeeper::NoteLoadFailure(const Status& cause) {
     damage_ = Unavailable("catalog ", catalog_, " is damaged: ", cause);
     follower_.reset();
     Publish();
-  } else if (plan_.builds_filter && absl::IsResourceExhausted(cause) && !IsDeadEnd(cause)) {
+  } else if (absl::IsResourceExhausted(cause) && !IsDeadEnd(cause)) {
     RecordFailure(
         WithContext(cause, follower_ == nullptr ? "serving unfiltered" : "keeping the old filter"));
-  } else if (plan_.source == LoadSource::kDiskSet) {
-    RecordFailure(WithContext(cause, "the load from the digest file failed"));
+  } else if (plan_.source == LoadSource::kExactSet) {
+    RecordFailure(WithContext(cause, "the load from the exact set failed"));
     if (absl::IsDataLoss(cause) && follower_ != nullptr && !follower_->is_busy())
-      follower_->DropDiskSet();
+      follower_->DropExactSet();
   } else {
-    RecordFailure(WithContext(
-        cause, plan_.builds_filter ? "scan failed" : "the scan for the known set failed"));
+    RecordFailure(WithContext(cause, "scan failed"));
   }
 }
 
@@ -245,8 +270,6 @@ void SnapshotKeeper::Publish() {
   if (const auto file = FileOf(before.get()); file != nullptr && file != FileOf(snapshot.get()))
     replaced_files_.insert(file);
   publisher_.Publish(snapshot);
-  known_set_bytes_ =
-      snapshot == nullptr || snapshot->known == nullptr ? 0 : follower_->known_set_bytes();
 }
 
 // Closing a replaced file frees its gigabytes on the disk, and no read should wait for that.
@@ -258,20 +281,21 @@ void SnapshotKeeper::CloseReplacedFiles() {
   }
 }
 
-void SnapshotKeeper::StartLoad(LoadPlan plan, const CatalogHead& head) {
+void SnapshotKeeper::StartLoad(const LoadPlan& plan, const CatalogHead& head) {
   plan_ = plan;
-  plan_.snapshot = nullptr;
   load_made_file_ = false;
   rebuilds_running_ = std::exchange(rebuilds_waiting_, {});
   // Loading this many digests, or opening saved files of any size, takes a moment.
   constexpr uint64_t kSmallCatalog = 250'000;
   const bool is_small = plan.source == LoadSource::kSavedFiles || head.live_count <= kSmallCatalog;
-  auto work = [&context = context_, head, counters = counters_,
-               plan = std::move(plan)](const auto& finish) {
-    StatusOr<Loaded> loaded = RunLoad(context, head, plan);
-    if (loaded.ok() && ShouldSaveFilter(context, plan, *loaded))
-      SaveFilterLater(context, head.name, {loaded->filter, loaded->revision}, counters);
-    finish(std::move(loaded));
+  auto work = [&context = context_, head, counters = counters_, plan,
+               in_use = plan.source == LoadSource::kExactSet ? follower_->snapshot() : nullptr] {
+    StatusOr<Loaded> loaded = RunLoad(context, head, plan, in_use.get());
+    if (loaded.ok() && loaded->saves_filter && context.archive != nullptr) {
+      const Contents& contents = loaded->contents;
+      SaveFilterLater(context, head.name, {contents.base, contents.head.revision}, counters);
+    }
+    return loaded;
   };
   load_.Start(is_small ? context_.small_loads : context_.large_loads, std::move(work), wake_);
 }

@@ -21,9 +21,8 @@ using StatusCallback = std::function<void(const Status&)>;
 // schedule asks for them, and publishes the result. Not thread-safe: only the catalog's coordinator
 // calls it.
 //
-// A load runs as a job. What it makes is given to a second follower, the successor, which replaces
-// the one in use once it has caught up. Until then, and if the load fails, the old follower goes
-// on.
+// A load runs as a job. What it makes is brought up to the follower's head, and then replaces what
+// the follower has. Until then, and if the load fails, the old snapshots go on.
 class SnapshotKeeper {
  public:
   // `wake` asks for another Advance, from any thread.
@@ -43,34 +42,33 @@ class SnapshotKeeper {
   // Applies and publishes a write of this server, without a query. Returns whether the snapshot is
   // now at the revision that the write made. That requires it to have been at `since`.
   bool Include(const Revision& since, const Changes& changes);
-  // Offers digests to the known set.
-  void Admit(std::span<const FoundDigests> found_batches);
 
   // Calls `done` when a scan that begins after this call is published, or has failed.
   void Rebuild(StatusCallback done) { rebuilds_waiting_.push_back(std::move(done)); }
   void FailRebuilds(const Status& cause);
 
-  bool is_loading() const { return load_.is_running() || successor_ != nullptr; }
+  bool is_loading() const { return load_.is_running() || catching_up_.is_running() || loaded_; }
   bool is_too_large() const { return schedule_.is_too_large(); }
   // An error from the time when a scan finds more or fewer digests than the head counts, until a
   // scan finds the right number. No answer about such a catalog can be trusted.
   const Status& damage() const { return damage_; }
-  uint64_t known_set_bytes() const { return known_set_bytes_; }
   // Why the last load or follow failed, or why the digest file was not written. OK after a success.
   const Status& problem() const { return problem_.ok() ? file_problem_ : problem_; }
 
  private:
   bool Follow(const CatalogHead& head);
-  void DropDamagedFile();
-  void AdvanceSuccessor(const CatalogHead& head);
-  StatusOr<bool> Succeed(const CatalogHead& head);
+  void DropUnusableSet();
+  bool AdvanceLoad(const CatalogHead& head);
+  void AcceptLoaded(Loaded loaded);
+  StatusOr<bool> BringLoadedUpToDate(const CatalogHead& head);
+  void PutLoadedToUse();
   void FinishLoad(const Status& outcome, const CatalogHead& head);
   void NoteLoadSuccess();
   void NoteLoadFailure(const Status& cause);
   void RecordFailure(const Status& cause);
   void Publish();
   void CloseReplacedFiles();
-  void StartLoad(LoadPlan plan, const CatalogHead& head);
+  void StartLoad(const LoadPlan& plan, const CatalogHead& head);
 
   const ServingContext& context_;
   const std::string catalog_;
@@ -82,14 +80,15 @@ class SnapshotKeeper {
   LoadSchedule schedule_;
 
   std::unique_ptr<Follower> follower_;  // Null while there is no snapshot.
-  uint64_t known_set_bytes_ = 0;
   // Digest files that older snapshots may still read.
   std::set<std::shared_ptr<const DigestFile>> replaced_files_;
 
-  // The load in progress: its job, and then the follower that takes over what the job made.
+  // The load in progress: its job, then what that has made, and meanwhile perhaps a job that
+  // applies the many changes since.
   LoadPlan plan_;
   BackgroundJob<StatusOr<Loaded>> load_;
-  std::unique_ptr<Follower> successor_;
+  std::optional<Contents> loaded_;
+  BackgroundJob<StatusOr<Contents>> catching_up_;
   bool load_made_file_ = false;
 
   Status problem_;

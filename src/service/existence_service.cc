@@ -1,15 +1,15 @@
 #include "src/service/existence_service.h"
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 #include <utility>
 
 namespace artifact_bloom {
 
 // One query on its way. Its stages are the methods below, in order: find the catalog, wait for a
-// poll if the read is `latest`, probe the filter and the known set, read the digest file, look up
-// in the database, confirm against the store, and reply. A stage is skipped when nothing is left
-// for it. One thread works on a call at a time.
+// poll if the read is `latest`, probe the filter, search the exact set in memory or in its file,
+// look up in the database, confirm against the store, and reply. A stage is skipped when nothing is
+// left for it. One thread works on a call at a time.
 class ExistenceService::Call : public std::enable_shared_from_this<Call> {
  public:
   Call(ExistenceService& service, ExistsQuery query, Callback done)
@@ -51,12 +51,12 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     // Read both flags before the snapshot. A snapshot is published before the flags are updated, so
     // in the other order a fresh flag could vouch for a stale snapshot.
     const bool is_readable = catalog_->IsReadable(began_);
-    const bool may_use_known_set = catalog_->MayUseKnownSet(began_);
+    const bool may_use_exact_set = catalog_->MayUseExactSet(began_);
     const auto snapshot = catalog_->UsableSnapshot(began_);
     const bool is_behind = snapshot != nullptr && consistency().NamesVersion() &&
                            snapshot->head.version < consistency().version;
     if (is_readable && !is_behind && consistency().mode != Mode::kLatest) {
-      return Filter(snapshot.get(), may_use_known_set);
+      return Filter(snapshot.get(), may_use_exact_set);
     }
     if (!Admit()) return;
     // Only a `latest` read waits long, for an attached catalog whose journal has yet to be flushed.
@@ -75,7 +75,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
                           [self = shared_from_this()](const LatestSnapshot& latest_snapshot) {
                             self->HandBack(latest_snapshot);
                           });
-    if (probes_early) ProbeMemory(*snapshot, snapshot->head.version, /*may_use_known_set=*/true);
+    if (probes_early) ProbeMemory(*snapshot, snapshot->head.version, /*may_use_exact_set=*/true);
   }
 
   // Moves the rest of the call from the poller's thread, which other reads are waiting for, to the
@@ -89,7 +89,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 
   void OnLatest(const LatestSnapshot& latest_snapshot) {
     // The primary has confirmed this snapshot since the call arrived.
-    if (latest_snapshot.ok()) return Filter(latest_snapshot->get(), /*may_use_known_set=*/true);
+    if (latest_snapshot.ok()) return Filter(latest_snapshot->get(), /*may_use_exact_set=*/true);
     if (HasCause(latest_snapshot.status(), Cause::kRemade))
       return MoveToSuccessor(latest_snapshot.status());
     // The database can answer for a named version however far the catalog lags behind its table,
@@ -113,26 +113,25 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   }
 
   // Answers from the snapshot as far as it can, and passes the rest on. `snapshot` may be null.
-  void Filter(const Snapshot* snapshot, bool may_use_known_set) {
+  void Filter(const Snapshot* snapshot, bool may_use_exact_set) {
     if (snapshot == nullptr) return LookUpAll();
     const uint64_t head = snapshot->head.version;
     const uint64_t version = consistency().mode == Mode::kAtVersion ? consistency().version : head;
     if (!snapshot->Covers(version) || consistency().version > head) return LookUpAll();
 
     if (std::exchange(probed_early_, nullptr).get() != snapshot)
-      ProbeMemory(*snapshot, version, may_use_known_set);
+      ProbeMemory(*snapshot, version, may_use_exact_set);
     const bool must_confirm = MustConfirmVersion(*snapshot);
     if (unsettled_.empty() && !must_confirm) return ConfirmWithStore();
     LookupPin pin{.catalog = query_.catalog, .anchor = snapshot->head, .read_version = version};
     if (must_confirm) NameVersion(pin);
     if (must_confirm && consistency().is_leased) history_to_extend_ = snapshot->history;
-    asked_ = UnsettledDigests();
-    if (disk_ != nullptr && !unsettled_.empty()) {
+    if (set_in_file_ != nullptr && !unsettled_.empty()) {
       if (!Admit()) return;
       const auto read = [self = shared_from_this(), pin] { self->ReadDigestFile(pin); };
       if (service_.disk_readers_.TryPost(query_.catalog, read)) return;
     }
-    LookUp(std::move(pin), asked_);
+    LookUpUnsettled(std::move(pin));
   }
 
   // Settles the unsettled digests from the digest file. `pin` is for the lookup that is needed if
@@ -140,28 +139,32 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void ReadDigestFile(const LookupPin& pin) {
     // From a cold disk, a large batch takes seconds, and its caller may leave meanwhile.
     constexpr size_t kBetweenChecks = 1024;
-    std::vector<uint8_t> found(asked_.size());
-    for (size_t first = 0; first < asked_.size(); first += kBetweenChecks) {
+    for (std::span rest = unsettled_; !rest.empty();) {
       if (const Status wanted = query_.limits.Check(service_.clock_.Now()); !wanted.ok())
         return Fail(wanted);
-      const size_t count = std::min(kBetweenChecks, asked_.size() - first);
-      if (!disk_->Find({&asked_[first], count}, {&found[first], count}).ok()) {
+      const std::span some = rest.first(std::min(kBetweenChecks, rest.size()));
+      if (!set_in_file_->Find(digests(), some, answers_.exists).ok()) {
         catalog_->Wake();
-        return LookUp(pin, asked_);
+        return LookUpUnsettled(pin);
       }
+      rest = rest.subspan(some.size());
     }
-    false_positives_ += Settle(found);
-    file_hits_ = unsettled_.size();
-    unsettled_.clear();
-    asked_.clear();
-    pin.named_version ? LookUp(pin, asked_) : ConfirmWithStore();
+    file_hits_ = CountSettled();
+    pin.named_version ? LookUpUnsettled(pin) : ConfirmWithStore();
   }
 
-  // Probes the filter and the known set. Afterwards `unsettled_` has the digests that neither has
-  // settled.
-  void ProbeMemory(const Snapshot& snapshot, uint64_t version, bool may_use_known_set) {
-    found_digests_.reset();
-    disk_.reset();
+  // Call this when the exact set has settled every maybe. Returns how many those were.
+  size_t CountSettled() {
+    false_positives_ =
+        maybes_ - std::reduce(answers_.exists.begin(), answers_.exists.end(), size_t{0});
+    unsettled_.clear();
+    return maybes_;
+  }
+
+  // Probes the filter, and the exact set if it is in memory. Afterwards `unsettled_` has the
+  // digests that neither has settled.
+  void ProbeMemory(const Snapshot& snapshot, uint64_t version, bool may_use_exact_set) {
+    set_in_file_.reset();
     cache_hits_ = false_positives_ = 0;
     answers_ = {snapshot.head, std::vector<uint8_t>(digests().size())};
     snapshot.Check(digests(), {reinterpret_cast<Probe*>(answers_.exists.data()), digests().size()});
@@ -170,7 +173,12 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     maybes_ = unsettled_.size();
     if (version != snapshot.head.version) return;
     answers_.live_count = snapshot.live_count;
-    if (may_use_known_set && snapshot.known != nullptr) CheckKnownSet(snapshot);
+    if (!may_use_exact_set || snapshot.exact == nullptr || unsettled_.empty()) return;
+    if (!snapshot.exact->is_in_memory()) {
+      if (!snapshot.exact->is_damaged()) set_in_file_ = snapshot.exact;
+    } else if (snapshot.exact->Find(digests(), unsettled_, answers_.exists).ok()) {
+      cache_hits_ = CountSettled();
+    }
   }
 
   Revision NamedRevision() const {
@@ -183,25 +191,9 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     return consistency().mode == Mode::kAtVersion || consistency().commit_id;
   }
 
-  // Settles the maybes that the known set has, and if it is complete the others too.
-  void CheckKnownSet(const Snapshot& snapshot) {
-    snapshot.known->DropMembers(digests(), unsettled_);
-    if (snapshot.knows_all()) {
-      false_positives_ = unsettled_.size();
-      for (const uint32_t index : unsettled_) answers_.exists[index] = 0;
-      unsettled_.clear();
-    } else if (snapshot.disk != nullptr && !snapshot.disk->file()->is_damaged()) {
-      disk_ = snapshot.disk;
-    } else {
-      found_digests_ = {snapshot.writer_id, snapshot.head.version};
-    }
-    cache_hits_ = maybes_ - unsettled_.size();
-  }
-
   // Asks the database about every digest. This is for a read that has no snapshot of its version.
   void LookUpAll() {
     is_filtered_ = false;
-    found_digests_.reset();
     history_to_extend_.reset();
     answers_.live_count.reset();
     answers_.exists.assign(digests().size(), 1);
@@ -217,6 +209,11 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void NameVersion(LookupPin& pin) const {
     pin.named_version = consistency().version;
     pin.named_commit_id = consistency().commit_id;
+  }
+
+  void LookUpUnsettled(LookupPin pin) {
+    asked_ = UnsettledDigests();
+    LookUp(std::move(pin), asked_);
   }
 
   void LookUp(LookupPin pin, std::span<const Digest> asked) {
@@ -244,12 +241,6 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (history_to_extend_ != nullptr) history_to_extend_->Add(NamedRevision());
     answers_.revision = found->revision;
     false_positives_ += Settle(found->exists);
-    if (found_digests_) {
-      for (size_t i = 0; i < asked_.size(); ++i) {
-        if (found->exists[i] != 0) found_digests_->digests.push_back(asked_[i]);
-      }
-      if (!found_digests_->digests.empty()) catalog_->Offer(*std::move(found_digests_));
-    }
     ConfirmWithStore();
   }
 
@@ -378,10 +369,8 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   std::vector<Digest> asked_;
   // The snapshot that was probed before the poll had confirmed any.
   std::shared_ptr<const Snapshot> probed_early_;
-  // Set if the digest file can settle what the known set leaves open.
-  std::shared_ptr<const DiskSet> disk_;
-  // Set if what the lookup finds may enter the known set.
-  std::optional<FoundDigests> found_digests_;
+  // Set if the maybes are to be settled from the digest file.
+  std::shared_ptr<const ExactSet> set_in_file_;
   // Set if the lookup confirms a lease's revision, so that the next read need not.
   std::shared_ptr<ConfirmedRevisions> history_to_extend_;
   size_t maybes_ = 0;

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "src/snapshot/digest_file.h"
+#include "src/exact/digest_file.h"
 #include "src/snapshot/file_format.h"
 
 namespace artifact_bloom {

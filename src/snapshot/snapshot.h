@@ -1,17 +1,25 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "src/catalog/revision.h"
+#include "src/exact/exact_set.h"
 #include "src/filter/filter.h"
 #include "src/snapshot/confirmed_revisions.h"
 #include "src/snapshot/delta.h"
-#include "src/snapshot/disk_set.h"
-#include "src/snapshot/known_set.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
+
+// The catalog's digest file in the snapshot folder, whether reads use it or only a restart will.
+struct SavedFile {
+  Revision revision;
+  uint64_t bytes = 0;
+  // Additions and removals after `revision`.
+  uint64_t changes_since = 0;
+};
 
 // All that a server has in memory about one catalog at one moment. A request takes one snapshot and
 // keeps it to its end, so its answers are of one version (invariant 5). Immutable once published,
@@ -21,14 +29,10 @@ struct Snapshot {
   // `oldest_version` to `head` (invariant 3).
   std::shared_ptr<const Filter> base;
   Delta delta;
-  // Some or all of the digests that are live at `head` (invariant 4). It says nothing about other
-  // versions. Null with --max-cache-bytes 0.
-  std::shared_ptr<const KnownSet> known;
-  // Every digest that is live at `head`. Null unless the catalog has a digest file in use.
-  std::shared_ptr<const DiskSet> disk;
-  // Identifies the KnownSetWriter that made `known`. A lookup's results may enter only a set of
-  // that writer, since another may follow a different history.
-  uint64_t writer_id = 0;
+  // The digests that are live at `head` (invariant 4). It says nothing about other versions. While
+  // it is null, a lookup in the database settles each maybe.
+  std::shared_ptr<const ExactSet> exact;
+  std::optional<SavedFile> saved;
   uint64_t oldest_version = 0;
   Revision head;
   uint64_t live_count = 0;
@@ -42,14 +46,8 @@ struct Snapshot {
     return revision == head || (revision.version < head.version && history->Contains(revision));
   }
 
-  // Whether a digest that the known set lacks is absent at `head`.
-  bool knows_all() const { return known != nullptr && known->size() == live_count; }
-  // How many digests can be answered "present" without a query, from memory or from the disk.
-  uint64_t known_count() const {
-    if (disk != nullptr) return disk->size();
-    return known == nullptr ? 0 : known->size();
-  }
-  bool needs_no_lookups() const { return knows_all() || disk != nullptr; }
+  bool has_set_in_memory() const { return exact != nullptr && exact->is_in_memory(); }
+  bool has_set_in_file() const { return exact != nullptr && !exact->is_in_memory(); }
 
   bool Covers(uint64_t version) const {
     return oldest_version <= version && version <= head.version;

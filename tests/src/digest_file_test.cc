@@ -1,41 +1,7 @@
-#include <random>
-
-#include "src/snapshot/disk_set.h"
-#include "tests/support/fake_archive.h"
-#include "tests/support/matchers.h"
+#include "tests/src/sorted_sets.h"
 
 namespace artifact_bloom {
 namespace {
-
-std::vector<Digest> Sorted(std::vector<Digest> digests) {
-  SortUnique(digests);
-  return digests;
-}
-
-std::shared_ptr<FakeFile> FileWith(std::span<const Digest> sorted) {
-  return std::make_shared<FakeFile>(EncodeDigests({.digest_count = sorted.size()}, sorted).value());
-}
-
-template <typename Set>
-StatusOr<std::vector<Digest>> FoundIn(const Set& set, std::span<const Digest> asked) {
-  std::vector<uint8_t> found(asked.size());
-  AB_RETURN_IF_ERROR(set.Find(asked, found));
-  std::vector<Digest> members;
-  for (size_t i = 0; i < asked.size(); ++i) {
-    if (found[i] == 1) members.push_back(asked[i]);
-  }
-  return members;
-}
-
-template <typename Set>
-std::vector<Digest> ListOf(const Set& set) {
-  std::vector<Digest> all;
-  EXPECT_TRUE(IsOk(set.ForEach([&](std::span<const Digest> batch) {
-    all.insert(all.end(), batch.begin(), batch.end());
-    return OkStatus();
-  })));
-  return all;
-}
 
 TEST(DigestFile, FindsExactlyItsDigestsWithOneBlockReadForEach) {
   for (const uint64_t count : {0, 1, 6, 7, 8, 14, 20'000}) {
@@ -123,40 +89,6 @@ TEST(DigestFile, MatchesItsGoldenFile) {
   const auto file = FakeFile::Open(std::make_shared<FakeFile>(golden)).value();
   EXPECT_EQ(file->label().revision, label.revision);
   EXPECT_TRUE(FoundIn(*file, Sorted(Samples("golden", 2000))).value() == members);
-}
-
-TEST(DiskSet, AgreesWithAnOrderedSetThroughRandomChangesAndMerges) {
-  const std::vector<Digest> universe = Sorted(Samples("u", 30'000));
-  std::mt19937 random(3);
-  std::set<Digest> model(universe.begin() + 100, universe.end() - 100);
-  const auto merged = [](const std::vector<Digest>& all) {
-    return std::make_shared<const DiskSet>(FakeFile::Open(FileWith(all)).value());
-  };
-  auto set = merged({model.begin(), model.end()});
-  for (int step = 1; step <= 24; ++step) {
-    // Some digests are removed and added again in one range of versions.
-    std::set<Digest> added;
-    std::set<Digest> removed;
-    for (int i = 0; i < 2000; ++i) {
-      const Digest& digest = universe[random() % (i % 2 == 0 ? 300 : universe.size())];
-      if (model.insert(digest).second) {
-        added.insert(digest);
-        continue;
-      }
-      model.erase(digest);
-      if (added.erase(digest) == 0) removed.insert(digest);
-    }
-    set = set->With({.end = {.live_count = model.size()},
-                     .added = {added.begin(), added.end()},
-                     .removed = std::vector(removed.begin(), removed.end())});
-    ASSERT_NE(set, nullptr);
-    const std::vector<Digest> expected(model.begin(), model.end());
-    ASSERT_TRUE(FoundIn(*set, universe).value() == expected);
-    ASSERT_TRUE(ListOf(*set) == expected);
-    if (step % 8 == 0) set = merged(ListOf(*set));
-  }
-  EXPECT_EQ(set->With({.end = {.live_count = model.size()}}), nullptr);
-  EXPECT_EQ(set->With({.end = {.live_count = 1}, .removed = std::vector<Digest>()}), nullptr);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ class DiskReads : public ServiceFixture {
  protected:
   DiskReads() {
     has_snapshot_folder_ = true;
-    options_.max_cache_bytes = KnownSet::kFixedBytes + (100 * KnownSet::kBytesPerDigest);
+    options_.max_cache_bytes = CacheBudget::BytesToHold(100);
     db_.Write(Samples("a", 1000));
   }
 
@@ -16,9 +16,8 @@ class DiskReads : public ServiceFixture {
   bool FileReaches(uint64_t version) {
     return AfterSomeTime([&] {
       const auto current = snapshot();
-      return current != nullptr && current->disk != nullptr &&
-             !current->disk->file()->is_damaged() &&
-             current->disk->file()->label().revision.version == version;
+      return current != nullptr && current->has_set_in_file() && !current->exact->is_damaged() &&
+             current->saved->revision.version == version;
     });
   }
   size_t CountLatest(uint64_t count) { return CountPresent(Samples("a", count), {Mode::kLatest}); }
@@ -33,8 +32,8 @@ TEST_F(DiskReads, SettleEveryMaybeAtTheHeadWithoutALookup) {
   const Revision head = db_.Write(Samples("a", 10, 1000), Samples("a", 20));
   EXPECT_EQ(CountLatest(1100), 990);
   EXPECT_EQ(std::tuple(+db_.lookups, +coordinator().counters().file_hits,
-                       +coordinator().counters().false_positives, snapshot()->known->size()),
-            std::tuple(0, 1010, 20, 0));
+                       +coordinator().counters().false_positives),
+            std::tuple(0, 1010, 20));
   // The file says nothing of older versions, and the database still confirms a named commit id.
   EXPECT_EQ(CountPresent(Samples("a", 30), {Mode::kAtVersion, 1}), 30);
   db_.RestoreTo(1);
@@ -50,7 +49,7 @@ TEST_F(DiskReads, ChangesAreMergedByCountAndByAgeSoThatARestartNeedsNoScan) {
   ASSERT_TRUE(FileReaches(2));
   db_.Write(Pick("0"));
   EXPECT_EQ(CountLatest(1100), 1001);
-  EXPECT_EQ(snapshot()->disk->change_count(), 1);
+  EXPECT_EQ(snapshot()->saved->changes_since, 1);
   clock_.skipped = clock_.skipped.load() + (kDefaultRetention / 4);
   ASSERT_TRUE(FileReaches(3));
   db_.Write({}, Pick("0"));
@@ -72,13 +71,14 @@ TEST_F(DiskReads, AFilterThatFillsUpIsRebuiltFromTheFile) {
 TEST_F(DiskReads, ACatalogMovesIntoMemoryAndOutAgainWithoutAScan) {
   StartFiltered();
   db_.Write({}, Samples("a", 950));
-  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->knows_all(); }));
+  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
   EXPECT_EQ(CountLatest(1000), 50);
   EXPECT_EQ(coordinator().counters().file_hits, 0);
   db_.Write(Samples("a", 500));
   EXPECT_EQ(CountLatest(1000), 550);
-  EXPECT_EQ(std::tuple(+db_.scans_begun, +db_.lookups, snapshot()->known->size()),
-            std::tuple(1, 0, 0));
+  ASSERT_TRUE(FileReaches(3));
+  EXPECT_EQ(CountLatest(1000), 550);
+  EXPECT_EQ(std::tuple(+db_.scans_begun, +db_.lookups), std::tuple(1, 0));
 }
 
 TEST_F(DiskReads, DamageCostsAScanAndNoAnswer) {
@@ -138,6 +138,30 @@ TEST_F(DiskReads, AHungFileDelaysNoOtherCatalogAndItsOwnReadsTurnToTheDatabase) 
   EXPECT_EQ(file->reads, 4);
   file->reads_wait = false;
   for (auto& answers : stuck) EXPECT_EQ(DigitsOf(answers.get().value().exists), "0");
+}
+
+TEST_F(DiskReads, ASetThatOutgrowsMemoryWhileTheDiskIsFullLeavesItAllTheSame) {
+  db_.Write({}, Samples("a", 950));
+  StartFiltered();
+  ASSERT_TRUE(snapshot()->has_set_in_memory());
+  archive_.is_full = true;
+  db_.Write(Samples("a", 500));
+  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->exact == nullptr; }));
+  EXPECT_EQ(CountLatest(1000), 550);
+  archive_.is_full = false;
+  EXPECT_TRUE(FileReaches(3));
+}
+
+TEST_F(DiskReads, ARestartMovesASetThatFitsIntoMemoryAndLeavesItsFileAlone) {
+  db_.Write({}, Samples("a", 950));
+  StartFiltered();
+  const auto file = archive_.digest_file();
+  Restart();
+  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
+  EXPECT_EQ(CountLatest(1000), 50);
+  EXPECT_EQ(archive_.digest_file(), file);
+  EXPECT_EQ(snapshot()->saved->revision.version, 2);
+  EXPECT_EQ(db_.scans_begun, 1);
 }
 
 }  // namespace

@@ -168,7 +168,7 @@ TEST_F(Service, ACatalogThatFillsTheQueueDoesNotShutOthersOut) {
   EXPECT_TRUE(IsOk(flood.get()));
 }
 
-// The parameter is --max-cache-bytes: off, partial and complete.
+// The parameter is --max-cache-bytes: none, too little, and enough.
 class ServiceWithCache : public ServiceFixture, public testing::WithParamInterface<uint64_t> {};
 INSTANTIATE_TEST_SUITE_P(, ServiceWithCache, testing::Values(0, 1800, 1 << 20));
 

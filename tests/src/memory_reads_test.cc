@@ -3,24 +3,24 @@
 namespace artifact_bloom {
 namespace {
 
-// The known set, as requests meet it.
-class KnownSetReads : public ServiceFixture {
+// The exact set in memory, as requests meet it.
+class MemoryReads : public ServiceFixture {
  protected:
-  KnownSetReads() { options_.max_cache_bytes = 1 << 20; }
+  MemoryReads() { options_.max_cache_bytes = 1 << 20; }
 
   void SetCapacity(uint64_t digests) {
-    options_.max_cache_bytes = KnownSet::kFixedBytes + (digests * KnownSet::kBytesPerDigest);
+    options_.max_cache_bytes = CacheBudget::BytesToHold(digests);
   }
-  std::shared_ptr<const KnownSet> known() { return coordinator().Report().snapshot->known; }
-  bool BecomesComplete() {
+  std::shared_ptr<const ExactSet> exact() { return coordinator().Report().snapshot->exact; }
+  bool ComesIntoMemory() {
     return AfterSomeTime([&] {
       const auto snapshot = coordinator().Report().snapshot;
-      return snapshot != nullptr && snapshot->knows_all();
+      return snapshot != nullptr && snapshot->has_set_in_memory();
     });
   }
 };
 
-TEST_F(KnownSetReads, ACompleteSetSettlesEveryMaybeAndFollowsRemovals) {
+TEST_F(MemoryReads, SettleEveryMaybeAndFollowRemovals) {
   db_.Write(Samples("a", 100));
   StartFiltered();
   db_.Write(Samples("a", 10, 100), Samples("a", 20));
@@ -32,7 +32,7 @@ TEST_F(KnownSetReads, ACompleteSetSettlesEveryMaybeAndFollowsRemovals) {
             std::tuple(90, 110, 20, 110));
 }
 
-TEST_F(KnownSetReads, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
+TEST_F(MemoryReads, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
   const Revision first = db_.Write(Pick("01"));
   StartFiltered();
   const Revision head = db_.Write(Pick("2"), Pick("0"));
@@ -44,7 +44,7 @@ TEST_F(KnownSetReads, AnswersForItsHeadAloneAndANamedVersionKeepsItsCheck) {
                         StatusCode::kFailedPrecondition));
 }
 
-TEST_F(KnownSetReads, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
+TEST_F(MemoryReads, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
   options_.poll_interval = 100ms;
   db_.Write(Pick("0"));
   StartFiltered();
@@ -55,15 +55,15 @@ TEST_F(KnownSetReads, IsNotUsedOnceThePrimaryHasNotConfirmedItLately) {
   EXPECT_EQ(CountPresent(Pick("0")), 0);
 }
 
-TEST_F(KnownSetReads, ARescanKeepsACompleteSetInsteadOfBuildingASecond) {
+TEST_F(MemoryReads, ARescanKeepsTheSetInsteadOfBuildingASecond) {
   db_.Write(Samples("a", 100));
   StartFiltered();
-  const auto before = known();
+  const auto before = exact();
   ASSERT_TRUE(IsOk(Rebuild()));
-  EXPECT_EQ(known(), before);
+  EXPECT_EQ(exact(), before);
 }
 
-TEST_F(KnownSetReads, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
+TEST_F(MemoryReads, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
   has_snapshot_folder_ = true;
   db_.Write(Samples("a", 100));
   StartFiltered();
@@ -76,40 +76,12 @@ TEST_F(KnownSetReads, AWarmStartWithoutADigestFileDoesNotWaitForTheSet) {
   db_.Write({}, Samples("a", 10));
   EXPECT_EQ(CountPresent(Samples("a", 200), {Mode::kLatest}), 90);
   db_.scans_wait = false;
-  ASSERT_TRUE(BecomesComplete());
+  ASSERT_TRUE(ComesIntoMemory());
   EXPECT_EQ(CountPresent(Samples("a", 200)), 90);
-  EXPECT_EQ(std::tuple(+coordinator().counters().scans, +db_.lookups), std::tuple(0, 1));
+  EXPECT_EQ(std::tuple(+coordinator().counters().scans, +db_.lookups), std::tuple(1, 1));
 }
 
-TEST_F(KnownSetReads, APartialSetLearnsFromLookupsAndItsMissIsNoAnswer) {
-  SetCapacity(50);
-  db_.Write(Samples("a", 500));
-  StartFiltered();
-  EXPECT_EQ(CountPresent(Samples("a", 30)), 30);
-  ASSERT_TRUE(AfterSomeTime([&] { return known()->size() == 30; }));
-  EXPECT_EQ(CountPresent(Samples("a", 600)), 500);
-  EXPECT_EQ(db_.digests_looked_up, 500);
-  db_.Write({}, Samples("a", 460, 10));
-  ASSERT_TRUE(BecomesComplete());
-  EXPECT_EQ(CountPresent(Samples("a", 600)), 40);
-}
-
-TEST_F(KnownSetReads, ALookupThatEndsAfterARemovalDoesNotEnterTheSet) {
-  SetCapacity(5);
-  db_.Write(Samples("a", 50));
-  StartFiltered();
-  db_.lookups_wait = true;
-  auto late = Begin(Pick("01"));
-  ASSERT_TRUE(Eventually([&] { return db_.lookups == 1; }));
-  db_.Write({}, Pick("0"));
-  ASSERT_TRUE(IsOk(Ask({}, {Mode::kLatest})));
-  db_.lookups_wait = false;
-  EXPECT_EQ(DigitsOf(late.get()->exists), "01");
-  ASSERT_TRUE(AfterSomeTime([&] { return known()->size() > 0; }));
-  EXPECT_EQ(DigitsOf(Ask(Pick("01"))->exists), "1");
-}
-
-TEST_F(KnownSetReads, TooManyRemovalsDropTheSetButNotTheFilter) {
+TEST_F(MemoryReads, TooManyRemovalsDropTheSetButNotTheFilter) {
   options_.quick_changes = 10;
   options_.max_delta = 20;
   db_.Write(Samples("a", 200));
@@ -117,14 +89,14 @@ TEST_F(KnownSetReads, TooManyRemovalsDropTheSetButNotTheFilter) {
   db_.scans_wait = true;
   db_.Write({}, Samples("a", 30));
   ASSERT_TRUE(AfterSomeTime([&] { return coordinator().Report().snapshot->head.version == 2; }));
-  EXPECT_EQ(known()->size(), 0);
+  EXPECT_EQ(exact(), nullptr);
   EXPECT_EQ(CountPresent(Samples("a", 300)), 170);
   db_.scans_wait = false;
-  EXPECT_TRUE(BecomesComplete());
-  EXPECT_EQ(coordinator().counters().scans, 1);
+  EXPECT_TRUE(ComesIntoMemory());
+  EXPECT_EQ(coordinator().counters().scans, 2);
 }
 
-TEST_F(KnownSetReads, OneBudgetCoversAllCatalogs) {
+TEST_F(MemoryReads, OneBudgetCoversAllCatalogs) {
   SetCapacity(1000);
   db_.Write(Samples("a", 900));
   StartFiltered();
@@ -133,11 +105,50 @@ TEST_F(KnownSetReads, OneBudgetCoversAllCatalogs) {
   ASSERT_TRUE(AfterSomeTime([&] {
     const auto other = registry().Find("other");
     return other != nullptr && other->Report().snapshot != nullptr &&
-           other->Report().snapshot->knows_all();
+           other->Report().snapshot->has_set_in_memory();
   }));
-  EXPECT_LE(coordinator().Report().known_set_bytes + coordinator("other").Report().known_set_bytes,
-            options_.max_cache_bytes);
+  EXPECT_EQ(exact(), nullptr);
   EXPECT_EQ(CountPresent(Samples("a", 1000)), 900);
+}
+
+TEST_F(MemoryReads, ACatalogThatDoesNotFitIsLookedUpUntilItDoes) {
+  SetCapacity(50);
+  db_.Write(Samples("a", 40));
+  StartFiltered();
+  db_.Write(Samples("a", 460, 40));
+  EXPECT_EQ(CountPresent(Samples("a", 600), {Mode::kLatest}), 500);
+  EXPECT_EQ(exact(), nullptr);
+  EXPECT_EQ(db_.digests_looked_up, 500);
+  db_.Write({}, Samples("a", 460, 10));
+  ASSERT_TRUE(ComesIntoMemory());
+  EXPECT_EQ(CountPresent(Samples("a", 600)), 40);
+}
+
+TEST_F(MemoryReads, ChangesAreCompactedIntoTheImageAndAFullFilterIsRebuiltWithoutAScan) {
+  options_.filter.expected_items = 0;
+  db_.Write(Samples("a", 1000));
+  StartFiltered();
+  db_.Write(Samples("a", 900, 1000), Samples("a", 100));
+  ASSERT_TRUE(AfterSomeTime([&] {
+    const auto snapshot = coordinator().Report().snapshot;
+    return snapshot->base->info().spec.expected_items == 2800 &&
+           snapshot->exact->overlay_size() == 0;
+  }));
+  EXPECT_EQ(CountPresent(Samples("a", 2000)), 1800);
+  EXPECT_EQ(std::tuple(+db_.scans_begun, +db_.lookups), std::tuple(1, 0));
+}
+
+TEST_F(MemoryReads, AScanThatEndsManyChangesLateCatchesUpBeforeItIsUsed) {
+  options_.quick_changes = 10;
+  db_.Write(Samples("a", 100));
+  db_.scans_wait = true;
+  Start();
+  ASSERT_TRUE(Eventually([&] { return db_.scans_begun == 1; }));
+  db_.Write(Samples("a", 50, 100), Samples("a", 30));
+  db_.scans_wait = false;
+  ASSERT_TRUE(ComesIntoMemory());
+  EXPECT_EQ(CountPresent(Samples("a", 200)), 120);
+  EXPECT_EQ(std::tuple(+db_.scans_begun, +db_.lookups), std::tuple(1, 0));
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ TEST_F(DigestFiles, AnswerWithoutTheTableAndShowInStatus) {
   EXPECT_TRUE(Eventually([&] { return std::filesystem::is_empty(folder / "files"); }));
 }
 
-TEST_F(DigestFiles, AreNotWrittenWhenTheKnownSetIsOff) {
+TEST_F(DigestFiles, AreNotWrittenWithoutMemoryForExactSets) {
   Serve(kNoCache + Strings{"--snapshot-dir", folder / "files"}).Stop();
   EXPECT_TRUE(std::filesystem::exists(folder / "files/default.abf"));
   EXPECT_FALSE(std::filesystem::exists(file));
@@ -95,12 +95,9 @@ TEST_F(DigestFiles, ThatAreDamagedDuringUseCostNoAnswerAndAreWrittenAgain) {
   for (const auto& [name, damage] : Damages()) {
     SCOPED_TRACE(name);
     const double failures = server.Metric("snapshot_load_failure_count_total");
-    const double merges = server.Metric("digest_file_merge_count_total");
     damage();
     EXPECT_TRUE(UsesFile(server));
     EXPECT_EQ(server.Metric("snapshot_load_failure_count_total"), failures + 1);
-    // The merge that follows the scan writes the file once more.
-    ASSERT_TRUE(Reaches(server, "digest_file_merge_count_total", merges + 1));
   }
   // A file that is deleted, or replaced by a rename, stays whole for whoever has it open.
   std::filesystem::rename(WriteFile(folder / "junk", "junk"), file);
@@ -117,7 +114,7 @@ TEST_F(DigestFiles, ThatAreDamagedBeforeAStartCostNoAnswerAndAreWrittenAgain) {
     server.Start();
     EXPECT_TRUE(UsesFile(server));
     EXPECT_EQ(server.Metric("snapshot_load_failure_count_total"), 1);
-    ASSERT_TRUE(Reaches(server, "digest_file_merge_count_total", 1));
+    EXPECT_EQ(server.Metric("snapshot_scan_count_total"), 1);
   }
 }
 

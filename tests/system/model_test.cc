@@ -14,10 +14,10 @@ class Model : public System {
   // So many of each writer's get half of all reads and writes.
   static constexpr size_t kHotEach = 20;
   static constexpr uint64_t kSeed = 20'261'225;
-  static inline const Strings kComplete = {};
-  static inline const Strings kPartial = {"--max-cache-bytes", "16KiB"};
+  static inline const Strings kEnoughMemory = {};
+  static inline const Strings kLittleMemory = {"--max-cache-bytes", "16KiB"};
 
-  // With kPartial, the server then answers from a digest file, and merges it every 2.5 s.
+  // With kLittleMemory, the server then answers from a digest file, and merges it every 2.5 s.
   Strings WithFolder(const std::string& name) const { return {"--snapshot-dir", folder / name}; }
 
   // Writers and readers against two servers, while one thing after another goes wrong.
@@ -36,7 +36,7 @@ class Model : public System {
     EXPECT_GT(pair[0]->Metric("negative_count_total"), pair[0]->Metric("unfiltered_count_total"));
     EXPECT_EQ(pair[0]->Metric("cache_hit_count_total") > 0,
               std::ranges::count(options[0], "0") == 0);
-    if (options[0] == kPartial + WithFolder("first")) {
+    if (options[0] == kLittleMemory + WithFolder("first")) {
       EXPECT_GT(pair[0]->Metric("digest_file_hit_count_total"), 0);
       EXPECT_GT(pair[0]->Metric("digest_file_merge_count_total"), 0);
     }
@@ -75,7 +75,7 @@ class Model : public System {
     return random() % (random() % 2 == 0 ? kHotEach : kDigestsEach);
   }
 
-  // Another catalog takes part of the budget, and gives it back, so that a partial set shrinks.
+  // Another catalog takes part of the budget, and gives it back, so that a set may have to move.
   void ToggleRival(bool is_there) const {
     db(is_there ? Cat("SELECT artifact_bloom.create_catalog('rival'), artifact_bloom.add('rival', ",
                       SqlSamples("rival", 300), ")")
@@ -199,33 +199,33 @@ class Model : public System {
 
 // Invariants 1 and 3 to 7 of docs/architecture.md.
 TEST_F(Model, EveryReplyIsRightForItsVersion) {
-  Run(db.port(), {kComplete + WithFolder("first"), kPartial});
+  Run(db.port(), {kEnoughMemory + WithFolder("first"), kLittleMemory});
 }
 
 // The idle catalogs make the servers poll in the way that they do for thousands.
 // Invariants 4 and 5 of docs/architecture.md.
 TEST_F(Model, EveryReplyFromADigestFileIsRightForItsVersion) {
   db("SELECT artifact_bloom.create_catalog('idle' || i) FROM generate_series(1, 40) i");
-  Run(db.port(), {kPartial + WithFolder("first"), kPartial + WithFolder("second")});
+  Run(db.port(), {kLittleMemory + WithFolder("first"), kLittleMemory + WithFolder("second")});
 }
 
 TEST_F(Model, HoldsWithoutTheKnownSet) {
   Run(db.port(), {kNoCache, kNoCache + WithFolder("second")});
 }
 
-TEST_F(Model, HoldsBehindATransactionPooler) { Run(Pooler(db).port(), {kPartial, kNoCache}); }
+TEST_F(Model, HoldsBehindATransactionPooler) { Run(Pooler(db).port(), {kLittleMemory, kNoCache}); }
 
 TEST_F(Model, HoldsWithAReplica) {
   const Postgres replica(Postgres::ReplicaOf{db});
   const Strings with_replica = {"--replica", replica.url()};
-  Run(db.port(), {kNoCache + with_replica, kPartial + with_replica});
+  Run(db.port(), {kNoCache + with_replica, kLittleMemory + with_replica});
 }
 
 // Each time, the writers stop, the database goes back to a dump, and other writes reuse the lost
 // version numbers. The servers keep running, with known sets of the lost history.
 // Invariant 2 of docs/architecture.md.
 TEST_F(Model, HoldsAcrossRestores) {
-  for (const Strings& options : {kComplete, kPartial + WithFolder("second")})
+  for (const Strings& options : {kEnoughMemory, kLittleMemory + WithFolder("second")})
     pair.push_back(&Serve(options));
   WorkUntil(10'000);
   const std::string dump = db.Dump();
