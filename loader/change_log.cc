@@ -30,7 +30,7 @@ StatusOr<Changes> PostgresChangeLog::ReadChanges(const std::string& catalog,
   }
   AB_RETURN_IF_ERROR(rows.status());
   const Row row = (*rows)[0];
-  return Changes{row.ToTotals(), row.Digests("added"), row.Digests("fleeting"),
+  return Changes{row.ToTotals(), row.Digests("added"), row.Digests("added_then_removed"),
                  row.IsNull("removed") ? std::nullopt : std::optional(row.Digests("removed"))};
 }
 

@@ -42,7 +42,7 @@ StatusOr<bool> PostgresFeedRecords::TakeSyncLock(const SyncLock& sync_lock,
                                                  Duration duration, const std::stop_token& stop) {
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
-      pool_.Run(Small(stop), "SELECT artifact_bloom.lease_feed($1, $2, $3, $4) AS is_held",
+      pool_.Run(Small(stop), "SELECT artifact_bloom.take_sync_lock($1, $2, $3, $4) AS is_held",
                 {sync_lock.catalog, sync_lock.holder, seen_syncs, duration}));
   return rows[0].Flag("is_held");
 }
@@ -59,7 +59,7 @@ Status PostgresFeedRecords::Release(const SyncLock& sync_lock,
   }
   const Status& cause = outcome.status();
   return pool_
-      .Run(Small({}), "SELECT artifact_bloom.release_feed($1, $2, $3, $4)",
+      .Run(Small({}), "SELECT artifact_bloom.release_sync_lock($1, $2, $3, $4)",
            {sync_lock.catalog, sync_lock.holder,
             absl::IsCancelled(cause) ? std::nullopt : Param(Printable(Cat(cause))),
             HasCause(cause, Cause::kBlobsMissing)})
@@ -74,12 +74,12 @@ StatusOr<VerifyResult> PostgresFeedRecords::Record(const Observations& observati
   AB_ASSIGN_OR_RETURN(
       const Rows rows,
       pool_.Run(
-          how, "SELECT * FROM artifact_bloom.record_looks($1, $2, $3, $4, $5, $6, $7)",
-          {before.name, before.revision.version, before.revision.commit_id, before.repeat_count,
+          how, "SELECT * FROM artifact_bloom.record_observations($1, $2, $3, $4, $5, $6, $7)",
+          {before.name, before.revision.version, before.revision.commit_id, before.no_op_count,
            std::span(observations.present), std::span(observations.absent), before.identity}));
   const Row row = rows[0];
   return VerifyResult{{row.ToRevision(), row.Number("added"), row.Number("removed")},
-                      row.Digests("doubted")};
+                      row.Digests("conflicting")};
 }
 
 Transaction PostgresFeedRecords::Small(const std::stop_token& stop) const {

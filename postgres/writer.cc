@@ -31,25 +31,50 @@ Param BaseVersionOf(const ImportPlan& plan) {
   return plan.mode == ImportMode::kReplace ? Param(plan.base.revision.version) : std::nullopt;
 }
 
-// The argument `terms` of write_group.
-std::string TermsAsJson(std::span<const Update> updates) {
+// The argument `leases` of write_group.
+Param LeasesOf(std::span<const Update> updates) {
+  if (std::ranges::none_of(updates, [](const Update& update) { return update.lease.has_value(); }))
+    return std::nullopt;
   auto all = nlohmann::json::array();
   for (const Update& update : updates) {
-    nlohmann::json& terms = all.emplace_back(nlohmann::json::object());
-    if (update.id) {
-      terms["write_id"] = ToHex(update.id->id);
-      terms["content"] = update.id->content.Hex();
-    }
-    if (update.lease) {
-      // As Param does it: no stamp or version reaches the largest bigint.
-      constexpr uint64_t kLargest = std::numeric_limits<int64_t>::max();
-      terms["lease_id"] = ToHex(update.lease->lease_id);
-      terms["stamp"] = std::min(update.lease->stamp, kLargest);
-      terms["seen_version"] = std::min(update.lease->seen.version, kLargest);
-      terms["seen_commit"] = ToHex(update.lease->seen.commit_id);
-    }
+    nlohmann::json& lease = all.emplace_back();
+    if (!update.lease) continue;
+    // As Param does it: no stamp or version reaches the largest bigint.
+    constexpr uint64_t kLargest = std::numeric_limits<int64_t>::max();
+    lease["lease_id"] = ToHex(update.lease->lease_id);
+    lease["stamp"] = std::min(update.lease->stamp, kLargest);
+    lease["seen_version"] = std::min(update.lease->seen.version, kLargest);
+    lease["seen_commit"] = ToHex(update.lease->seen.commit_id);
   }
   return all.dump();
+}
+
+StatusOr<Rows> WriteGroup(Connection& connection, const WaitLimit& wait_limit,
+                          const std::string& catalog, const UpdateGroup& group,
+                          const std::optional<LastWrite>& expected) {
+  const std::vector<Update> updates = group.WantedUpdates();
+  std::vector<Digest> digests;
+  std::vector<size_t> sizes;
+  std::vector<std::string_view> origins;
+  std::vector<std::string_view> ids;
+  std::vector<std::string_view> contents;
+  for (const Update& update : updates) {
+    for (const std::span<const Digest> part : {update.add, update.remove}) {
+      digests.insert(digests.end(), part.begin(), part.end());
+      sizes.push_back(part.size());
+    }
+    origins.push_back(update.origin);
+    ids.push_back(update.id ? AsText(update.id->id) : "");
+    contents.push_back(update.id ? AsText(update.id->content.bytes) : "");
+  }
+  return connection.Query(
+      "SELECT * FROM artifact_bloom.write_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      {catalog, std::span<const Digest>(digests), Cat("{", absl::StrJoin(sizes, ","), "}"),
+       Param::TextArray(origins), Param::ByteArray(ids), Param::ByteArray(contents),
+       LeasesOf(updates), group.catalog_identity, kSchemaVersion,
+       expected ? Param(expected->revision.commit_id) : std::nullopt,
+       expected ? Param(expected->no_op_count) : std::nullopt},
+      wait_limit);
 }
 
 WriteResult ResultFromGroupRow(const Row& row) {
@@ -59,7 +84,16 @@ WriteResult ResultFromGroupRow(const Row& row) {
           .was_sent_before = row.Flag("was_sent_before"),
           .put_again = row.Digests("put_again"),
           .claimed = row.Digests("claimed"),
-          .stamp = row.Number("stamp")};
+          .stamp = row.Number("stamp"),
+          .added_digests = row.Digests("added_digests"),
+          .removed_digests = row.Digests("removed_digests")};
+}
+
+GroupResult GroupResultOf(const Rows& rows) {
+  const Row last = rows[rows.size() - 1];
+  GroupResult applied{rows[0].ToRevision(), last.ToTotals(), last.Number("no_op_count")};
+  for (int i = 1; i < rows.size(); ++i) applied.results.push_back(ResultFromGroupRow(rows[i]));
+  return applied;
 }
 
 }  // namespace
@@ -70,43 +104,22 @@ StatusOr<CatalogState> PostgresWriter::ReadState(const std::string& catalog) {
 
 StatusOr<GroupResult> PostgresWriter::Apply(const std::string& catalog, const UpdateGroup& group,
                                             Timeouts timeouts, const CallLimits& caller) {
+  if (group.last_write && timeouts == Timeouts::kShort) {
+    const auto write = [&](Connection& connection, const WaitLimit& wait_limit) -> StatusOr<Rows> {
+      if (group.may_commit) AB_RETURN_IF_ERROR(group.may_commit());
+      return WriteGroup(connection, wait_limit, catalog, group, group.last_write);
+    };
+    AB_ASSIGN_OR_RETURN(const std::optional<Rows> rows, pool_.TryAtOnce(caller, write));
+    if (rows && rows->size() > 0) return GroupResultOf(*rows);
+  }
   Transaction how = Transaction::At(timeouts, caller);
   how.opening = Cat("SELECT artifact_bloom.hold_catalog(", SqlLiteral(catalog), ")");
-  how.origin = absl::StrJoin(group.updates, "\n",
-                             [](std::string* all, const Update& update) { *all += update.origin; });
   how.may_commit = group.may_commit;
-  const bool has_terms = std::ranges::any_of(
-      group.updates, [](const Update& update) { return update.id || update.lease; });
   const auto write = [&](Connection& connection, const WaitLimit& wait_limit) {
-    const std::vector<Update> updates = group.WantedUpdates();
-    std::vector<Digest> digests;
-    std::vector<size_t> sizes;
-    for (const Update& update : updates) {
-      for (const std::span<const Digest> part : {update.add, update.remove}) {
-        digests.insert(digests.end(), part.begin(), part.end());
-        sizes.push_back(part.size());
-      }
-    }
-    const Param all_digests = std::span<const Digest>(digests);
-    const std::string all_sizes = Cat("{", absl::StrJoin(sizes, ","), "}");
-    if (has_terms) {
-      return connection.Query(
-          "SELECT * FROM artifact_bloom.write_group($1, $2, $3, $4, $5)",
-          {catalog, all_digests, all_sizes, group.catalog_identity, TermsAsJson(updates)},
-          wait_limit);
-    }
-    return connection.Query("SELECT * FROM artifact_bloom.update_group($1, $2, $3, $4)",
-                            {catalog, all_digests, all_sizes, group.catalog_identity}, wait_limit);
+    return WriteGroup(connection, wait_limit, catalog, group, std::nullopt);
   };
   AB_ASSIGN_OR_RETURN(const Rows rows, pool_.Run(how, write));
-  GroupResult applied{.heads = {rows[0].ToTotals()}};
-  for (int i = 1; i < rows.size(); ++i) {
-    const Totals head = rows[i].ToTotals();
-    applied.results.push_back(has_terms ? ResultFromGroupRow(rows[i])
-                                        : ResultBetween(applied.heads.back(), head));
-    applied.heads.push_back(head);
-  }
-  return applied;
+  return GroupResultOf(rows);
 }
 
 Status PostgresWriter::Stage(const ImportPlan& plan, std::span<const Digest> digests,
@@ -128,7 +141,7 @@ StatusOr<WriteResult> PostgresWriter::Commit(const ImportPlan& plan, const Impor
                 "SELECT * FROM artifact_bloom.commit_import($1, $2, $3, $4, $5, $6, $7, $8, "
                 "$9, $10, $11, $12, $13)",
                 {plan.catalog, plan.id, commit.staged_count, BaseVersionOf(plan),
-                 plan.base.revision.commit_id, plan.base.repeat_count, plan.dry_run, plan.force,
+                 plan.base.revision.commit_id, plan.base.no_op_count, plan.dry_run, plan.force,
                  plan.most_removed_percent, plan.catalog_identity,
                  commit.id ? Param(commit.id->id) : std::nullopt,
                  commit.id ? Param(commit.id->content) : std::nullopt,
@@ -147,7 +160,7 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
                                                   const ImportCommit& commit,
                                                   const CallLimits& caller, const Row& planned) {
   const uint64_t part_count = planned.Number("part_count");
-  uint64_t seen_noop_write = planned.Number("seen_repeat");
+  uint64_t seen_no_op = planned.Number("seen_no_op");
   WriteResult total;
   for (uint64_t part = 1; part <= part_count; ++part) {
     const StatusOr<Rows> rows = pool_.Run(
@@ -155,9 +168,9 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
         "SELECT * FROM artifact_bloom.commit_import_part($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
         "$11, $12, $13)",
         {plan.catalog, plan.id, part, part_count, BaseVersionOf(plan), plan.base.revision.commit_id,
-         planned.Number("since_repeat"), plan.catalog_identity,
+         planned.Number("since_no_op"), plan.catalog_identity,
          commit.id ? Param(commit.id->id) : std::nullopt,
-         commit.id ? Param(commit.id->content) : std::nullopt, seen_noop_write, total.added,
+         commit.id ? Param(commit.id->content) : std::nullopt, seen_no_op, total.added,
          total.removed});
     if (!rows.ok() && part == 1) return rows.status();
     if (!rows.ok()) {
@@ -171,7 +184,7 @@ StatusOr<WriteResult> PostgresWriter::CommitParts(const ImportPlan& plan,
     }
     const Row row = (*rows)[0];
     total = {row.ToRevision(), row.Number("added"), row.Number("removed")};
-    seen_noop_write = row.Number("seen_repeat");
+    seen_no_op = row.Number("seen_no_op");
   }
   Discard(plan);
   total.left_out = planned.Number("left_out");

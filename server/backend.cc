@@ -52,7 +52,7 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
   CoreOptions core = options.core;
   AB_ASSIGN_OR_RETURN(core.feeds, backend->OpenFeeds(options.feeds));
 
-  const auto states = backend->attachment_store_.ReadStates(std::nullopt);
+  const auto states = backend->heads_.ReadStates(std::nullopt);
   if (!options.wait_for_database) AB_RETURN_IF_ERROR(states.status());
   AB_RETURN_IF_ERROR(backend->AdoptFeeds(options.feeds, core.feeds, states.ok()));
   for (const auto& [catalog, target] : *targets) {
@@ -68,7 +68,7 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
       std::make_unique<HttpConfirmer>(*std::move(targets), options.confirm_concurrency);
   const Storage storage{
       backend->lookup_,        backend->change_log_,       backend->writer_,
-      backend->admin_,         backend->attachment_store_, backend->history_reader_,
+      backend->admin_, backend->heads_, backend->attachment_store_, backend->history_reader_,
       backend->archive_.get(), backend->confirmer_.get(),  &backend->feed_records_,
       &backend->leases_,       &backend->collections_};
   backend->services_ = std::make_unique<Services>(core, storage, Clock::Real());

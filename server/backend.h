@@ -6,6 +6,7 @@
 #include "loader/change_log.h"
 #include "postgres/admin.h"
 #include "postgres/attach/attachment_store.h"
+#include "postgres/heads.h"
 #include "postgres/collection_store.h"
 #include "postgres/feed_records.h"
 #include "postgres/history_reader.h"
@@ -49,6 +50,7 @@ class Backend {
   PostgresLookup lookup_{*cluster_};
   PostgresWriter writer_{primary()};
   PostgresAdmin admin_{primary()};
+  PostgresHeadStore heads_{primary()};
   PostgresAttachmentStore attachment_store_{primary()};
   PostgresHistoryReader history_reader_{primary()};
   PostgresFeedRecords feed_records_{primary()};

@@ -37,7 +37,9 @@ void BenchHttp(const BenchOptions& options, const Postgres& db);
 void BenchLeases(const BenchOptions& options, const Postgres& db);
 void BenchCollect(const BenchOptions& options, const Postgres& db);
 // These make their own databases.
-void BenchPrevious(const BenchOptions& options, const Postgres& db);
+void BenchPreviousReads(const BenchOptions& options, const Postgres& db);
+void BenchPreviousWrites(const BenchOptions& options, const Postgres& db);
+void BenchSharedPrefix(const BenchOptions& options, const Postgres& db);
 void BenchFeeds(const BenchOptions& options, const Postgres& db);
 void BenchResync(const BenchOptions& options, const Postgres& db);
 void BenchClients(const BenchOptions& options, const Postgres& db);
@@ -56,6 +58,10 @@ inline std::string NewDatabase(const Postgres& db, const std::string& name,
   MustExecute({program, "init", "--database", url});
   return url;
 }
+
+// Fills the empty catalog "default" with the SQL expression's value for each `i` below `count`. It
+// builds the indexes afterwards, which is several times faster than an import.
+void FillDirectly(Sql& sql, uint64_t count, const std::string& digest_of_i);
 
 inline Strings EmptyServerCommand(int port) {
   return {std::filesystem::read_symlink("/proc/self/exe"), "--empty-server", LoopbackAddress(port)};

@@ -12,9 +12,9 @@ namespace {
 
 int Main(int argc, char** argv) {
   BenchOptions options;
-  Strings parts = {"load",  "reads",  "redis",  "leases",  "http",     "export",
-                   "skew",  "churn",  "writes", "collect", "attach",   "sizing",
-                   "feeds", "resync", "parts",  "idle",    "watchers", "servers"};
+  Strings parts = {"load",  "reads",  "redis",    "leases",  "http",   "export", "skew",
+                   "churn", "writes", "collect",  "attach",  "sizing", "feeds",  "resync",
+                   "parts", "idle",   "watchers", "servers", "prefix"};
   std::string empty_server;
   CLI::App app("Runs artifact-bloom and its peers in turn on loopback, and checks every answer.",
                "scripts/bench");
@@ -27,9 +27,9 @@ int Main(int argc, char** argv) {
   app.add_option("--bloom-redis", options.bloom_redis, "HOST:PORT of a Redis that has BF.MEXISTS");
   app.add_option("--chart", options.chart, "An SVG file to draw");
   app.add_option("--previous", options.previous,
-                 "An earlier release's program, for the part previous");
+                 "An earlier release's program, for the parts previous-reads and previous-writes");
   app.add_option("--only", parts, "The parts to run")
-      ->check(CLI::IsMember(parts + Strings{"clients", "previous"}));
+      ->check(CLI::IsMember(parts + Strings{"clients", "previous-reads", "previous-writes"}));
   app.add_option("--empty-server", empty_server)->group("");
   CLI11_PARSE(app, argc, argv);
   // As the server does; this is for the client and the empty server.
@@ -55,14 +55,28 @@ int Main(int argc, char** argv) {
   };
   if (std::ranges::any_of(parts, needs_import)) BenchImport(options, db);
   using Part = std::pair<const char*, std::function<void(const BenchOptions&, Postgres&)>>;
-  for (const auto& [name, run] :
-       {Part("load", BenchLoad),       {"reads", BenchReads},       {"redis", BenchRedis},
-        {"leases", BenchLeases},       {"http", BenchHttp},         {"export", BenchExport},
-        {"skew", BenchBeyondMemory},   {"churn", BenchChurn},       {"writes", BenchWrites},
-        {"collect", BenchCollect},     {"previous", BenchPrevious}, {"attach", BenchAttach},
-        {"sizing", BenchSizing},       {"feeds", BenchFeeds},       {"resync", BenchResync},
-        {"parts", BenchImportInParts}, {"idle", BenchIdleCatalogs}, {"watchers", BenchWatchers},
-        {"servers", BenchManyServers}, {"clients", BenchClients}}) {
+  for (const auto& [name, run] : {Part("load", BenchLoad),
+                                  {"reads", BenchReads},
+                                  {"redis", BenchRedis},
+                                  {"leases", BenchLeases},
+                                  {"http", BenchHttp},
+                                  {"export", BenchExport},
+                                  {"skew", BenchBeyondMemory},
+                                  {"churn", BenchChurn},
+                                  {"writes", BenchWrites},
+                                  {"collect", BenchCollect},
+                                  {"previous-reads", BenchPreviousReads},
+                                  {"previous-writes", BenchPreviousWrites},
+                                  {"prefix", BenchSharedPrefix},
+                                  {"attach", BenchAttach},
+                                  {"sizing", BenchSizing},
+                                  {"feeds", BenchFeeds},
+                                  {"resync", BenchResync},
+                                  {"parts", BenchImportInParts},
+                                  {"idle", BenchIdleCatalogs},
+                                  {"watchers", BenchWatchers},
+                                  {"servers", BenchManyServers},
+                                  {"clients", BenchClients}}) {
     if (std::ranges::count(parts, name) > 0) run(options, db);
   }
   return 0;

@@ -4,28 +4,24 @@
 #include "tests/support/samples.h"
 
 namespace artifact_bloom {
-namespace {
 
-// Builds the indexes afterwards, which is several times faster than an import.
-void FillDirectly(Sql& sql, uint64_t count) {
+void FillDirectly(Sql& sql, uint64_t count, const std::string& digest_of_i) {
   const std::string indexes =
       sql("SELECT string_agg(indexdef, ';') FROM pg_indexes WHERE schemaname = 'artifact_bloom' "
           "AND indexname LIKE 'digests\\_%'");
   sql("ALTER TABLE artifact_bloom.digests DROP CONSTRAINT digests_pkey, SET UNLOGGED;"
       "DROP INDEX artifact_bloom.digests_added, artifact_bloom.digests_removed");
   sql(Cat("INSERT INTO artifact_bloom.digests (catalog_id, added_version, digest) SELECT 1, 1, ",
-          SqlSample(kMembers), " FROM (SELECT generate_series(0, ", count - 1, ") AS i) numbers;",
-          indexes, "; SELECT artifact_bloom.commit_version(c, ", count,
+          digest_of_i, " FROM (SELECT generate_series(0, ", count - 1, ") AS i) numbers;", indexes,
+          "; SELECT artifact_bloom.commit_version(c, ", count,
           ", 0) FROM artifact_bloom.catalogs c"));
   sql("VACUUM ANALYZE artifact_bloom.digests");
 }
 
-}  // namespace
-
 void BenchSizing(const BenchOptions& options, const Postgres& db) {
   const std::string url = NewDatabase(db, "sizing");
   Sql sql(url);
-  FillDirectly(sql, options.digests);
+  FillDirectly(sql, options.digests, SqlSample(kMembers));
   const auto count = static_cast<double>(options.digests);
   PrintHeader({Cat(Short(count), " digests, one run"), "Own memory, bytes a digest", "Cold load, s",
                "Restart, s", "Restart with unmerged changes, s", "Absent a second",

@@ -19,6 +19,7 @@ Workload::Workload(uint64_t store_size, const Mix& mix) {
     truth_.push_back(is_present(random) ? 1 : 0);
     digests_.push_back(truth_.back() == 1 ? Sample(kMembers, member)
                                           : Sample(mix.absent_prefix, i));
+    std::fill_n(digests_.back().bytes.begin(), mix.zeroed_bytes, 0);
   }
 }
 

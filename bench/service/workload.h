@@ -42,6 +42,8 @@ struct Mix {
   uint64_t seed = 0;
   std::string_view absent_prefix = "absent";
   uint64_t most_questions = 4'000'000;
+  // So many leading bytes of every digest are zero.
+  size_t zeroed_bytes = 0;
 };
 
 // Seeded questions with their true answers: too many to stay in a processor's cache.

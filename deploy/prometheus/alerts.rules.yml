@@ -70,7 +70,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Nobody seals an attached catalog's journal.
+          summary: Nobody flushes an attached catalog's journal.
           runbook_url: docs/runbook.md#artifactbloomjournallagging
       - alert: ArtifactBloomWritesFailing
         expr: rate(artifact_bloom_write_failure_count_total[2m]) > 0

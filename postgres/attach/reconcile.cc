@@ -31,7 +31,7 @@ StatusOr<Drift> Reconcile(Pool& pool, const std::string& catalog, const Reconcil
   // again later, so that a locked catalog does not keep the thread from others.
   const Transaction flushing{.lock_timeout = options.may_wait ? 0s : pool.timeout(),
                              .caller = {.stop = stop}};
-  AB_RETURN_IF_ERROR(pool.Run(flushing, "SELECT artifact_bloom.seal($1)", {catalog}).status());
+  AB_RETURN_IF_ERROR(pool.Run(flushing, "SELECT artifact_bloom.flush($1)", {catalog}).status());
   return drift;
 }
 

@@ -70,7 +70,7 @@ Status Connection::PrepareToIdle(const WaitLimit& wait_limit) {
 bool Connection::is_open() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
 bool Connection::IsReusable() {
-  if (has_large_buffer_ || PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) return false;
+  if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) return false;
   pollfd socket{PQsocket(connection_.get()), POLLRDHUP, 0};
   return poll(&socket, 1, 0) == 0;
 }
@@ -110,6 +110,11 @@ StatusOr<Rows> Connection::QueryAlone(const char* sql, std::initializer_list<Par
   StatusOr<Rows> rows = Query(sql, params, wait_limit);
   Execute("COMMIT", wait_limit).IgnoreError();
   return rows;
+}
+
+StatusOr<bool> Connection::DefaultsToReadCommitted(const WaitLimit& wait_limit) {
+  AB_RETURN_IF_ERROR(LearnSession(wait_limit));
+  return defaults_to_read_committed_;
 }
 
 std::string Connection::LimitsScript(const DatabaseLimits& limits) const {
@@ -169,8 +174,6 @@ StatusOr<Rows> Connection::Collect(int sent, const WaitLimit& wait_limit) {
     }
     Rows rows(PQgetResult(connection_.get()));
     if (rows.get() == nullptr) break;
-    constexpr size_t kLargeBuffer = 4 << 20;
-    has_large_buffer_ = has_large_buffer_ || PQresultMemorySize(rows.get()) > kLargeBuffer;
     if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) {
       outcome = std::move(rows);
       continue;

@@ -56,6 +56,8 @@ class Connection {
   // One statement outside any transaction, as READ COMMITTED whatever the session's default is.
   StatusOr<Rows> QueryAlone(const char* sql, std::initializer_list<Param> params,
                             const WaitLimit& wait_limit);
+  // Whether a statement outside any transaction runs as READ COMMITTED.
+  StatusOr<bool> DefaultsToReadCommitted(const WaitLimit& wait_limit);
   // Runs any number of statements without preparing them. The last one's rows come as text, so only
   // Row::Bytes can read them.
   StatusOr<Rows> QueryAsText(const std::string& sql, const WaitLimit& wait_limit);
@@ -76,8 +78,7 @@ class Connection {
   bool is_open() const;
   int process_id() const;
   bool has_timed_out() const { return has_timed_out_; }
-  // Whether it is outside a transaction, the server has not closed it, and it holds no large
-  // buffer.
+  // Whether it is outside a transaction, and the server has not closed it.
   bool IsReusable();
 
  private:
@@ -96,8 +97,6 @@ class Connection {
   const std::atomic<uint64_t>& outages_;
   std::function<void(std::string_view)> on_progress_;
   bool has_timed_out_ = false;
-  // libpq keeps the buffer that its largest row has needed.
-  bool has_large_buffer_ = false;
   bool knows_session_ = false;
   bool is_direct_ = false;
   bool defaults_to_read_committed_ = true;

@@ -12,6 +12,11 @@ bool HasBroken(const Connection& connection, const Status& outcome) {
   return absl::IsUnavailable(outcome) && !connection.is_open() && !connection.has_timed_out();
 }
 
+Status MayHaveCommitted(const Status& cause) {
+  return Because(Cause::kMayHaveCommitted,
+                 WithContext(cause, "the write may or may not have been committed"));
+}
+
 }  // namespace
 
 Transaction Transaction::At(Timeouts timeouts, CallLimits caller) {
@@ -123,7 +128,7 @@ StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
 
 StatusOr<Rows> Pool::Run(
     const Transaction& how,
-    const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query) {
+    const Statement& query) {
   if (how.locked_catalog.empty()) return RunOnce(how, query);
   // Each attempt waits longer, so that a long statement is not run again and again on a busy
   // catalog.
@@ -154,11 +159,9 @@ Status Pool::AwaitUnlocked(const Transaction& how, TimePoint give_up_at) {
 
 StatusOr<Rows> Pool::RunOnce(
     const Transaction& how,
-    const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query) {
+    const Statement& query) {
   AB_ASSIGN_OR_RETURN(const PooledConnection connection, Begin(how));
-  if (const int id = connection->process_id(); how.lane == Lane::kShortWrite) {
-    writer_ids_[static_cast<size_t>(id) % writer_ids_.size()] = id;
-  }
+  if (how.lane == Lane::kShortWrite) NoteWriter(*connection);
   connection->OnProgress(how.on_progress);
   StatusOr<Rows> rows = query(*connection, {.caller = how.caller});
   connection->OnProgress(nullptr);
@@ -172,8 +175,23 @@ StatusOr<Rows> Pool::RunOnce(
   }
   const Status committed = connection->Execute("COMMIT", {.caller = how.caller});
   if (committed.ok() || how.is_read_only) return rows;
-  return Because(Cause::kMayHaveCommitted,
-                 WithContext(committed, "the write may or may not have been committed"));
+  return MayHaveCommitted(committed);
+}
+
+StatusOr<std::optional<Rows>> Pool::TryAtOnce(const CallLimits& caller, const Statement& query) {
+  AB_ASSIGN_OR_RETURN(const PooledConnection connection, Acquire(Lane::kShortWrite, caller));
+  if (!connection->DefaultsToReadCommitted({timeout(), caller}).value_or(false)) return std::nullopt;
+  NoteWriter(*connection);
+  StatusOr<Rows> rows = query(*connection, {.caller = caller});
+  if (rows.ok()) return *std::move(rows);
+  // The database has rolled back a statement whose error it has lived to report.
+  if (connection->is_open()) return std::nullopt;
+  return MayHaveCommitted(rows.status());
+}
+
+void Pool::NoteWriter(const Connection& connection) {
+  const int id = connection.process_id();
+  writer_ids_[static_cast<size_t>(id) % writer_ids_.size()] = id;
 }
 
 bool Pool::HasWrittenThrough(int process_id) const {

@@ -52,6 +52,7 @@ class Pool {
   static constexpr size_t kLeastConnections = 8;
   // Gives the connection back when it is destroyed.
   using PooledConnection = std::unique_ptr<Connection, std::function<void(Connection*)>>;
+  using Statement = std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>;
 
   Pool(const DatabaseAddress& address, ServerRole role, const PoolOptions& options);
 
@@ -70,8 +71,10 @@ class Pool {
   // that leaves before the commit has changed nothing.
   StatusOr<Rows> Run(const Transaction& how, const char* sql, std::initializer_list<Param> params);
   // The same for a statement whose parameters are chosen once the transaction has begun.
-  StatusOr<Rows> Run(const Transaction& how,
-                     const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query);
+  StatusOr<Rows> Run(const Transaction& how, const Statement& query);
+  // Runs a short write that commits by itself, in one round trip. Unset means that it has changed
+  // nothing, whatever the cause, and that Run should be used instead.
+  StatusOr<std::optional<Rows>> TryAtOnce(const CallLimits& caller, const Statement& query);
 
   // Ends every wait, and closes the idle connections.
   void DeclareOutage();
@@ -82,8 +85,8 @@ class Pool {
 
  private:
   bool HasRoom(Lane lane) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  StatusOr<Rows> RunOnce(const Transaction& how,
-                         const std::function<StatusOr<Rows>(Connection&, const WaitLimit&)>& query);
+  StatusOr<Rows> RunOnce(const Transaction& how, const Statement& query);
+  void NoteWriter(const Connection& connection);
   Status AwaitUnlocked(const Transaction& how, TimePoint give_up_at);
   StatusOr<PooledConnection> Begin(const Transaction& how);
   void Release(Lane lane, std::unique_ptr<Connection> connection);

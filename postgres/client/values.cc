@@ -5,28 +5,47 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <limits>
 
 namespace artifact_bloom {
+namespace {
+
+constexpr uint32_t kByteaOid = 17;
+constexpr uint32_t kTextOid = 25;
+
+}  // namespace
 
 Param::Param(uint64_t number)
     : value_(Cat(std::min<uint64_t>(number, std::numeric_limits<int64_t>::max()))) {}
 
-Param::Param(std::span<const Digest> digests) : is_binary_(true) {
+template <typename Elements, typename BytesOf>
+Param::Param(uint32_t element_type, const Elements& elements, BytesOf bytes_of) : is_binary_(true) {
   std::string& array = value_.emplace();
-  array.reserve(20 + (digests.size() * (4 + Digest::kSize)));
+  array.reserve(20 + (elements.size() * (4 + Digest::kSize)));
   const auto append = [&](uint32_t word) {
     array += AsText(std::bit_cast<std::array<uint8_t, 4>>(std::byteswap(word)));
   };
-  constexpr uint32_t kByteaOid = 17;
-  // Dimensions, has nulls, element type, length, lower bound.
-  for (const uint32_t word : {1U, 0U, kByteaOid, static_cast<uint32_t>(digests.size()), 1U}) {
+  // Dimensions, flags, element type, length, lower bound.
+  for (const uint32_t word : {1U, 0U, element_type, static_cast<uint32_t>(elements.size()), 1U})
     append(word);
+  for (const auto& element : elements) {
+    constexpr uint32_t kNull = std::numeric_limits<uint32_t>::max();
+    const std::string_view bytes = bytes_of(element);
+    append(bytes.empty() ? kNull : bytes.size());
+    array += bytes;
   }
-  for (const Digest& digest : digests) {
-    append(Digest::kSize);
-    array += AsText(digest.bytes);
-  }
+}
+
+Param::Param(std::span<const Digest> digests)
+    : Param(kByteaOid, digests, [](const Digest& digest) { return AsText(digest.bytes); }) {}
+
+Param Param::ByteArray(std::span<const std::string_view> elements) {
+  return {kByteaOid, elements, std::identity()};
+}
+
+Param Param::TextArray(std::span<const std::string_view> elements) {
+  return {kTextOid, elements, std::identity()};
 }
 
 bool Row::IsNull(const char* column) const {

@@ -30,6 +30,9 @@ class Param {
   Param(const RandomId& id) : value_(AsText(id)), is_binary_(true) {}
   // As bytea[].
   Param(std::span<const Digest> digests);
+  // As bytea[] and text[], in which an empty element stands for NULL.
+  static Param ByteArray(std::span<const std::string_view> elements);
+  static Param TextArray(std::span<const std::string_view> elements);
   template <typename T>
   Param(const std::optional<T>& value) : Param(value ? Param(*value) : Param(std::nullopt)) {}
   // NOLINTEND(google-explicit-constructor)
@@ -39,6 +42,9 @@ class Param {
   bool is_binary() const { return is_binary_; }
 
  private:
+  template <typename Elements, typename BytesOf>
+  Param(uint32_t element_type, const Elements& elements, BytesOf bytes_of);
+
   std::optional<std::string> value_;
   bool is_binary_ = false;
 };

@@ -60,7 +60,7 @@ Status AddUnderLease(const MessageCall::Context& call, v1::AddUnderLeaseRequest&
     response.set_write_id(write_id);
     return response;
   };
-  call.services.catalogs().Update(call.caller, std::move(command), ReplyWith(call, respond));
+  call.services.writes().Update(call.caller, std::move(command), ReplyWith(call, respond));
   return OkStatus();
 }
 

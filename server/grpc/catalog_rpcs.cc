@@ -11,7 +11,7 @@ namespace artifact_bloom {
 namespace {
 
 Status BeginUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller,
-                   v1::UpdateRequest& request, CatalogService& service) {
+                   v1::UpdateRequest& request, WriteService& service) {
   StatusOr<Subjects> add = TakeSubjects(*request.mutable_add());
   StatusOr<Subjects> remove = TakeSubjects(*request.mutable_remove());
   AB_RETURN_IF_ERROR(WithContext(add.status(), "add"));
@@ -29,7 +29,7 @@ Status BeginUpdate(const std::shared_ptr<StreamCall>& call, const Caller& caller
 
 // Adds a unary method whose request is a catalog's name.
 template <typename Request, typename Run, typename Respond>
-void AddForCatalog(Dispatcher& dispatcher, const char* name, CatalogService& service, Run run,
+void AddForCatalog(Dispatcher& dispatcher, const char* name, auto& service, Run run,
                    Respond respond) {
   const auto begin = [&service, run](const Caller& caller, const Request& request,
                                      UnaryCall& /*call*/, const auto& done) {
@@ -70,17 +70,17 @@ void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
 
 }  // namespace
 
-void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate& gate,
+void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, WriteService& writes, ReceiveGate& gate,
                     Duration import_idle_timeout) {
   AddLargeWrite(
       dispatcher, kCatalogService, "Update", Role::kWrite, v1::UpdateRequest::default_instance(),
-      gate, [&service](const auto& call, const Caller& caller, auto& request) {
-        return BeginUpdate(call, caller, static_cast<v1::UpdateRequest&>(request), service);
+      gate, [&writes](const auto& call, const Caller& caller, auto& request) {
+        return BeginUpdate(call, caller, static_cast<v1::UpdateRequest&>(request), writes);
       });
   dispatcher.AddStream(kCatalogService, "Import",
-                       [&service, import_idle_timeout](const std::shared_ptr<StreamCall>& call) {
+                       [&writes, import_idle_timeout](const std::shared_ptr<StreamCall>& call) {
                          const StatusOr<Caller> caller = call->IdentifyWriter();
-                         caller.ok() ? ServeImport(call, *caller, service, import_idle_timeout)
+                         caller.ok() ? ServeImport(call, *caller, writes, import_idle_timeout)
                                      : call->Finish(caller.status());
                        });
   AddCreateAndDelete(dispatcher, service);
@@ -95,11 +95,11 @@ void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, ReceiveGate
         response.set_ended(was_fed);
         return response;
       });
-  AddForCatalog<v1::GetBaseRequest>(dispatcher, "GetBase", service, &CatalogService::GetBase,
+  AddForCatalog<v1::GetBaseRequest>(dispatcher, "GetBase", writes, &WriteService::GetBase,
                                     [](const ReplaceBase& base) {
                                       v1::GetBaseResponse response;
                                       SetRevision(base.revision, response);
-                                      response.set_repeat_count(base.repeat_count.value_or(0));
+                                      response.set_repeat_count(base.no_op_count.value_or(0));
                                       return response;
                                     });
   AddForCatalog<v1::GetStatusRequest>(dispatcher, "GetStatus", service, &CatalogService::GetStatus,

@@ -63,7 +63,7 @@ GrpcFrontEnd::GrpcFrontEnd(const ServerOptions& options, Parts parts, Services& 
       dispatcher_(builder_, options.ThreadCount(), gatekeeper, services.budget()) {
   Configure(builder_, options);
   AddExistenceRpcs(dispatcher_, services.existence());
-  AddCatalogRpcs(dispatcher_, services.catalogs(), gate_, options.import_idle_timeout);
+  AddCatalogRpcs(dispatcher_, services.catalogs(), services.writes(), gate_, options.import_idle_timeout);
   AddHistoryRpcs(dispatcher_, services.history());
   AddSyncRpc(dispatcher_, services.feeds());
   AddMessageRpcs(dispatcher_, services, gate_);

@@ -27,7 +27,7 @@ StatusOr<ImportHeader> HeaderOf(const v1::ImportRequest& request) {
     return header;
   ReplaceBase& base = header.base.emplace(ReplaceBase{{wire.base_version()}});
   AB_ASSIGN_OR_RETURN(base.revision.commit_id, CommitIdFromBytes(wire.base_commit_id()));
-  if (wire.has_base_repeat_count()) base.repeat_count = wire.base_repeat_count();
+  if (wire.has_base_repeat_count()) base.no_op_count = wire.base_repeat_count();
   return header;
 }
 
@@ -36,7 +36,7 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
   ImportRpc(std::shared_ptr<StreamCall> call, Duration idle_timeout)
       : call_(std::move(call)), idle_timeout_(idle_timeout) {}
 
-  void Start(const Caller& caller, CatalogService& service) {
+  void Start(const Caller& caller, WriteService& service) {
     // No client has a reason to wait with its header.
     const Duration timeout = std::min<Duration>(idle_timeout_, 10s);
     call_->Read(request_, timeout,
@@ -103,7 +103,7 @@ class ImportRpc : public std::enable_shared_from_this<ImportRpc> {
 }  // namespace
 
 void ServeImport(const std::shared_ptr<StreamCall>& call, const Caller& caller,
-                 CatalogService& service, Duration idle_timeout) {
+                 WriteService& service, Duration idle_timeout) {
   std::make_shared<ImportRpc>(call, idle_timeout)->Start(caller, service);
 }
 

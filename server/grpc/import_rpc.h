@@ -1,12 +1,12 @@
 #pragma once
 
 #include "server/grpc/call.h"
-#include "src/service/catalog_service.h"
+#include "src/service/write_service.h"
 
 namespace artifact_bloom {
 
 // Passes one stream's messages to an import session, each only when the one before is staged.
 void ServeImport(const std::shared_ptr<StreamCall>& call, const Caller& caller,
-                 CatalogService& service, Duration idle_timeout);
+                 WriteService& service, Duration idle_timeout);
 
 }  // namespace artifact_bloom

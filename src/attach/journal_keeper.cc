@@ -157,7 +157,7 @@ void JournalKeeper::StartFlush(const PollStart& start) {
     StatusOr<uint64_t> version = context.attachment_store.Flush(catalog, timeouts, context.stop);
     return Flush{start, std::move(version), context.clock.Now() - began > kSlow};
   };
-  flush_.Start(flush_timeouts_ == Timeouts::kShort ? context_.short_flushes : context_.long_flushes,
+  flush_.Start(context_.threads.ForWrites(flush_timeouts_),
                std::move(work), wake_);
 }
 
@@ -166,7 +166,7 @@ void JournalKeeper::StartRepair() {
   auto work = [&context = context_, catalog = catalog_] {
     return context.attachment_store.Repair(catalog, context.stop);
   };
-  repair_.Start(context_.comparisons, std::move(work), wake_);
+  repair_.Start(context_.threads.scans, std::move(work), wake_);
 }
 
 void JournalKeeper::StartAudit() {
@@ -176,7 +176,7 @@ void JournalKeeper::StartAudit() {
   auto work = [&context = context_, catalog = catalog_] {
     return context.attachment_store.Audit(catalog, context.stop);
   };
-  audit_.Start(context_.comparisons, std::move(work), wake_);
+  audit_.Start(context_.threads.scans, std::move(work), wake_);
 }
 
 }  // namespace artifact_bloom

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "src/catalog/attachment_store.h"
+#include "src/catalog/head_store.h"
+#include "src/catalog/threads.h"
 #include "src/refresh/poller.h"
 #include "src/util/background_job.h"
 
@@ -17,8 +19,6 @@ struct AttachmentOptions {
   Duration flush_interval = 75ms;
   // Zero: never.
   Duration audit_interval = 10s;
-  // Those that this server feeds, which the database may not know yet.
-  std::set<std::string> fed_catalogs;
 };
 
 // What the keepers of all attached catalogs share.
@@ -26,10 +26,7 @@ struct AttachmentContext {
   AttachmentOptions options;
   const Clock& clock;
   AttachmentStore& attachment_store;
-  Executor& short_flushes;
-  Executor& long_flushes;
-  // For reconciles and audits, which both compare a catalog with its table.
-  Executor& comparisons;
+  Threads& threads;
   std::stop_token stop;
 };
 

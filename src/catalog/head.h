@@ -20,6 +20,14 @@ struct Totals {
   uint64_t removed_total() const { return added_total - live_count; }
 };
 
+// The last write that a catalog is known to have had, be it a no-op.
+struct LastWrite {
+  Revision revision;
+  uint64_t no_op_count = 0;
+
+  friend auto operator<=>(const LastWrite&, const LastWrite&) = default;
+};
+
 // The newest state of one catalog, from one database snapshot.
 struct CatalogHead {
   std::string name;
@@ -30,8 +38,8 @@ struct CatalogHead {
   uint64_t live_count = 0;
   uint64_t added_total = 0;
   // How many no-op writes there have been: writes that named a digest without changing it, and so
-  // made no version. The schema and the protos call them repeats.
-  uint64_t repeat_count = 0;
+  // made no version. The protos call this `repeat_count`.
+  uint64_t no_op_count = 0;
   // Unset unless the catalog has a feed. It is true until the first sync has filled the catalog.
   std::optional<bool> awaits_sync;
   // Whether it is attached or fed, so that its store decides what is deleted.

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "src/catalog/attachment_store.h"
+#include "src/catalog/head_store.h"
+#include "src/catalog/timeouts.h"
 #include "src/digest/digest.h"
 #include "src/util/time.h"
 
@@ -44,16 +45,16 @@ struct Update {
 // Updates of one catalog that share a transaction, and so one wait for the disk.
 struct UpdateGroup {
   std::vector<Update> updates;
-  // If set, it is asked last of all, with the catalog locked. An error leaves the catalog as it
-  // was.
+  // If set, it is asked last of all. An error leaves the catalog as it was.
   std::function<Status()> may_commit;
   // If set, a catalog with another identity gives Cause::kRemade.
   std::optional<RandomId> catalog_identity;
-  // If set, it is asked about each update, by its index, as soon as the catalog is locked. An
-  // update that is no longer wanted is taken for an empty one.
+  // If set, it is asked about each update, by its index, at a moment after which no other write can
+  // come first. An update that is no longer wanted is taken for an empty one.
   std::function<bool(size_t)> is_wanted;
+  // A guess. If it is right, the group takes one round trip instead of three.
+  std::optional<LastWrite> last_write;
 
-  // Call it once, with the catalog locked.
   std::vector<Update> WantedUpdates() const {
     std::vector<Update> wanted = updates;
     for (size_t i = 0; is_wanted && i < wanted.size(); ++i) {
@@ -77,17 +78,16 @@ struct WriteResult {
   uint64_t stamp = 0;
   // For a replace: how many digests it did not add, since their blobs are on record as gone.
   uint64_t left_out = 0;
+  // For an update that was not sent before: the digests that it changed, in no order.
+  std::vector<Digest> added_digests;
+  std::vector<Digest> removed_digests;
 };
 
-// The result of the write that led from one head to the next.
-inline WriteResult ResultBetween(const Totals& before, const Totals& after) {
-  return {after.revision, after.added_total - before.added_total,
-          after.removed_total() - before.removed_total()};
-}
-
 struct GroupResult {
-  // The head that the group found, and then the head after each update.
-  std::vector<Totals> heads;
+  // The head that the group found, and the one that it left.
+  Revision since;
+  Totals end;
+  uint64_t no_op_count = 0;
   // One for each update.
   std::vector<WriteResult> results;
 };
@@ -97,10 +97,10 @@ struct GroupResult {
 struct ReplaceBase {
   Revision revision;
   // As in CatalogHead. If it is unset, every no-op write at that version counts as a later one.
-  std::optional<uint64_t> repeat_count;
+  std::optional<uint64_t> no_op_count;
 };
 
-inline ReplaceBase BaseAt(const CatalogHead& head) { return {head.revision, head.repeat_count}; }
+inline ReplaceBase BaseAt(const CatalogHead& head) { return {head.revision, head.no_op_count}; }
 
 enum class ImportMode : uint8_t { kAdd, kRemove, kReplace };
 

@@ -82,6 +82,16 @@ void Coordinator::Include(const Revision& since, Changes changes, std::function<
   ProcessInbox();
 }
 
+LastWrite Coordinator::last_write() const {
+  const MutexLock lock(mutex_);
+  return last_write_;
+}
+
+void Coordinator::NoteOwnWrite(const LastWrite& write) {
+  const MutexLock lock(mutex_);
+  last_write_ = write;
+}
+
 Coordinator::NewestHead Coordinator::ReadNewestHead() const {
   const MutexLock lock(mutex_);
   return {newest_head_, next_change_.get_token()};
@@ -104,6 +114,8 @@ void Coordinator::Suspend() {
 
 void Coordinator::OnPoll(const PollStart& start, StatusOr<Reading> reading) {
   MutexLock lock(mutex_);
+  if (reading.ok())
+    last_write_ = std::max(last_write_, {reading->head.revision, reading->head.no_op_count});
   const bool is_ours = ClaimProcessing();
   // If nothing has changed, processing the inbox makes no query. It is then done on the poller's
   // thread, which spares a `latest` read one change of threads.
@@ -137,7 +149,7 @@ void Coordinator::Close(const Status& cause) {
 bool Coordinator::ClaimProcessing() { return !std::exchange(is_processing_, true); }
 
 void Coordinator::PostProcessing() {
-  context_.inbox_threads.Post([self = shared_from_this()] { self->ProcessInbox(); });
+  context_.threads.inboxes.Post([self = shared_from_this()] { self->ProcessInbox(); });
 }
 
 void Coordinator::ProcessInbox() {

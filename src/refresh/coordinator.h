@@ -74,6 +74,9 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   // The same for a write that is known to have made `changes` after `since`. If the snapshot is at
   // `since`, they are applied without a query.
   void Include(const Revision& since, Changes changes, std::function<void()> done);
+  // As far as this server knows, from its polls and its own writes.
+  LastWrite last_write() const;
+  void NoteOwnWrite(const LastWrite& write);
   struct NewestHead {
     // As far as this server knows.
     Revision revision;
@@ -141,6 +144,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Status closed_ ABSL_GUARDED_BY(mutex_);
   bool is_processing_ ABSL_GUARDED_BY(mutex_) = false;
   ServingReport report_ ABSL_GUARDED_BY(mutex_);
+  LastWrite last_write_ ABSL_GUARDED_BY(mutex_);
   Revision newest_head_ ABSL_GUARDED_BY(mutex_);
   std::stop_source next_change_ ABSL_GUARDED_BY(mutex_);
   // Unless the head moves or something arrives in the inbox, there is nothing to do before this

@@ -54,7 +54,7 @@ void Follower::DropExactSet() {
 
 void Follower::StartCompaction() {
   const bool is_filter_due = ShouldCompactFilter(context_.options, *snapshot_);
-  const bool is_set_due = ShouldCompactSet(*snapshot_);
+  const bool is_set_due = !is_set_compaction_paused_ && ShouldCompactSet(*snapshot_);
   if (!is_filter_due && !is_set_due) return;
   const auto added = is_filter_due ? contents_.delta.digests() : std::span<const Digest>();
   auto compact = [base = contents_.base, digests = std::vector(added.begin(), added.end()),
@@ -70,7 +70,7 @@ void Follower::StartCompaction() {
     }
     return compaction;
   };
-  compaction_.Start(context_.jobs, std::move(compact), wake_);
+  compaction_.Start(context_.threads.short_reads, std::move(compact), wake_);
 }
 
 void Follower::FinishCompaction(const StatusOr<Compaction>& compaction) {
@@ -116,7 +116,7 @@ void StartCatchingUp(BackgroundJob<StatusOr<Contents>>& job, const ServingContex
     contents.Apply(changes, options);
     return std::move(contents);
   };
-  job.Start(context.jobs, std::move(catch_up), std::move(wake));
+  job.Start(context.threads.short_reads, std::move(catch_up), std::move(wake));
 }
 
 }  // namespace artifact_bloom

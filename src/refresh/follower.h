@@ -24,12 +24,15 @@ class Follower {
   // returns false: call it again after `wake`. It has the errors of ReadChanges.
   StatusOr<bool> CatchUp();
 
-  // These three require that the follower is not busy.
+  // The next four require that the follower is not busy.
   //
   // Applies changes that start at this follower's head, without a query.
   void Apply(const Changes& changes);
   // Puts a finished compaction to use, and starts the next if one is due.
   void Compact();
+  // A load that reads the exact set keeps its whole image alive, so compacting the set meanwhile
+  // would come to need the memory for two.
+  void PauseSetCompaction(bool is_paused) { is_set_compaction_paused_ = is_paused; }
   void DropExactSet();
 
   // Whether a job is catching up. Nothing else changes the follower meanwhile.
@@ -61,6 +64,7 @@ class Follower {
   std::shared_ptr<const Snapshot> snapshot_;
   BackgroundJob<StatusOr<Contents>> burst_;
   BackgroundJob<StatusOr<Compaction>> compaction_;
+  bool is_set_compaction_paused_ = false;
   TimePoint compaction_due_at_ = kLongAgo;
 };
 

@@ -17,6 +17,7 @@ void Poller::Start(std::function<bool(Poll)> run) {
 
 uint64_t Poller::Request(const std::string& catalog) {
   const MutexLock lock(mutex_);
+  has_other_requests_ = true;
   if (names_.insert(catalog).second) requested_.notify_one();
   return next_sequence_;
 }
@@ -69,7 +70,9 @@ std::optional<Poll> Poller::AwaitTurn(const std::stop_token& stop) {
     poll.requested.assign(names_.begin(), names_.end());
   } else {
     poll.names.emplace(names_.begin(), names_.end());
+    poll.is_for_readers = !has_other_requests_;
   }
+  has_other_requests_ = false;
   names_.clear();
   return poll;
 }

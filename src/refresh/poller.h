@@ -29,6 +29,8 @@ struct Poll {
   std::vector<std::string> requested;
   // Those for which a `latest` read is waiting.
   std::set<std::string> awaited;
+  // Whether those reads are all that has asked for this poll.
+  bool is_for_readers = false;
 };
 
 // How fresh a catalog's head is. A catalog that is written directly has every committed write as
@@ -49,16 +51,6 @@ struct Freshness {
 struct Reading {
   CatalogHead head;
   Freshness freshness;
-};
-
-// Carries out the database's side of a poll. Only the poller's thread calls it.
-class HeadReader {
- public:
-  virtual ~HeadReader() = default;
-  // From the primary: those of the poll's catalogs that exist. One call at a time.
-  virtual StatusOr<std::vector<Reading>> Read(const Poll& poll) = 0;
-  // From the primary too.
-  virtual StatusOr<HeadSummary> ReadSummary() = 0;
 };
 
 // Decides when to poll, and has the one thread that does it. It polls all catalogs at each
@@ -90,6 +82,7 @@ class Poller {
   std::condition_variable_any requested_;
   std::set<std::string> names_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> awaited_ ABSL_GUARDED_BY(mutex_);
+  bool has_other_requests_ ABSL_GUARDED_BY(mutex_) = false;
   TimePoint all_due_at_ ABSL_GUARDED_BY(mutex_) = kLongAgo;
   uint64_t next_sequence_ ABSL_GUARDED_BY(mutex_) = 1;
   // How many reads wait for the next poll, and how many the last poll served. Their sum at the end

@@ -14,10 +14,10 @@ Status ShuttingDown() { return Unavailable("the server is shutting down"); }
 }  // namespace
 
 Registry::Registry(const ServingOptions& options, Poller& poller, HeadReader& heads,
-                   ChangeLog& change_log, SnapshotArchive* archive, const Clock& clock)
+                   ChangeLog& change_log, SnapshotArchive* archive, Threads& threads, const Clock& clock)
     : cache_budget_(options.max_cache_bytes),
-      context_{options, clock,        change_log,   archive,      cache_budget_,    inbox_threads_,
-               jobs_,   small_loads_, large_loads_, file_chores_, stop_.get_token()},
+      file_chores_(threads.disk),
+ context_{options, clock, change_log, archive, cache_budget_, threads, file_chores_, stop_.get_token()},
       poller_(poller),
       heads_(heads) {
   poller_.Start([this](Poll poll) { return RunPoll(std::move(poll)); });
@@ -29,8 +29,6 @@ void Registry::Stop() {
   FinishDiscoveries(std::numeric_limits<uint64_t>::max(), ShuttingDown());
   const auto all = catalogs();
   for (const auto& [name, coordinator] : *all) coordinator->Close(ShuttingDown());
-  for (ThreadPool* pool : {&inbox_threads_, &jobs_, &small_loads_, &large_loads_, &file_chores_})
-    pool->Join();
 }
 
 std::shared_ptr<Coordinator> Registry::Find(std::string_view name) const {
@@ -147,7 +145,7 @@ std::shared_ptr<const Registry::Catalogs> Registry::MatchCatalogs(
     if (entry != next->end() && entry->second == coordinator) continue;
     LogInfo("catalog ", name, " was dropped");
     if (context_.archive != nullptr)
-      file_chores_.Post([archive = context_.archive, dropped = name] { archive->Forget(dropped); });
+      file_chores_.Post(name, [archive = context_.archive, dropped = name] { archive->Forget(dropped); });
     coordinator->Close(
         entry == next->end()
             ? UnknownCatalog(name)

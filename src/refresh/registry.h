@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "src/refresh/coordinator.h"
+#include "src/refresh/head_reader.h"
 #include "src/util/mutex.h"
 
 namespace artifact_bloom {
 
-// Knows all catalogs of the database. It keeps a coordinator for each, hands each the results of
-// polls, and owns the threads that they share. Requests find their catalog here. Thread-safe.
+// Knows all catalogs of the database. It keeps a coordinator for each, and hands each the results of polls. Requests find their catalog here. Thread-safe.
 class Registry {
  public:
   using Catalogs = std::map<std::string, std::shared_ptr<Coordinator>, std::less<>>;
@@ -21,10 +21,10 @@ class Registry {
 
   // Starts the poller. `archive` may be null.
   Registry(const ServingOptions& options, Poller& poller, HeadReader& heads, ChangeLog& change_log,
-           SnapshotArchive* archive, const Clock& clock);
-  ~Registry() { Stop(); }
+           SnapshotArchive* archive, Threads& threads, const Clock& clock);
 
-  // Fails what waits, cancels loads, lets a save end, and joins the threads.
+  // Fails what waits, and cancels loads. Call it, and then join the threads, before this is
+  // destroyed.
   void Stop();
 
   const ServingOptions& options() const { return context_.options; }
@@ -60,11 +60,7 @@ class Registry {
 
   std::stop_source stop_;
   CacheBudget cache_budget_;
-  ThreadPool inbox_threads_{4};
-  ThreadPool jobs_{2};
-  ThreadPool small_loads_{2};
-  ThreadPool large_loads_{2};
-  ThreadPool file_chores_{1};
+  KeyedQueue file_chores_;
   const ServingContext context_;
   Poller& poller_;
   HeadReader& heads_;

@@ -15,7 +15,8 @@ RestoreWatch::RestoreWatch(const ServingContext& context, const CatalogHead& fir
 void RestoreWatch::Suspect(const Revision& seen) {
   const MutexLock lock(mutex_);
   if (!is_collected_) return;
-  suspect_ = suspect_.value_or(Suspicion{seen, snapshot_checked_at_ms_});
+  std::optional<Suspicion>& slot = suspect_ && suspect_->seen != seen ? next_suspect_ : suspect_;
+  slot = slot.value_or(Suspicion{seen, snapshot_checked_at_ms_});
   is_restored_ = true;
 }
 
@@ -40,7 +41,10 @@ void RestoreWatch::Advance(const CatalogHead& head, bool snapshot_has_head) {
   const auto is_settled = [&](uint64_t checked_at_ms) {
     return !head.is_restored && checked_at_ms < head.checked_at_ms;
   };
-  if (!is_collected_ || (suspect_ && is_settled(suspect_->checked_at_ms))) suspect_.reset();
+  if (!is_collected_ || (suspect_ && is_settled(suspect_->checked_at_ms))) {
+    suspect_.reset();
+    next_suspect_.reset();
+  }
   if (!is_collected_ || is_settled(checked_at_ms_)) has_lost_ = false;
   checked_at_ms_ = head.checked_at_ms;
   if (snapshot_has_head) snapshot_checked_at_ms_ = head.checked_at_ms;
@@ -50,7 +54,7 @@ void RestoreWatch::Advance(const CatalogHead& head, bool snapshot_has_head) {
     const StatusOr<bool> is_lost =
         context_.change_log.RecordRestore(head, suspect->seen, context_.stop);
     lock.Lock();
-    if (is_lost.ok()) suspect_.reset();
+    if (is_lost.ok()) suspect_ = std::exchange(next_suspect_, std::nullopt);
     if (is_lost.value_or(false) && !std::exchange(has_lost_, true))
       LogWarning(MayNameDeletedBlobs(head.name));
   }

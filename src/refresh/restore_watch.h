@@ -47,6 +47,8 @@ class RestoreWatch {
   uint64_t checked_at_ms_ ABSL_GUARDED_BY(mutex_);
   uint64_t snapshot_checked_at_ms_ ABSL_GUARDED_BY(mutex_);
   std::optional<Suspicion> suspect_ ABSL_GUARDED_BY(mutex_);
+  // Of another revision, which may be lost although the first turns out to be merely pruned.
+  std::optional<Suspicion> next_suspect_ ABSL_GUARDED_BY(mutex_);
   // Whether this server has seen the catalog lose a version since it last agreed with its store. A
   // server that may not write cannot leave that to the database.
   bool has_lost_ ABSL_GUARDED_BY(mutex_) = false;

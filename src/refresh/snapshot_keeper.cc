@@ -19,7 +19,7 @@ std::shared_ptr<const DigestFile> FileOf(const Snapshot* snapshot) {
 void SaveFilterLater(const ServingContext& context, const std::string& catalog,
                      const LabelledFilter& content,
                      const std::shared_ptr<CatalogCounters>& counters) {
-  context.file_chores.Post([archive = context.archive, catalog, content, counters] {
+  context.file_chores.Post(catalog, [archive = context.archive, catalog, content, counters] {
     const Status saved = archive->SaveFilter(catalog, content);
     if (saved.ok()) return;
     ++counters->save_failures;
@@ -54,6 +54,7 @@ bool SnapshotKeeper::Advance(const CatalogHead& head, TimePoint read_began) {
   const bool is_busy = follower_ != nullptr && follower_->is_busy();
   if (follower_ != nullptr && !is_busy) {
     DropUnusableSet();
+    follower_->PauseSetCompaction(load_.is_running() && plan_.source == LoadSource::kExactSet);
     follower_->Compact();
   }
   const Snapshot* snapshot = follower_ == nullptr ? nullptr : follower_->snapshot().get();
@@ -277,7 +278,7 @@ void SnapshotKeeper::CloseReplacedFiles() {
   for (auto next = replaced_files_.begin(); next != replaced_files_.end();) {
     const auto file = next++;
     if (file->use_count() > 1) continue;
-    context_.file_chores.Post([last_owner = std::move(replaced_files_.extract(file).value())] {});
+    context_.file_chores.Post(catalog_, [last_owner = std::move(replaced_files_.extract(file).value())] {});
   }
 }
 
@@ -297,7 +298,7 @@ void SnapshotKeeper::StartLoad(const LoadPlan& plan, const CatalogHead& head) {
     }
     return loaded;
   };
-  load_.Start(is_small ? context_.small_loads : context_.large_loads, std::move(work), wake_);
+  load_.Start(is_small ? context_.threads.short_reads : context_.threads.scans, std::move(work), wake_);
 }
 
 }  // namespace artifact_bloom

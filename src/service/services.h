@@ -15,6 +15,7 @@ struct Storage {
   ChangeLog& change_log;
   CatalogWriter& writer;
   CatalogAdmin& admin;
+  HeadStore& heads;
   AttachmentStore& attachment_store;
   HistoryReader& history_reader;
   // Null without --snapshot-dir.
@@ -42,17 +43,18 @@ class Services {
       : poller_(clock, options.serving.poll_interval),
         // A little under the poll's interval, so that every poll finds a flush due.
         attachments_({options.service.read_only, options.serving.poll_interval * 3 / 4,
-                      options.audit_interval, NamesOf(options.feeds)},
-                     storage.attachment_store, poller_, clock),
-        registry_(ServingOptionsOf(options), poller_, attachments_, storage.change_log,
-                  storage.archive, clock),
+                      options.audit_interval},
+                     storage.attachment_store, poller_, threads_, clock),
+ heads_(storage.heads, attachments_, NamesOf(options.feeds)),
+        registry_(ServingOptionsOf(options), poller_, heads_, storage.change_log,
+                  storage.archive, threads_, clock),
         budget_(options.service.max_request_bytes),
-        existence_(options.service, registry_, storage.lookup, storage.confirmer, clock),
+        existence_(options.service, registry_, storage.lookup, storage.confirmer, threads_, clock),
         feeds_(options.service, storage.feed_records, storage.writer, registry_, clock),
-        catalogs_(options.service, registry_, attachments_, feeds_, storage.writer, storage.admin,
-                  budget_, threads_, clock),
-        sets_(registry_, catalogs_, existence_),
-        history_(existence_, registry_, storage.history_reader, clock),
+        catalogs_(options.service, registry_, attachments_, feeds_, storage.admin, threads_, clock),
+ writes_(options.service, registry_, feeds_, storage.writer, budget_, threads_, clock),
+        sets_(registry_, writes_),
+        history_(existence_, registry_, storage.history_reader, threads_, clock),
         leases_(options.service, storage.leases, existence_, threads_, clock),
         collections_(options.service, storage.collections, registry_, threads_, clock) {
     feeds_.SetFeeds(options.feeds);
@@ -60,18 +62,20 @@ class Services {
   // Requires that every call has ended, or its caller has gone.
   ~Services() {
     registry_.Stop();
+    attachments_.Stop();
     threads_.Join();
   }
 
   // Replaces the feeds that the options gave. Never blocks.
   void SetFeeds(const FeedSetups& feeds) {
-    attachments_.SetFedCatalogs(NamesOf(feeds));
+    heads_.SetFedCatalogs(NamesOf(feeds));
     feeds_.SetFeeds(feeds);
     poller_.RequestAll();
   }
 
   ExistenceService& existence() { return existence_; }
   CatalogService& catalogs() { return catalogs_; }
+  WriteService& writes() { return writes_; }
   SetService& sets() { return sets_; }
   FeedService& feeds() { return feeds_; }
   HistoryService& history() { return history_; }
@@ -96,14 +100,16 @@ class Services {
     return names;
   }
 
+  Threads threads_;
   Poller poller_;
   AttachmentKeeper attachments_;
+  HeadReader heads_;
   Registry registry_;
   RequestBudget budget_;
-  WriteThreads threads_;
   ExistenceService existence_;
   FeedService feeds_;
   CatalogService catalogs_;
+  WriteService writes_;
   SetService sets_;
   HistoryService history_;
   LeaseService leases_;

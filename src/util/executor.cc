@@ -12,6 +12,7 @@ void ThreadPool::Post(std::function<void()> task) {
   {
     const MutexLock lock(mutex_);
     tasks_.push_back(std::move(task));
+    ++posted_count_;
     if (tasks_.size() > idle_threads_ && threads_.size() < most_threads_ && !is_joining_) {
       threads_.emplace_back([this] { Work(); });
     }
@@ -28,9 +29,27 @@ void ThreadPool::Join() {
   threads_.clear();
 }
 
+void ThreadPool::JoinAll(std::initializer_list<ThreadPool*> pools) {
+  for (uint64_t before = 0;;) {
+    uint64_t count = 0;
+    for (ThreadPool* pool : pools) count += pool->AwaitRest();
+    if (std::exchange(before, count) == count) break;
+  }
+  for (ThreadPool* pool : pools) pool->Join();
+}
+
+uint64_t ThreadPool::AwaitRest() {
+  MutexLock lock(mutex_);
+  rested_.wait(lock.native(), [this] {
+    mutex_.AssertHeld();
+    return ended_count_ == posted_count_;
+  });
+  return posted_count_;
+}
+
 void ThreadPool::Work() {
+  MutexLock lock(mutex_);
   while (true) {
-    MutexLock lock(mutex_);
     ++idle_threads_;
     posted_.wait(lock.native(), [this] {
       mutex_.AssertHeld();
@@ -38,10 +57,12 @@ void ThreadPool::Work() {
     });
     --idle_threads_;
     if (tasks_.empty()) return;
-    const auto task = std::move(tasks_.front());
+    std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.Unlock();
-    task();
+    std::exchange(task, nullptr)();
+    lock.Lock();
+    if (++ended_count_ == posted_count_) rested_.notify_all();
   }
 }
 
@@ -52,12 +73,26 @@ void KeyedQueue::Post(const std::string& key, std::function<void()> task) {
   if (queue.started < most_at_once_) StartFirst(key, queue);
 }
 
+bool KeyedQueue::PostUnlessStuck(const std::string& key, std::function<void()> task,
+                                 const Clock& clock, Duration patience) {
+  const TimePoint now = clock.Now();
+  const MutexLock lock(mutex_);
+  Queue& queue = queues_[key];
+  if (!queue.last_progress || queue.last_progress->first != queue.ended)
+    queue.last_progress = {queue.ended, now};
+  if (queue.started == most_at_once_ && now - queue.last_progress->second > patience) return false;
+  queue.waiting.push_back(std::move(task));
+  if (queue.started < most_at_once_) StartFirst(key, queue);
+  return true;
+}
+
 void KeyedQueue::StartFirst(const std::string& key, Queue& queue) {
   ++queue.started;
   executor_.Post([this, key, &queue, task = std::move(queue.waiting.front())]() mutable {
     std::exchange(task, nullptr)();
     const MutexLock lock(mutex_);
     --queue.started;
+    ++queue.ended;
     if (!queue.waiting.empty()) return StartFirst(key, queue);
     if (queue.started == 0) queues_.erase(key);
   });

@@ -4,11 +4,13 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "src/util/mutex.h"
+#include "src/util/time.h"
 
 namespace artifact_bloom {
 
@@ -22,7 +24,6 @@ class Executor {
 
 // A fixed number of threads that run tasks in the order given. A thread is started only when there
 // is work for it. The queue has no limit, so callers must bound what they post. Thread-safe.
-// docs/architecture.md lists the pools, and why each is separate.
 class ThreadPool final : public Executor {
  public:
   explicit ThreadPool(size_t most_threads) : most_threads_(most_threads) {}
@@ -31,15 +32,22 @@ class ThreadPool final : public Executor {
   void Post(std::function<void()> task) override;
   // Runs what is queued, and what that posts, and ends the threads. Later tasks never run.
   void Join();
+  // The same for pools whose tasks post to one another.
+  static void JoinAll(std::initializer_list<ThreadPool*> pools);
 
  private:
   void Work();
+  // Waits until no task is queued or running, and returns how many there have ever been.
+  uint64_t AwaitRest();
 
   const size_t most_threads_;
   Mutex mutex_;
   std::condition_variable posted_;
   std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
   size_t idle_threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::condition_variable rested_;
+  uint64_t posted_count_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t ended_count_ ABSL_GUARDED_BY(mutex_) = 0;
   bool is_joining_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;
 };
@@ -53,11 +61,18 @@ class KeyedQueue {
       : executor_(executor), most_at_once_(most_at_once) {}
 
   void Post(const std::string& key, std::function<void()> task);
+  // Drops the task, and returns false, if it would wait behind tasks of the key that are stuck: none
+  // has ended for `patience`. The clock must be the same in every call.
+  bool PostUnlessStuck(const std::string& key, std::function<void()> task, const Clock& clock,
+                       Duration patience);
 
  private:
   struct Queue {
     std::deque<std::function<void()>> waiting;
     size_t started = 0;
+    // How many tasks have ended, and since when PostUnlessStuck has seen that number.
+    uint64_t ended = 0;
+    std::optional<std::pair<uint64_t, TimePoint>> last_progress;
   };
 
   void StartFirst(const std::string& key, Queue& queue) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

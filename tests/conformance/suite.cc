@@ -38,9 +38,9 @@ TEST_P(Conformance, ALookupReadsAnyRetainedVersionOfItsOwnCatalog) {
 
 TEST_P(Conformance, StatesAreOfTheCatalogsAskedFor) {
   const Totals head = Write(Pick("01"));
-  EXPECT_EQ(db.attachment_store.ReadStates(std::nullopt).value().size(), 2);
+  EXPECT_EQ(db.heads.ReadStates(std::nullopt).value().size(), 2);
   const auto states =
-      db.attachment_store.ReadStates(std::vector<std::string>{"default", "null", "none"}).value();
+      db.heads.ReadStates(std::vector<std::string>{"default", "null", "none"}).value();
   ASSERT_EQ(states.size(), 1);
   EXPECT_EQ(states[0].head.revision, head.revision);
   EXPECT_EQ(states[0].head.live_count, 2);
@@ -51,19 +51,28 @@ TEST_P(Conformance, StatesAreOfTheCatalogsAskedFor) {
 // Invariant 1 of docs/architecture.md.
 TEST_P(Conformance, EachUpdateOfAGroupHasItsOwnVersionAndCounts) {
   const std::array lists = {Pick("011"), Pick("1"), Pick("09"), Pick("02")};
-  const auto heads =
+  const GroupResult applied =
       db.writer
           .Apply("default",
                  {{{lists[0], {}}, {lists[1], {}}, {{}, lists[2]}, {lists[3], lists[1]}}},
                  Timeouts::kShort, {})
-          .value()
-          .heads;
+          .value();
+  const auto digits_of = [](const std::vector<Digest>& digests) {
+    std::string digits;
+    for (const char digit : std::string_view("0123456789")) {
+      if (std::ranges::count(digests, Pick({&digit, 1})[0]) > 0) digits += digit;
+    }
+    return digits;
+  };
   std::string seen;
-  for (const Totals& head : heads) {
-    seen += Cat(head.revision.version, ":", head.added_total, ":",
-                Live({"default", head.revision, head.revision.version}), " ");
+  for (const WriteResult& result : applied.results) {
+    seen += Cat(result.revision.version, ":+", digits_of(result.added_digests), "-",
+                digits_of(result.removed_digests), "=",
+                Live({"default", result.revision, result.revision.version}), " ");
   }
-  EXPECT_EQ(seen, "0:0: 1:2:01 1:2:01 2:2:1 3:4:02 ");
+  EXPECT_EQ(seen, "1:+01-=01 1:+-=01 2:+-0=1 3:+02-1=02 ");
+  EXPECT_EQ(std::tuple(applied.since.version, applied.end.added_total, applied.no_op_count),
+            std::tuple(0, 4, 1));
   EXPECT_NE(heads[3].revision.commit_id, heads[4].revision.commit_id);
 }
 

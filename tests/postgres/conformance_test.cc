@@ -2,6 +2,7 @@
 #include "postgres/admin.h"
 #include "postgres/attach/attach.h"
 #include "postgres/attach/attachment_store.h"
+#include "postgres/heads.h"
 #include "postgres/history_reader.h"
 #include "postgres/lookup.h"
 #include "postgres/writer.h"
@@ -18,7 +19,7 @@ class PostgresBackend final : public ConformingBackend {
   }
 
   Storage storage() override {
-    return {lookup_, change_log_, writer_, admin_, attachment_store_, history_reader_};
+    return {lookup_, change_log_, writer_, admin_, heads_, attachment_store_, history_reader_};
   }
   void SetLocked(bool is_locked) override {
     holder_(is_locked ? "BEGIN; SAVEPOINT s; SELECT artifact_bloom.add('default', '{}'); RELEASE s"
@@ -50,6 +51,7 @@ class PostgresBackend final : public ConformingBackend {
   PostgresChangeLog change_log_{cluster_, 2};
   PostgresWriter writer_{cluster_.primary()};
   PostgresAdmin admin_{cluster_.primary()};
+  PostgresHeadStore heads_{cluster_.primary()};
   PostgresAttachmentStore attachment_store_{cluster_.primary()};
   PostgresHistoryReader history_reader_{cluster_.primary()};
 };

@@ -17,7 +17,7 @@ class Writes : public ServiceFixture {
   }
   StatusOr<std::shared_ptr<ImportSession>> BeginImport(const Caller& caller, ImportMode mode) {
     return Deferred<StatusOr<std::shared_ptr<ImportSession>>>([&](const auto& done) {
-             services().catalogs().BeginImport(caller, {.mode = mode}, {}, done);
+             services().writes().BeginImport(caller, {.mode = mode}, {}, done);
            })
         .get();
   }

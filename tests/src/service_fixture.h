@@ -76,7 +76,7 @@ class ServiceFixture : public testing::Test {
                                                  const CallLimits& limits = {},
                                                  const std::string& catalog = "") {
     return Deferred<StatusOr<WriteResult>>([&](const auto& done) {
-      services().catalogs().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits},
+      services().writes().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits},
                                    done);
     });
   }

@@ -260,18 +260,19 @@ StatusOr<GroupResult> FakeDatabase::Apply(const std::string& name, const UpdateG
   const std::lock_guard lock(mutex_);
   AB_ASSIGN_OR_RETURN(Catalog * catalog,
                       FindForWrite(name, group.catalog_identity, group.may_commit));
-  GroupResult applied{.heads = {catalog->head().totals}};
+  GroupResult applied{.since = catalog->head().totals.revision};
   Digests repeated;
   for (const auto& [add, remove, id, lease, origin] : group.WantedUpdates()) {
     const WriteResult result =
         Change(*catalog, {add.begin(), add.end()}, {remove.begin(), remove.end()});
     if (result.added < add.size()) repeated.insert(add.begin(), add.end());
     if (result.removed < remove.size()) repeated.insert(remove.begin(), remove.end());
-    applied.heads.push_back(catalog->head().totals);
     applied.results.push_back(result);
   }
   if (!repeated.empty())
-    catalog->repeats.push_back({applied.heads.front().revision.version, repeated});
+    catalog->no_op_writes.push_back({applied.since.version, repeated});
+  applied.end = catalog->head().totals;
+  applied.no_op_count = catalog->no_op_writes.size();
   return applied;
 }
 
@@ -294,7 +295,7 @@ StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportC
   const uint64_t version = catalog->head().totals.revision.version;
   WriteResult result =
       plan.mode == ImportMode::kAdd ? Change(*catalog, source, {}) : Change(*catalog, {}, source);
-  if (result.added + result.removed < staged.size()) catalog->repeats.push_back({version, source});
+  if (result.added + result.removed < staged.size()) catalog->no_op_writes.push_back({version, source});
   return result;
 }
 
@@ -400,7 +401,7 @@ CatalogState FakeDatabase::StateOf(const std::string& name, const Catalog& catal
                       .revision = totals.revision,
                       .live_count = totals.live_count,
                       .added_total = totals.added_total,
-                      .repeat_count = catalog.repeats.size()}};
+                      .no_op_count = catalog.no_op_writes.size()}};
   if (catalog.table) {
     Attachment& attachment = state.attachment.emplace(catalog.table->attachment);
     attachment.journal_pending =
@@ -423,7 +424,8 @@ WriteResult FakeDatabase::Change(Catalog& catalog, const Digests& add, const Dig
   std::copy_n(Sample("commit", next_number_++).bytes.begin(), sizeof(CommitId),
               next.totals.revision.commit_id.begin());
   const Version& made = catalog.history.emplace_back(std::move(next));
-  return {made.totals.revision, made.added.size(), made.removed.size()};
+  return {.revision = made.totals.revision, .added = made.added.size(), .removed = made.removed.size(),
+ .added_digests = {made.added.begin(), made.added.end()}, .removed_digests = {made.removed.begin(), made.removed.end()}};
 }
 
 StatusOr<WriteResult> FakeDatabase::Replace(Catalog& catalog, const ImportPlan& plan,
@@ -445,16 +447,16 @@ StatusOr<WriteResult> FakeDatabase::Replace(Catalog& catalog, const ImportPlan& 
     written.insert(version.added.begin(), version.added.end());
     written.insert(version.removed.begin(), version.removed.end());
   }
-  for (size_t i = plan.base.repeat_count.value_or(0); i < catalog.repeats.size(); ++i) {
-    const auto& [version, digests] = catalog.repeats[i];
+  for (size_t i = plan.base.no_op_count.value_or(0); i < catalog.no_op_writes.size(); ++i) {
+    const auto& [version, digests] = catalog.no_op_writes[i];
     if (version < base) continue;
     if (digests) {
       written.insert(digests->begin(), digests->end());
-    } else if (plan.base.repeat_count || head.version > base) {
+    } else if (plan.base.no_op_count || head.version > base) {
       return FailedPrecondition("another replace ended after this one began");
     }
   }
-  catalog.repeats.push_back({head.version});
+  catalog.no_op_writes.push_back({head.version});
   return Change(catalog, Without(additions, written), Without(removals, written));
 }
 

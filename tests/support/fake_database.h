@@ -17,12 +17,12 @@ class FakeDatabase final : public ExactLookup,
                            public ChangeLog,
                            public CatalogWriter,
                            public CatalogAdmin,
-                           public AttachmentStore,
+                           public HeadStore, public AttachmentStore,
                            public HistoryReader {
  public:
   explicit FakeDatabase(const Clock& clock = Clock::Real()) : clock_(clock) { Create("default"); }
 
-  Storage AsStorage() { return {*this, *this, *this, *this, *this, *this}; }
+  Storage AsStorage() { return {*this, *this, *this, *this, *this, *this, *this}; }
 
   // What an administrator or another writer does.
   void Create(const std::string& name);
@@ -134,7 +134,7 @@ class FakeDatabase final : public ExactLookup,
     Digests added;
     Digests removed;
   };
-  struct Repeat {
+  struct NoOpWrite {
     uint64_t version;
     // Unset for a replace.
     std::optional<Digests> digests;
@@ -154,7 +154,7 @@ class FakeDatabase final : public ExactLookup,
     std::vector<Version> history;
     // The versions below it are pruned.
     uint64_t oldest = 0;
-    std::vector<Repeat> repeats;
+    std::vector<NoOpWrite> no_op_writes;
     std::optional<Table> table;
     bool is_locked = false;
   };

@@ -6,7 +6,7 @@ namespace {
 using AttachAdmin = Attached;
 
 TEST_F(AttachAdmin, RefusesWithTheReasonAndLeavesNothing) {
-  app("CREATE TABLE blobs (id int, digest text, seen timestamptz); CREATE UNLOGGED TABLE fleeting "
+  app("CREATE TABLE blobs (id int, digest text, seen timestamptz); CREATE UNLOGGED TABLE added_then_removed "
       "(digest text);"
       "CREATE TABLE parent (digest text); CREATE TABLE child () INHERITS (parent); CREATE VIEW "
       "seen AS TABLE blobs");
@@ -23,7 +23,7 @@ TEST_F(AttachAdmin, RefusesWithTheReasonAndLeavesNothing) {
             "--digest is refused"},
            {"blobs", "md5(digest)", "true", "skip every row"},
            {"blobs", "decode(digest || 'z', 'hex')", "true", "skip every row"},
-           {"fleeting", "digest", "true", "unlogged"},
+           {"added_then_removed", "digest", "true", "unlogged"},
            {"parent", "digest", "true", "inheritance"},
            {"child", "digest", "true", "inheritance"},
            {"seen", "digest", "true", "not an ordinary"},

@@ -159,7 +159,7 @@ TEST_F(AttachMeaning, AReadAtAVersionFailsIfItsOwnSyncFindsTheCatalogDirty) {
   AttachBlobs(1);
   const Server& server = ServeWithoutPolling({"--read-only"});
   Insert(1, 1);
-  db("SELECT artifact_bloom.seal('default')");
+  db("SELECT artifact_bloom.flush('default')");
   app("TRUNCATE blobs");
   EXPECT_TRUE(FailsWith(server->Ask(Pick("1"), AtLeast(2)), StatusCode::kUnavailable, "dirty"));
 }

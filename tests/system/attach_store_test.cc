@@ -83,11 +83,11 @@ TEST_F(AttachStore, AnOldSnapshotDoesNotMakeThePollReadFlushedRows) {
   old("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()");
   Insert(1, 50'000);
   Sql sql(db.url());
-  sql("SELECT artifact_bloom.seal('default')");
+  sql("SELECT artifact_bloom.flush('default')");
   Insert(60'000, 1);
   Sql fresh(db.url());
   fresh(
-      "BEGIN; SELECT artifact_bloom.poll(5, NULL); SELECT artifact_bloom.seal('default'); SELECT "
+      "BEGIN; SELECT artifact_bloom.poll(5, NULL); SELECT artifact_bloom.flush('default'); SELECT "
       "artifact_bloom.poll(5, NULL)");
   EXPECT_LT(fresh.Number(
                 "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "

@@ -11,7 +11,7 @@ class Catalogs : public Attached {
     return Sql(db.url()).Number(
         "SELECT count(*) FROM (SELECT catalog_id FROM artifact_bloom.digests UNION ALL "
         "SELECT catalog_id FROM artifact_bloom.versions UNION ALL "
-        "SELECT catalog_id FROM artifact_bloom.repeats UNION ALL "
+        "SELECT catalog_id FROM artifact_bloom.bulk_no_op_writes UNION ALL "
         "SELECT catalog_id FROM artifact_bloom.no_op_digests UNION ALL "
         "SELECT id FROM artifact_bloom.dropped_catalogs) rows "
         "WHERE catalog_id NOT IN (SELECT id FROM artifact_bloom.catalogs)");

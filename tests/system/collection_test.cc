@@ -111,7 +111,7 @@ TEST_F(Collection, APlainAddFailsWholeWhileADigestIsClaimedOrItsDeletionIsOnReco
     EXPECT_TRUE(Refuses(ImportLarge("add", "45"), cause));
     // Two updates that share a transaction, as they do on a busy server.
     for (const char* digits : {"45", "54"}) {
-      EXPECT_TRUE(FailsWith(Sql(db.url()).Try(Cat("SELECT artifact_bloom.update_group('default', ",
+      EXPECT_TRUE(FailsWith(Sql(db.url()).Try(Cat("SELECT artifact_bloom.write_group('default', ",
                                                   SqlArray(Pick(digits)), ", '{1, 0, 1, 0}')")),
                             StatusCode::kFailedPrecondition, cause));
     }

@@ -113,7 +113,7 @@ TEST_F(Isolation, TheDatabaseEndsTheFlushOfAServerThatIsCutOffBehindAPooler) {
       Start(Postgres::UrlAt(proxy.port()), {"--database-timeout", "2s", "--poll-only"});
   cut_off.AwaitFilter();
   const Server& other = ServeWithoutPolling();
-  proxy.Hold(std::string("COMMIT\0", 7), "seal_to_version");
+  proxy.Hold(std::string("COMMIT\0", 7), "flush_to_version");
   Insert(1, 1);
   ASSERT_TRUE(Eventually([&] { return proxy.is_holding(); }));
   kill(cut_off.process().pid(), SIGSTOP);

@@ -80,7 +80,7 @@ TEST_F(Migrating, KeepsHistoryCatalogsAttachmentsAndRoles) {
 }
 
 TEST_F(Migrating, LeavesAReadyAttachmentReadyWithItsJournal) {
-  db("SELECT artifact_bloom.reconcile('blobs'); SELECT artifact_bloom.seal('blobs')");
+  db("SELECT artifact_bloom.reconcile('blobs'); SELECT artifact_bloom.flush('blobs')");
   db("DELETE FROM blobs WHERE id = 5");
   ASSERT_TRUE(Prints(Admin({"migrate"})));
   EXPECT_EQ(db("SELECT state || journal_pending FROM artifact_bloom.poll(5, '{blobs}')"),
@@ -151,7 +151,7 @@ TEST_F(Migrating, KilledHalfWayChangesNothing) {
 TEST_F(Migrating, ByASuperuserLeavesEverythingWithTheSchemasOwner) {
   db("DROP SCHEMA artifact_bloom CASCADE; GRANT CREATE ON DATABASE postgres TO app");
   ASSERT_TRUE(Prints(Program({"init", "--database", db.url("app")})));
-  db("DROP FUNCTION artifact_bloom.update_group");
+  db("DROP FUNCTION artifact_bloom.write_group");
   ASSERT_TRUE(Prints(Admin({"migrate"})));
   EXPECT_EQ(db("SELECT string_agg(DISTINCT proowner::regrole::text, ' ') FROM pg_proc WHERE "
                "pronamespace = 'artifact_bloom'::regnamespace"),
@@ -170,7 +170,7 @@ TEST_F(Migrating, ByWhoeverCreatedTheOwnerSaysWhichGrantItLacks) {
   db("UPDATE artifact_bloom.schema_version SET version = version - 1");
   EXPECT_TRUE(Refuses(Program(migrate), "first run: GRANT keeper TO creator"));
   db("UPDATE artifact_bloom.schema_version SET version = version + 1; DROP FUNCTION "
-     "artifact_bloom.update_group");
+     "artifact_bloom.write_group");
   creator("GRANT keeper TO creator");
   EXPECT_TRUE(Prints(Program(migrate)));
   Add("a");

@@ -18,7 +18,7 @@ TEST_F(NoOpWrites, TakeRoomForEachDigestAndNotForEachWrite) {
   const std::vector<Digest> digests = Samples("a", 1000);
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(IsOk(server->Update(digests)));
   EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.no_op_digests"), "1000");
-  EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.repeats"), "0");
+  EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.bulk_no_op_writes"), "0");
   Prune();
   EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.no_op_digests"), "0");
 }

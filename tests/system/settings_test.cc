@@ -51,7 +51,7 @@ TEST_F(InheritedSettings, DefaultPrivilegesNeitherWidenNorNarrowARole) {
   AttachBlobs(2);
   for (const char* statement :
        {"DELETE FROM artifact_bloom.digests", "TRUNCATE artifact_bloom.journal",
-        "SELECT artifact_bloom.add('default', '{}')", "SELECT artifact_bloom.seal('default')",
+        "SELECT artifact_bloom.add('default', '{}')", "SELECT artifact_bloom.flush('default')",
         "SELECT artifact_bloom.compare_default_37a8eec1()",
         "SELECT nextval('artifact_bloom.catalogs_id_seq')"}) {
     EXPECT_TRUE(FailsWith(Sql(db.url("r")).Try(statement), StatusCode::kFailedPrecondition,

@@ -154,14 +154,14 @@ TEST_F(Syncs, OneServerSyncsAtATimeAndAnotherTakesOverFromADeadOne) {
   ASSERT_TRUE(IsHeld());
   const Feeder second = Feed();
   ASSERT_TRUE(Eventually([&] { return second.FeedStatus()["feed"]["syncing"] == true; }));
-  const std::string lease = "SELECT leased_until FROM artifact_bloom.feeds";
+  const std::string lease = "SELECT locked_until FROM artifact_bloom.feeds";
   const std::string before = db(lease);
   ASSERT_TRUE(Eventually([&] { return db(lease) != before; }));
   EXPECT_EQ(bucket.lists, 1);
 
   first.server.process().Stop(SIGKILL);
   Release();
-  db("UPDATE artifact_bloom.feeds SET leased_until = now() + '1s'");  // Sooner than it would lapse.
+  db("UPDATE artifact_bloom.feeds SET locked_until = now() + '1s'");  // Sooner than it would lapse.
   ASSERT_TRUE(second.Syncs(1));
   EXPECT_EQ(second.Live(), "0");
   EXPECT_EQ(bucket.lists, 2);

@@ -14,15 +14,15 @@ BEGIN
     AND CASE level
       -- PUBLIC has these, unless default privileges say otherwise.
       WHEN 'reader' THEN provolatile <> 'v' AND NOT has_function_privilege('public', oid, 'EXECUTE')
-      WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'update_group', 'stage_import',
+      WHEN 'writer' THEN proname IN ('add', 'remove', 'update', 'stage_import',
                                      'commit_import', 'discard_import', 'write_group',
                                      'open_lease', 'renew_lease', 'close_lease', 'revoke_leases',
                                      'begin_collection', 'renew_collection', 'end_collection',
                                      'stage_listing', 'continue_collection', 'record_restore',
                                      'hold_catalog', 'commit_import_part')
-      ELSE proname IN ('seal', 'seal_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
-                       'ensure_catalog', 'drop_catalog', 'register_feed', 'lease_feed',
-                       'record_sync', 'release_feed', 'record_looks', 'note_feed_heartbeat',
+      ELSE proname IN ('flush', 'flush_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
+                       'ensure_catalog', 'drop_catalog', 'register_feed', 'take_sync_lock',
+                       'record_sync', 'release_sync_lock', 'record_observations', 'note_feed_heartbeat',
                        'end_feed', 'set_retention') END;
   IF functions IS NOT NULL THEN
     EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', functions, grantee);
@@ -96,6 +96,6 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
   WHERE oid = 'artifact_bloom.digests'::regclass;
   SELECT artifact_bloom.grant_level(grantee, level)
   FROM (VALUES ('artifact_bloom.stage_import'::regproc, 'writer'),
-               ('artifact_bloom.seal', 'maintainer')) marks (mark, level)
+               ('artifact_bloom.flush', 'maintainer')) marks (mark, level)
   JOIN pg_proc ON oid = mark, artifact_bloom.grantees(proacl, proowner, '{EXECUTE}') grantee;
 $$;

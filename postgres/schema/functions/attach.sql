@@ -16,6 +16,7 @@ BEGIN
     PERFORM artifact_bloom.check_no_claims(c);
     DELETE FROM artifact_bloom.row_counts WHERE catalog_id = c.id;
     DELETE FROM artifact_bloom.feeds WHERE catalog_id = c.id;
+    PERFORM artifact_bloom.touch_catalog(name);
   END IF;
   INSERT INTO artifact_bloom.attachments
   VALUES (name, schema_name, relation_name, digest_expression, where_expression, columns, functions)
@@ -96,7 +97,7 @@ DECLARE
   state text := artifact_bloom.state_of(name);
 BEGIN
   IF state = 'ready' THEN
-    PERFORM artifact_bloom.seal(name);
+    PERFORM artifact_bloom.flush(name);
     state := artifact_bloom.state_of(name);
   END IF;
   IF state IS NULL OR (state <> 'ready' AND NOT may_empty) THEN RETURN; END IF;

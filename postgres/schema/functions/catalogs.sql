@@ -6,6 +6,13 @@ DECLARE
   c artifact_bloom.catalogs;
 BEGIN
   PERFORM artifact_bloom.check_restored(), artifact_bloom.commit_durably();
+  -- As constraints, these would be checked again at every write, which updates the catalog's row.
+  IF catalog COLLATE "C" !~ '^[a-z0-9][a-z0-9._-]{0,62}$' THEN
+    RAISE 'invalid catalog name %: it must be 1 to 63 of a-z, 0-9, ".", "_" and "-", and start with a letter or a digit',
+      quote_literal(left(catalog, 70)) USING ERRCODE = '22023';
+  ELSIF normalization NOT IN ('none', 'nfc') THEN
+    RAISE 'the key normalization must be none or nfc' USING ERRCODE = '22023';
+  END IF;
   -- Looking first keeps a retry from using up an id, and from waiting for a writer.
   IF NOT EXISTS (SELECT FROM artifact_bloom.catalogs WHERE name = catalog) THEN
     INSERT INTO artifact_bloom.catalogs

@@ -144,7 +144,7 @@ $$;
 
 -- The same for a replace, which removes what its source omits, unless a later write named it.
 CREATE OR REPLACE FUNCTION artifact_bloom.forbid_revival_of_omitted(
-  c artifact_bloom.catalogs, import_id bigint, base bigint, base_repeats bigint)
+  c artifact_bloom.catalogs, import_id bigint, base bigint, base_no_ops bigint)
 RETURNS void LANGUAGE sql SET enable_nestloop = off AS $$
   UPDATE artifact_bloom.garbage g SET may_revive = false
   WHERE g.catalog_id = c.id AND g.may_revive AND NOT EXISTS (
@@ -155,7 +155,7 @@ RETURNS void LANGUAGE sql SET enable_nestloop = off AS $$
       WHERE catalog_id = c.id AND added_version > base AND added_version > 0
       UNION ALL
       SELECT digest FROM artifact_bloom.no_op_digests
-      WHERE catalog_id = c.id AND number > base_repeats
+      WHERE catalog_id = c.id AND number > base_no_ops
     ) kept (digest) WHERE kept.digest = g.digest)
 $$;
 

@@ -7,54 +7,66 @@ DECLARE
 BEGIN
   blocker := seen.blocker;
   dirty_reason := coalesce(blocker, artifact_bloom.why_dirty(a, seen.fingerprint),
-                           CASE WHEN a.awaits_seal THEN 'a reconcile found differences' END);
+                           CASE WHEN a.awaits_flush THEN 'a reconcile found differences' END);
   state := CASE WHEN NOT a.is_filled THEN 'filling' WHEN dirty_reason IS NOT NULL THEN 'dirty'
                 ELSE 'ready' END;
   journal_pending := state = 'ready' AND artifact_bloom.has_journal(a.catalog);
-  can_maintain := has_function_privilege('artifact_bloom.seal'::regproc, 'EXECUTE');
+  can_maintain := has_function_privilege('artifact_bloom.flush'::regproc, 'EXECUTE');
 END $$;
 
 -- The heads of the named catalogs, or of all. The columns from `state` to `skipped_rows` are NULL
 -- for one that is not attached, and `awaits_sync` for one without a feed. restores.sql explains the
--- last three.
+-- three from `is_collected` on, and the last four let a server find out cheaply that nothing has changed.
 CREATE OR REPLACE FUNCTION artifact_bloom.poll(program_schema integer, names text[])
 RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bigint,
-               commit_id bytea, live_count bigint, added_total bigint, repeat_count bigint,
+               commit_id bytea, live_count bigint, added_total bigint, no_op_count bigint,
                state text, journal_pending boolean, dirty_reason text, blocker text,
                can_maintain boolean, attached_table text, digest_sql text, where_sql text,
-               seal_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea,
-               is_collected boolean, is_restored boolean, checked_ms bigint)
+               flush_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea,
+               is_collected boolean, is_restored boolean, checked_ms bigint, row_writer xid,
+               row_table oid, seen_by pg_snapshot, started_at timestamptz)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   is_attached boolean;
 BEGIN
   PERFORM artifact_bloom.check_schema(program_schema), artifact_bloom.check_restored();
+  seen_by := pg_catalog.pg_current_snapshot();
+  started_at := pg_catalog.pg_postmaster_start_time();
   FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
-      repeat_count, is_attached, awaits_sync, identity, is_collected, is_restored, checked_ms IN
+      no_op_count, is_attached, awaits_sync, identity, is_collected, is_restored, checked_ms,
+      row_writer, row_table IN
     SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
-           c.repeat_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
+           c.no_op_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
            (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id), c.identity,
            (SELECT true FROM artifact_bloom.collections WHERE collections.catalog_id = c.id),
            (k.table_oid = k.tableoid AND k.writer = k.xmin) IS NOT TRUE,
-           (1000 * extract(epoch FROM k.checked_at))::bigint
+           (1000 * extract(epoch FROM k.checked_at))::bigint, c.xmin, c.tableoid
     -- Two branches, so that the one plan can find named catalogs by the index.
-    FROM (SELECT * FROM artifact_bloom.catalogs WHERE names IS NULL
+    FROM (SELECT xmin, tableoid, * FROM artifact_bloom.catalogs WHERE names IS NULL
           UNION ALL
-          SELECT * FROM artifact_bloom.catalogs named WHERE named.name = ANY (names)) c
+          SELECT xmin, tableoid, * FROM artifact_bloom.catalogs named WHERE named.name = ANY (names)) c
     LEFT JOIN LATERAL (SELECT tableoid, xmin, * FROM artifact_bloom.restore_checks
                        WHERE restore_checks.catalog_id = c.id OFFSET 0) k ON true
   LOOP
     -- Without a row, this sets what the catalog before left to NULL.
     IF is_attached OR state IS NOT NULL THEN
       SELECT m.*, format('%I.%I', a.table_schema, a.table_name), a.digest_sql, a.where_sql,
-             a.seal_count, a.skipped_rows
+             a.flush_count, a.skipped_rows
       INTO state, journal_pending, dirty_reason, blocker, can_maintain, attached_table, digest_sql,
-           where_sql, seal_count, skipped_rows
+           where_sql, flush_count, skipped_rows
       FROM artifact_bloom.attachments a, artifact_bloom.mirror_state(a) m WHERE a.catalog = name;
     END IF;
     RETURN NEXT;
   END LOOP;
 END $$;
+
+-- For a `latest` read, a server looks only at the catalog's row, and calls `poll` if that has been
+-- written. So whatever makes the head unfit for reads, without making a version, must call this. It
+-- waits for the catalog's lock.
+CREATE OR REPLACE FUNCTION artifact_bloom.touch_catalog(catalog text) RETURNS void LANGUAGE sql AS $$
+  UPDATE artifact_bloom.catalogs SET version = version WHERE name = catalog COLLATE "C";
+  SELECT artifact_bloom.commit_durably(), pg_catalog.pg_notify('artifact_bloom', catalog);
+$$;
 
 -- The commit ids of the heads, end to end. A server with many catalogs reads these at each poll, and
 -- then calls `poll` only for the catalogs whose last known commit id is missing. Attached catalogs,

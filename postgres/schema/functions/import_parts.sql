@@ -27,12 +27,12 @@ BEGIN
 END $$;
 
 -- Those of `asked` that no write has changed after version `since`, or named after no-op write
--- number `since_repeat`, and that no collector has claimed. With `adds`, their blobs must not be on
+-- number `since_no_op`, and that no collector has claimed. With `adds`, their blobs must not be on
 -- record as gone either. It looks each digest up, because the earlier parts of the same import make
 -- the list of all changes since that version long.
 CREATE OR REPLACE FUNCTION artifact_bloom.untouched_since(c artifact_bloom.catalogs, asked bytea[],
                                                           adds boolean, since bigint,
-                                                          since_repeat bigint)
+                                                          since_no_op bigint)
 RETURNS bytea[] LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapscan = off AS $$
   SELECT ARRAY(
     SELECT unnest(asked)
@@ -41,7 +41,7 @@ RETURNS bytea[] LANGUAGE sql STABLE SET enable_seqscan = off SET enable_bitmapsc
     WHERE c.version > since AND digest = ANY (asked) AND catalog_id = c.id
       AND greatest(added_version, nullif(removed_version, artifact_bloom.never())) > since
     EXCEPT
-    SELECT * FROM artifact_bloom.named_since(c, asked, since_repeat)
+    SELECT * FROM artifact_bloom.named_since(c, asked, since_no_op)
     EXCEPT
     SELECT digest FROM artifact_bloom.deletions
     WHERE adds AND c.last_deletion > 0 AND artifact_bloom.why_not_collectable(c) IS NULL
@@ -55,39 +55,39 @@ $$;
 -- Commits one part of a replace. As a whole replace does, it leaves alone every digest that a write
 -- named after the base.
 --
--- Each part adds a row to `repeats`, and fails if another replace has added one since `seen_repeat`,
+-- Each part adds a row to `bulk_no_op_writes`, and fails if another replace has added one since `seen_no_op`,
 -- so two replaces never mix their listings. The first row is that of a whole replace, and makes an
 -- older event ask the store again. Events ignore the later ones.
 CREATE OR REPLACE FUNCTION artifact_bloom.replace_part(
   c artifact_bloom.catalogs, part artifact_bloom.import_parts, is_last boolean, base bigint,
-  base_commit bytea, since_repeat bigint, INOUT seen_repeat bigint, OUT added bigint,
+  base_commit bytea, since_no_op bigint, INOUT seen_no_op bigint, OUT added bigint,
   OUT removed bigint) LANGUAGE plpgsql AS $$
 DECLARE
   unlocked artifact_bloom.catalogs := c;
   adds boolean := part.purpose = 'add';
   -- Most of the work is done before the lock, and only the latest writes are looked at under it.
-  kept bytea[] := artifact_bloom.untouched_since(c, part.digests, adds, base, since_repeat);
+  kept bytea[] := artifact_bloom.untouched_since(c, part.digests, adds, base, since_no_op);
 BEGIN
   PERFORM artifact_bloom.confirm_version(c, base, base_commit);
   c := artifact_bloom.lock_catalog(c.name);
   PERFORM artifact_bloom.check_same(c, unlocked.identity),
           artifact_bloom.check_not_attached(c.name),
-          artifact_bloom.overruled_repeats(c, base, seen_repeat);
+          artifact_bloom.overruled_no_ops(c, base, seen_no_op);
   IF c IS DISTINCT FROM unlocked THEN
-    kept := artifact_bloom.untouched_since(c, kept, adds, unlocked.version, unlocked.repeat_count);
+    kept := artifact_bloom.untouched_since(c, kept, adds, unlocked.version, unlocked.no_op_count);
   END IF;
   added := CASE part.purpose WHEN 'add' THEN artifact_bloom.add_rows(c, kept) ELSE 0 END;
   removed := CASE part.purpose WHEN 'add' THEN 0 ELSE artifact_bloom.remove_rows(c, kept, base) END;
 
   IF is_last THEN
     IF c.retired_count > 0 THEN
-      PERFORM artifact_bloom.forbid_revival_of_omitted(c, part.import_id, base, since_repeat);
+      PERFORM artifact_bloom.forbid_revival_of_omitted(c, part.import_id, base, since_no_op);
     END IF;
     PERFORM artifact_bloom.finish_replace(c);
   END IF;
-  seen_repeat := artifact_bloom.count_repeat(c);
-  INSERT INTO artifact_bloom.repeats (catalog_id, number, version, kind)
-  VALUES (c.id, seen_repeat, c.version, CASE part.number WHEN 1 THEN 'replace' ELSE 'part' END);
+  seen_no_op := artifact_bloom.count_no_op(c);
+  INSERT INTO artifact_bloom.bulk_no_op_writes (catalog_id, number, version, kind)
+  VALUES (c.id, seen_no_op, c.version, CASE part.number WHEN 1 THEN 'replace' ELSE 'part' END);
   PERFORM artifact_bloom.commit_version(c, added, removed);
 END $$;
 
@@ -98,7 +98,7 @@ LANGUAGE sql IMMUTABLE AS $$
   SELECT write_id || '\x00'::bytea
 $$;
 
--- Commits part number `part_number` of `part_count`. `added`, `removed` and `seen_repeat` are what
+-- Commits part number `part_number` of `part_count`. `added`, `removed` and `seen_no_op` are what
 -- the part before returned, and the first two are totals. `base` is NULL unless it is a replace. The
 -- last part records the write id. The caller discards the import afterwards.
 --
@@ -106,8 +106,8 @@ $$;
 -- it has come, and a repeat passes over those parts, which could undo the writes in between.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import_part(
   catalog text, id bigint, part_number bigint, part_count bigint, base bigint, base_commit bytea,
-  since_repeat bigint, expected_identity bytea, write_id bytea, content bytea,
-  INOUT seen_repeat bigint, INOUT added bigint, INOUT removed bigint,
+  since_no_op bigint, expected_identity bytea, write_id bytea, content bytea,
+  INOUT seen_no_op bigint, INOUT added bigint, INOUT removed bigint,
   OUT version bigint, OUT commit_id bytea)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
@@ -137,8 +137,8 @@ BEGIN
       CASE part.purpose WHEN 'remove' THEN part.digests END);
   ELSE
     done := artifact_bloom.replace_part(c, part, part_number = part_count, base, base_commit,
-                                        since_repeat, seen_repeat);
-    seen_repeat := done.seen_repeat;
+                                        since_no_op, seen_no_op);
+    seen_no_op := done.seen_no_op;
   END IF;
   -- The catalog is locked by now, so these two checks hold until the commit.
   c := artifact_bloom.find_catalog(catalog);

@@ -119,16 +119,16 @@ $$;
 -- Under the lock: carries out the plan, apart from digests that were written since it was made. A
 -- claimed digest counts as such, since its deletion is still to come.
 CREATE OR REPLACE FUNCTION artifact_bloom.apply_plan(
-  id bigint, c artifact_bloom.catalogs, since bigint, since_repeat bigint,
+  id bigint, c artifact_bloom.catalogs, since bigint, since_no_op bigint,
   OUT added bigint, OUT removed bigint)
 LANGUAGE plpgsql SET enable_nestloop = off SET enable_mergejoin = off AS $$
 BEGIN
-  IF since_repeat <> c.repeat_count THEN
+  IF since_no_op <> c.no_op_count THEN
     UPDATE artifact_bloom.import_chunks chunk SET (digest_count, digests) = (
       SELECT count(*), coalesce(array_agg(one ORDER BY one), '{}') FROM (
         SELECT unnest(chunk.digests)
         EXCEPT
-        SELECT * FROM artifact_bloom.named_since(c, chunk.digests, since_repeat)) kept (one))
+        SELECT * FROM artifact_bloom.named_since(c, chunk.digests, since_no_op)) kept (one))
     WHERE import_id = ~id;
   END IF;
   INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
@@ -188,20 +188,20 @@ $$;
 
 -- Under the lock: carries out a planned import, and returns the head afterwards in `c`.
 CREATE OR REPLACE FUNCTION artifact_bloom.apply_planned_import(
-  id bigint, INOUT c artifact_bloom.catalogs, mode text, planned_at bigint, base_repeats bigint,
+  id bigint, INOUT c artifact_bloom.catalogs, mode text, planned_at bigint, base_no_ops bigint,
   OUT added bigint, OUT removed bigint) LANGUAGE plpgsql AS $$
 DECLARE
-  since_repeat bigint := c.repeat_count;
+  since_no_op bigint := c.no_op_count;
 BEGIN
   IF mode = 'replace' THEN
-    since_repeat := artifact_bloom.overruled_repeats(c, planned_at, base_repeats);
+    since_no_op := artifact_bloom.overruled_no_ops(c, planned_at, base_no_ops);
     IF c.retired_count > 0 THEN
-      PERFORM artifact_bloom.forbid_revival_of_omitted(c, id, planned_at, since_repeat);
+      PERFORM artifact_bloom.forbid_revival_of_omitted(c, id, planned_at, since_no_op);
     END IF;
   ELSE
     PERFORM artifact_bloom.screen_import(id, c, mode);
   END IF;
-  SELECT * INTO added, removed FROM artifact_bloom.apply_plan(id, c, planned_at, since_repeat);
+  SELECT * INTO added, removed FROM artifact_bloom.apply_plan(id, c, planned_at, since_no_op);
   IF mode = 'add' AND c.version > planned_at THEN
     added := added + artifact_bloom.apply_unplanned(id, c, planned_at, mode);
   ELSIF mode = 'remove' AND c.version > planned_at THEN
@@ -209,8 +209,8 @@ BEGIN
   END IF;
 
   IF mode = 'replace' THEN
-    INSERT INTO artifact_bloom.repeats (catalog_id, number, version, kind)
-    VALUES (c.id, artifact_bloom.count_repeat(c), c.version, 'replace');
+    INSERT INTO artifact_bloom.bulk_no_op_writes (catalog_id, number, version, kind)
+    VALUES (c.id, artifact_bloom.count_no_op(c), c.version, 'replace');
     PERFORM artifact_bloom.finish_replace(c);
   ELSIF added + removed < artifact_bloom.staged_count(id) THEN
     PERFORM artifact_bloom.record_no_op_import(id, c, mode, planned_at);
@@ -219,18 +219,18 @@ BEGIN
 END $$;
 
 -- A base version makes the import a replace, which leaves alone every digest that a write named
--- after that version and `base_repeats`. Sorting and comparing come before the catalog's lock.
+-- after that version and `base_no_ops`. Sorting and comparing come before the catalog's lock.
 --
 -- An import with more than `most_at_once` digests to write is only planned here. The caller then
 -- commits each of its `part_count` parts with commit_import_part, which takes the last two results.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_import(
-  catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea, base_repeats bigint,
+  catalog text, id bigint, staged_count bigint, base bigint, base_commit bytea, base_no_ops bigint,
   dry_run boolean, force boolean, most_percent integer DEFAULT NULL,
   expected_identity bytea DEFAULT NULL,
   write_id bytea DEFAULT NULL, content bytea DEFAULT NULL, most_at_once bigint DEFAULT NULL,
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint, OUT warning text,
-  OUT was_sent_before boolean, OUT part_count bigint, OUT since_repeat bigint,
-  OUT seen_repeat bigint, OUT left_out bigint)
+  OUT was_sent_before boolean, OUT part_count bigint, OUT since_no_op bigint,
+  OUT seen_no_op bigint, OUT left_out bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET work_mem = '64MB' SET jit = off AS $$
 DECLARE
@@ -277,8 +277,8 @@ BEGIN
         RAISE '%', warning USING ERRCODE = CASE WHEN most_percent IS NULL THEN 'AB004' ELSE 'AB010' END;
       END IF;
       IF NOT dry_run AND artifact_bloom.staged_count(~id) > most_at_once THEN
-        seen_repeat := c.repeat_count;
-        since_repeat := artifact_bloom.overruled_repeats(c, base, base_repeats);
+        seen_no_op := c.no_op_count;
+        since_no_op := artifact_bloom.overruled_no_ops(c, base, base_no_ops);
         part_count := artifact_bloom.cut_into_parts(id, ~id);
         RETURN;
       END IF;
@@ -303,7 +303,7 @@ BEGIN
     IF base IS NOT NULL AND c.last_deletion <> planned_deletion THEN
       left_out := left_out + artifact_bloom.leave_out_deleted(id, c);
     END IF;
-    applied := artifact_bloom.apply_planned_import(id, c, mode, planned_at, base_repeats);
+    applied := artifact_bloom.apply_planned_import(id, c, mode, planned_at, base_no_ops);
     SELECT (applied.c).version, (applied.c).commit_id, applied.added, applied.removed
     INTO version, commit_id, added, removed;
     IF write_id IS NOT NULL THEN

@@ -1,15 +1,15 @@
--- The journal holds the changes to attached tables that no version has yet. A flush, which the
--- names here call a seal, turns them into a version.
+-- The journal holds the changes to attached tables that no version has yet. A flush turns
+-- them into a version.
 --
 -- Gives the rows that no flush has taken, without visiting the dead rows that earlier flushes left
 -- in the index.
 CREATE OR REPLACE FUNCTION artifact_bloom.pending_journal(a artifact_bloom.attachments)
 RETURNS TABLE (place tid, delta bigint, digest bytea) LANGUAGE sql STABLE AS $$
   SELECT ctid, delta, digest FROM artifact_bloom.journal
-  WHERE catalog = a.catalog AND writer >= a.sealed_below
+  WHERE catalog = a.catalog AND writer >= a.flushed_below
   UNION ALL
   SELECT ctid, delta, digest FROM artifact_bloom.journal
-  WHERE catalog = a.catalog AND writer = ANY (a.unsealed) AND writer < a.sealed_below
+  WHERE catalog = a.catalog AND writer = ANY (a.unflushed) AND writer < a.flushed_below
 $$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.has_journal(name text) RETURNS boolean
@@ -78,7 +78,7 @@ END $$;
 
 -- Flushes the journal, which makes at most one version. It does nothing while the catalog needs a
 -- reconcile.
-CREATE OR REPLACE FUNCTION artifact_bloom.seal(name text) RETURNS void
+CREATE OR REPLACE FUNCTION artifact_bloom.flush(name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.lock_catalog(name);
@@ -89,7 +89,7 @@ DECLARE
 BEGIN
   -- The lock keeps a reconcile from ending between reading the journal and recording the flush.
   SELECT * INTO a FROM artifact_bloom.attachments WHERE catalog = name FOR NO KEY UPDATE;
-  IF NOT FOUND OR NOT (a.awaits_seal OR artifact_bloom.has_journal(name))
+  IF NOT FOUND OR NOT (a.awaits_flush OR artifact_bloom.has_journal(name))
      OR artifact_bloom.needs_reconcile(a, a.fingerprint) THEN
     RETURN;
   END IF;
@@ -109,16 +109,16 @@ BEGIN
   PERFORM artifact_bloom.set_origin('the attached table');
   PERFORM artifact_bloom.commit_version(c, applied.added, applied.removed);
   UPDATE artifact_bloom.attachments
-  SET is_filled = true, awaits_seal = false, sources = seen.tree || 0::oid,
-      seal_count = seal_count + 1, skipped_rows = skipped_rows + applied.skipped,
-      sealed_below = pg_snapshot_xmax(applied.seen_by),
+  SET is_filled = true, awaits_flush = false, sources = seen.tree || 0::oid,
+      flush_count = flush_count + 1, skipped_rows = skipped_rows + applied.skipped,
+      flushed_below = pg_snapshot_xmax(applied.seen_by),
       -- This transaction may go on to write to the table.
-      unsealed = ARRAY(SELECT pg_snapshot_xip(applied.seen_by)) || pg_current_xact_id()
+      unflushed = ARRAY(SELECT pg_snapshot_xip(applied.seen_by)) || pg_current_xact_id()
   WHERE catalog = name;
 END $$;
 
-CREATE OR REPLACE FUNCTION artifact_bloom.seal_to_version(name text) RETURNS bigint
+CREATE OR REPLACE FUNCTION artifact_bloom.flush_to_version(name text) RETURNS bigint
 LANGUAGE sql AS $$
-  SELECT artifact_bloom.seal(name);
+  SELECT artifact_bloom.flush(name);
   SELECT (artifact_bloom.find_catalog(name)).version;
 $$;

@@ -1,19 +1,11 @@
--- Each version records its origin: who or what made it. A server says that in the setting
--- artifact_bloom.origin, for one transaction. It is a record for people, and no proof, since any
+-- Each version records its origin: who or what made it. A server passes that with each update, and
+-- otherwise says it in the setting artifact_bloom.origin, for one transaction. It is a record for people, and no proof, since any
 -- role that may write can set it.
 
--- The origin of this transaction's update number `turn`. If a server commits the updates of several
--- callers together, the setting has a line for each.
-CREATE OR REPLACE FUNCTION artifact_bloom.current_origin(turn integer DEFAULT 1) RETURNS text
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-  given text := current_setting('artifact_bloom.origin', true);
-BEGIN
-  IF given <> '' THEN
-    RETURN left(coalesce(nullif(split_part(given, E'\n', turn), ''), split_part(given, E'\n', 1)), 200);
-  END IF;
-  RETURN 'SQL, as role ' || session_user;
-END $$;
+CREATE OR REPLACE FUNCTION artifact_bloom.current_origin() RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT left(coalesce(nullif(current_setting('artifact_bloom.origin', true), ''),
+                       'SQL, as role ' || session_user), 200)
+$$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.set_origin(origin text) RETURNS text LANGUAGE sql AS $$
   SELECT set_config('artifact_bloom.origin', origin, true)

@@ -55,7 +55,7 @@ DECLARE
   deleted bigint;
 BEGIN
   FOR part IN SELECT * FROM (VALUES ('digests', 'added_version > 0'), ('versions', 'true'),
-                                    ('repeats', 'true'), ('no_op_digests', 'true'),
+                                    ('bulk_no_op_writes', 'true'), ('no_op_digests', 'true'),
                                     ('no_op_prunings', 'true'), ('row_counts', 'true'),
                                     ('garbage', 'true'), ('deletions', 'number > 0'),
                                     ('losses', 'true'), ('collector_runs', 'true'),
@@ -114,8 +114,8 @@ BEGIN
   FOR c IN SELECT * FROM artifact_bloom.catalogs k
     WHERE k.last_deletion > 0
        OR (SELECT min(version) FROM artifact_bloom.versions WHERE catalog_id = k.id) < k.version
-       OR (SELECT min(number) FROM artifact_bloom.repeats WHERE catalog_id = k.id) IS NOT NULL
-       OR (k.repeat_count > 0 AND EXISTS (SELECT FROM artifact_bloom.no_op_digests WHERE catalog_id = k.id OFFSET 0))
+       OR (SELECT min(number) FROM artifact_bloom.bulk_no_op_writes WHERE catalog_id = k.id) IS NOT NULL
+       OR (k.no_op_count > 0 AND EXISTS (SELECT FROM artifact_bloom.no_op_digests WHERE catalog_id = k.id OFFSET 0))
        OR (SELECT min(removed_version) FROM artifact_bloom.digests
            WHERE catalog_id = k.id AND removed_version < artifact_bloom.never()) IS NOT NULL
   LOOP

@@ -28,6 +28,14 @@ BEGIN
   END IF;
 END $$;
 
+-- The same test without a query. It ignores the transaction's snapshot, so it suits only a caller
+-- whose next statement takes a new one.
+CREATE OR REPLACE FUNCTION artifact_bloom.has_its_keys() RETURNS boolean LANGUAGE sql STABLE AS $$
+  SELECT num_nulls(to_regclass('artifact_bloom.catalogs_pkey'), to_regclass('artifact_bloom.versions_pkey'),
+                   to_regclass('artifact_bloom.digests_pkey'), to_regclass('artifact_bloom.attachments_pkey'),
+                   to_regclass('artifact_bloom.write_outcomes_pkey')) = 0
+$$;
+
 CREATE OR REPLACE FUNCTION artifact_bloom.find_catalog(catalog text) RETURNS artifact_bloom.catalogs
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -103,14 +111,14 @@ END $$;
 
 -- What changed after one version, up to another or else the head. Digests are end to end:
 --   added     live at the end, by an addition in between
---   fleeting  added in between, and removed again
+--   added_then_removed  added in between, and removed again
 --   removed   live at the start, and removed in between; NULL if there are more than most_removed,
 --             or if some are not on record
 CREATE OR REPLACE FUNCTION artifact_bloom.follow(
   catalog text, since_version bigint, since_commit bytea, until_version bigint, until_commit bytea,
   most_added bigint, most_removed bigint,
   OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
-  OUT added bytea, OUT fleeting bytea, OUT removed bytea)
+  OUT added bytea, OUT added_then_removed bytea, OUT removed bytea)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -135,10 +143,10 @@ BEGIN
 
   SELECT coalesce(string_agg(d.digest, ''::bytea) FILTER (WHERE d.removed_version > version), ''),
          coalesce(string_agg(d.digest, ''::bytea) FILTER (WHERE d.removed_version <= version), '')
-  INTO added, fleeting FROM artifact_bloom.digests d
+  INTO added, added_then_removed FROM artifact_bloom.digests d
   WHERE d.catalog_id = c.id AND d.added_version > since_version AND d.added_version <= version
     AND d.added_version > 0;
-  IF octet_length(added) + octet_length(fleeting) <> 32 * additions THEN
+  IF octet_length(added) + octet_length(added_then_removed) <> 32 * additions THEN
     RAISE 'the rows added since version % do not match its records', since_version
       USING ERRCODE = 'AB002';
   END IF;
@@ -149,7 +157,7 @@ BEGIN
     SELECT coalesce(string_agg(d.digest, ''::bytea), '') INTO removed FROM artifact_bloom.digests d
     WHERE d.catalog_id = c.id AND d.removed_version > since_version AND d.removed_version <= version
       AND d.removed_version < artifact_bloom.never() AND d.added_version <= since_version;
-    IF octet_length(removed) + octet_length(fleeting) <> 32 * removals THEN removed := NULL; END IF;
+    IF octet_length(removed) + octet_length(added_then_removed) <> 32 * removals THEN removed := NULL; END IF;
   END IF;
 END $$;
 

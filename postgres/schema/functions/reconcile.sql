@@ -115,7 +115,7 @@ EXCEPTION
       current_user, SQLERRM USING ERRCODE = 'AB004';
 END $$;
 
--- Journals the difference between table and catalog; seal() then applies it. Returns how many
+-- Journals the difference between table and catalog; flush() then applies it. Returns how many
 -- digests had too few and too many rows in the catalog, or NULLs if there was no need to compare.
 CREATE OR REPLACE FUNCTION artifact_bloom.reconcile(name text, only_if_dirty boolean DEFAULT false,
                                          may_wait boolean DEFAULT true,
@@ -155,8 +155,8 @@ BEGIN
   -- The fingerprint covers the names, so if they have changed meanwhile the catalog stays dirty.
   UPDATE artifact_bloom.attachments
   SET fingerprint = compared.fingerprint, sources = compared.sources,
-      dependency_names = artifact_bloom.dependencies_now(a), awaits_seal = awaits_seal OR was_dirty,
+      dependency_names = artifact_bloom.dependencies_now(a), awaits_flush = awaits_flush OR was_dirty,
       -- After a restore, the next flush must read every journal row.
-      sealed_below = CASE WHEN was_dirty THEN '0' ELSE sealed_below END
+      flushed_below = CASE WHEN was_dirty THEN '0' ELSE flushed_below END
   WHERE catalog = name;
 END $$;

@@ -79,8 +79,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_identity), artifact_bloom.commit_durably(),
-          artifact_bloom.note_collected(c), pg_notify('artifact_bloom', c.name);
+  PERFORM artifact_bloom.check_same(c, expected_identity), artifact_bloom.touch_catalog(c.name),
+          artifact_bloom.note_collected(c);
   UPDATE artifact_bloom.restore_checks SET table_oid = 0
   WHERE catalog_id = c.id AND (1000 * extract(epoch FROM checked_at))::bigint <= checked_ms;
 END $$;

@@ -6,8 +6,7 @@ $$;
 -- (invariant 1). Above READ COMMITTED, this fails with 40001 if another writer has committed since
 -- the caller's transaction began. So a holder of the lock always sees the whole catalog.
 --
--- It does not check for a restore in progress, which costs as much as the lock. So it is only for a
--- transaction that goes on to call lock_catalog before it writes.
+-- It does not check for a restore in progress, so a caller that goes on to write must.
 CREATE OR REPLACE FUNCTION artifact_bloom.lock_catalog_row(catalog text)
 RETURNS artifact_bloom.catalogs LANGUAGE plpgsql AS $$
 DECLARE
@@ -66,14 +65,15 @@ BEGIN
   RETURN c;
 END $$;
 
--- Records heads that follow one another as versions, and the last as the catalog's. `turns` says
--- which of the transaction's updates made each; see current_origin.
+-- Records heads that follow one another as versions, and the last as the catalog's. A version that
+-- has no entry in `origins` gets the transaction's.
 CREATE OR REPLACE FUNCTION artifact_bloom.commit_heads(heads artifact_bloom.catalogs[],
-                                                       turns integer[] DEFAULT '{1}') RETURNS void
+                                                       origins text[] DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   c artifact_bloom.catalogs := heads[cardinality(heads)];
-  durability text := artifact_bloom.commit_durably();
+  origin text := artifact_bloom.current_origin();
+  ignored text := artifact_bloom.commit_durably();
 BEGIN
   -- Every way to add a digest ends here, so every add cancels a retirement.
   IF c.retired_count > 0 THEN
@@ -82,14 +82,15 @@ BEGIN
   IF c.lost_count > 0 THEN PERFORM artifact_bloom.mend_losses(c, c.version - cardinality(heads)); END IF;
   INSERT INTO artifact_bloom.versions
   SELECT id, version, commit_id, live_count, added_total, clock_timestamp(),
-         artifact_bloom.current_origin(turns[version - (c.version - cardinality(heads))])
+         coalesce(left(origins[version - (c.version - cardinality(heads))], 200), origin)
   FROM unnest(heads);
   UPDATE artifact_bloom.catalogs
   SET version = c.version, commit_id = c.commit_id, live_count = c.live_count,
       added_total = c.added_total
   WHERE id = c.id;
   IF coalesce(nullif(current_setting('artifact_bloom.notify', true), '')::boolean, true) THEN
-    PERFORM pg_notify('artifact_bloom', c.name);
+    -- An assignment costs a fraction of a PERFORM.
+    ignored := pg_notify('artifact_bloom', c.name);
   END IF;
 END $$;
 
@@ -132,130 +133,3 @@ BEGIN
   GET DIAGNOSTICS removed = ROW_COUNT;
   RETURN removed;
 END $$;
-
-CREATE OR REPLACE FUNCTION artifact_bloom.check_digests(digests bytea[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-  bad record;
-BEGIN
-  SELECT * INTO bad FROM unnest(digests) WITH ORDINALITY AS u (digest, place)
-  WHERE octet_length(digest) IS DISTINCT FROM 32 LIMIT 1;
-  IF FOUND THEN
-    RAISE 'invalid digest: element % %, and SHA-256 has 32 bytes', bad.place,
-      coalesce('has ' || octet_length(bad.digest) || ' bytes', 'is NULL')
-      USING ERRCODE = '22023', HINT = 'artifact_bloom.digest(text) parses hex.';
-  END IF;
-END $$;
-
--- The usual group has updates that only add, and only what is new. This inserts the rows of such a
--- group in one statement, and otherwise does nothing. Its arguments are those of update_group.
-CREATE OR REPLACE FUNCTION artifact_bloom.add_group_rows(c artifact_bloom.catalogs, fresh bytea[],
-                                                         sizes integer[]) RETURNS boolean
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-  versions bigint[] := '{}';
-BEGIN
-  FOR turn IN 1 .. cardinality(sizes) / 2 LOOP
-    IF sizes[2 * turn - 1] = 0 OR sizes[2 * turn] > 0 THEN RETURN false; END IF;
-    versions := versions || array_fill(c.version + turn, ARRAY[sizes[2 * turn - 1]]);
-  END LOOP;
-  INSERT INTO artifact_bloom.digests (catalog_id, digest, added_version)
-  SELECT c.id, unnest(fresh), unnest(versions)
-  WHERE (SELECT count(DISTINCT one) FROM unnest(fresh) one) = cardinality(fresh)
-    AND NOT EXISTS (SELECT FROM artifact_bloom.digests
-                    WHERE digest = ANY (fresh) AND catalog_id = c.id
-                      AND removed_version = artifact_bloom.never());
-  RETURN FOUND;
-END $$;
-
--- Applies updates one after another, each as a version of its own if it changes anything. `digests`
--- holds each one's additions and then its removals, and `sizes` the lengths of those parts.
--- `is_leased` marks the updates that write_group has screened already. Returns the head that it
--- found, and then the head after each update.
-CREATE OR REPLACE FUNCTION artifact_bloom.update_group(catalog text, digests bytea[], sizes integer[],
-                                                       expected_identity bytea DEFAULT NULL,
-                                                       is_leased boolean[] DEFAULT NULL)
-RETURNS TABLE (version bigint, commit_id bytea, live_count bigint, added_total bigint)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-  first artifact_bloom.catalogs := artifact_bloom.lock_catalog(catalog);
-  c artifact_bloom.catalogs := first;
-  heads artifact_bloom.catalogs[] := '{}';
-  turns integer[] := '{}';
-  repeated bytea[] := '{}';
-  done integer := 0;
-  middle integer;
-  last integer;
-  added bigint;
-  removed bigint;
-  has_rows boolean;
-BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_identity),
-          artifact_bloom.check_not_attached(catalog);
-  has_rows := cardinality(sizes) > 2 AND artifact_bloom.add_group_rows(c, digests, sizes);
-  FOR part IN 0 .. cardinality(sizes) BY 2 LOOP
-    IF part > 0 THEN
-      middle := done + sizes[part - 1];
-      last := middle + sizes[part];
-      IF c.claimed_count + c.last_deletion > 0 AND middle > done AND is_leased[part / 2] IS NOT TRUE THEN
-        PERFORM artifact_bloom.check_plain_add(c, digests[done + 1:middle]);
-      END IF;
-      IF c.retired_count > 0 AND last > middle THEN
-        PERFORM artifact_bloom.forbid_revival(c, digests[middle + 1:last]);
-      END IF;
-      added := CASE WHEN middle = done OR has_rows THEN middle - done
-                    ELSE artifact_bloom.add_rows(c, digests[done + 1:middle]) END;
-      removed := CASE WHEN last = middle THEN 0
-                      ELSE artifact_bloom.remove_rows(c, digests[middle + 1:last], c.version) END;
-      IF added + removed < last - done THEN repeated := repeated || digests[done + 1:last]; END IF;
-      IF added + removed > 0 THEN
-        c := artifact_bloom.next_head(c, added, removed);
-        heads[cardinality(heads) + 1] := c;
-        turns[cardinality(heads)] := part / 2;
-      END IF;
-      done := last;
-    END IF;
-    version := c.version;
-    commit_id := c.commit_id;
-    live_count := c.live_count;
-    added_total := c.added_total;
-    RETURN NEXT;
-  END LOOP;
-  IF cardinality(repeated) > 0 THEN
-    PERFORM artifact_bloom.record_no_op(first, artifact_bloom.count_repeat(c), repeated);
-  END IF;
-  IF cardinality(heads) > 0 THEN PERFORM artifact_bloom.commit_heads(heads, turns); END IF;
-END $$;
-
-CREATE OR REPLACE FUNCTION artifact_bloom.update(
-  catalog text, additions bytea[], removals bytea[],
-  OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  contested bytea;
-BEGIN
-  PERFORM artifact_bloom.check_digests(additions), artifact_bloom.check_digests(removals);
-  IF cardinality(additions) > 0 AND cardinality(removals) > 0 THEN
-    SELECT unnest(additions) INTERSECT SELECT unnest(removals) LIMIT 1 INTO contested;
-    IF FOUND THEN
-      RAISE 'sha256:% is in both add and remove', encode(contested, 'hex') USING ERRCODE = '22023';
-    END IF;
-  END IF;
-  SELECT head.version, head.commit_id, head.added_total - lag(head.added_total) OVER (),
-         (head.added_total - head.live_count) - lag(head.added_total - head.live_count) OVER ()
-  INTO version, commit_id, added, removed
-  FROM artifact_bloom.update_group(
-    catalog, ARRAY(SELECT unnest(additions) UNION ALL SELECT unnest(removals)),
-    ARRAY[coalesce(cardinality(additions), 0), coalesce(cardinality(removals), 0)]) head
-  OFFSET 1;
-END $$;
-
-CREATE OR REPLACE FUNCTION artifact_bloom.add(catalog text, digests bytea[]) RETURNS bigint LANGUAGE sql AS $$
-  SELECT version FROM artifact_bloom.update(catalog, digests, NULL)
-$$;
-
-CREATE OR REPLACE FUNCTION artifact_bloom.remove(catalog text, digests bytea[]) RETURNS bigint
-LANGUAGE sql AS $$
-  SELECT version FROM artifact_bloom.update(catalog, NULL, digests)
-$$;
-

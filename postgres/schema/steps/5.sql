@@ -270,3 +270,36 @@ INSERT INTO artifact_bloom.settings DEFAULT VALUES;
 
 -- An earlier server would go on answering "present" after a restore.
 UPDATE artifact_bloom.schema_version SET version = 5, oldest_compatible = 5;
+
+-- ensure_catalog checks both, where a write need not pay for it.
+ALTER TABLE artifact_bloom.catalogs
+  DROP CONSTRAINT catalogs_name_check, DROP CONSTRAINT catalogs_key_normalization_check;
+DROP FUNCTION IF EXISTS artifact_bloom.write_group, artifact_bloom.commit_heads,
+  artifact_bloom.current_origin;
+-- A feed of schema 3 has had no heartbeat.
+UPDATE artifact_bloom.feeds SET heartbeat_at = now() WHERE heartbeat_at IS NULL;
+
+-- Names become those of the glossary.
+ALTER TABLE artifact_bloom.catalogs RENAME repeat_count TO no_op_count;
+ALTER TABLE artifact_bloom.repeats RENAME TO bulk_no_op_writes;
+ALTER INDEX artifact_bloom.repeats_by_number RENAME TO bulk_no_op_writes_by_number;
+ALTER TABLE artifact_bloom.attachments RENAME awaits_seal TO awaits_flush;
+ALTER TABLE artifact_bloom.attachments RENAME seal_count TO flush_count;
+ALTER TABLE artifact_bloom.attachments RENAME sealed_below TO flushed_below;
+ALTER TABLE artifact_bloom.attachments RENAME unsealed TO unflushed;
+ALTER TABLE artifact_bloom.feeds RENAME lease_holder TO lock_holder;
+ALTER TABLE artifact_bloom.feeds RENAME leased_at TO locked_at;
+ALTER TABLE artifact_bloom.feeds RENAME leased_until TO locked_until;
+-- This one keeps its grants, by which finish.sql recognises the maintainers.
+IF installed > 0 THEN ALTER FUNCTION artifact_bloom.seal RENAME TO flush; END IF;
+-- CREATE OR REPLACE cannot rename a function's arguments, so every function with such a name goes.
+DECLARE
+  outdated regprocedure;
+BEGIN
+  FOR outdated IN
+    SELECT oid FROM pg_catalog.pg_proc WHERE pronamespace = 'artifact_bloom'::regnamespace
+      AND concat(proname, proargnames) ~ 'seal|repeat|fleeting|doubted|lease_feed'
+  LOOP
+    EXECUTE format('DROP FUNCTION %s', outdated);
+  END LOOP;
+END;

@@ -1,9 +1,9 @@
 #include "src/service/write_queue.h"
 
 #include <algorithm>
-#include <list>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "src/service/joint_limits.h"
 #include "src/service/write_access.h"
 
@@ -17,35 +17,20 @@ constexpr size_t kGroupWrites = 256;
 // What a waiting call holds besides its digests, in digests.
 constexpr uint64_t kCallCost = 256;
 
-// Works out which digests a group has changed, so that the snapshot can follow without a query. It
-// is unset if the counts do not tell, or if a digest changed twice.
-template <typename Group>
-std::optional<Changes> ChangesOf(const Group& group, const std::vector<Totals>& heads) {
-  std::vector<Digest> added;
-  std::vector<Digest> removed;
-  for (size_t i = 0; i < group.size(); ++i) {
-    const WriteResult result = ResultBetween(heads[i], heads[i + 1]);
-    if ((result.added != 0 && result.added != group[i].add.size()) ||
-        (result.removed != 0 && result.removed != group[i].remove.size())) {
-      return std::nullopt;
-    }
-    std::ranges::copy(group[i].add.digests().first(result.added), std::back_inserter(added));
-    std::ranges::copy(group[i].remove.digests().first(result.removed), std::back_inserter(removed));
+// Sums up what the updates of a group have changed, so that the snapshot can follow without a query.
+Changes ChangesOf(const GroupResult& applied) {
+  Changes changes{.end = applied.end, .removed = std::vector<Digest>()};
+  absl::flat_hash_set<Digest> added;
+  for (const WriteResult& result : applied.results) {
+    for (const Digest& digest : result.removed_digests)
+      (added.erase(digest) > 0 ? changes.added_then_removed : *changes.removed).push_back(digest);
+    added.insert(result.added_digests.begin(), result.added_digests.end());
   }
-  if (added.size() + removed.size() > kGroupDigests || FindCommon(added, removed))
-    return std::nullopt;
-  return Changes{.end = heads.back(), .added = std::move(added), .removed = std::move(removed)};
+  changes.added.assign(added.begin(), added.end());
+  return changes;
 }
 
 }  // namespace
-
-WriteQueue::~WriteQueue() {
-  MutexLock lock(mutex_);
-  drained_.wait(lock.native(), [this] {
-    mutex_.AssertHeld();
-    return queues_.empty();
-  });
-}
 
 void WriteQueue::Submit(const std::shared_ptr<Coordinator>& catalog, Write write) {
   Queued queued{std::move(write), clock_.Now() + options_.write_timeout};
@@ -66,7 +51,7 @@ void WriteQueue::Submit(const std::shared_ptr<Coordinator>& catalog, Write write
 }
 
 void WriteQueue::Schedule(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts) {
-  (timeouts == Timeouts::kShort ? short_threads_ : long_threads_).Post([this, catalog, timeouts] {
+  threads_.ForWrites(timeouts).Post([this, catalog, timeouts] {
     Work(catalog, timeouts);
   });
 }
@@ -103,7 +88,6 @@ void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Timeouts time
   const MutexLock lock(mutex_);
   if (!queues_[catalog.get()].writes.empty()) return Schedule(catalog, next_timeouts);
   queues_.erase(catalog.get());
-  drained_.notify_all();
 }
 
 // Takes the next writes that can share a transaction. It also fails every write in the queue that
@@ -158,9 +142,9 @@ Status WriteQueue::WhyUnwanted(const Coordinator& catalog, const Queued& write) 
 StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& group,
                                          Timeouts timeouts) {
   // A caller that has left may have retried its write elsewhere, and undone it since, so the write
-  // must not commit now (invariant 7). A caller that was still there when the lock was taken cannot
-  // have done that, since its next write has to wait for this transaction. So it may leave later
-  // without failing the group.
+  // must not commit now (invariant 7). A caller that is still there when this is asked cannot have
+  // done that, since its next write comes after this transaction, or makes it start again. So it may
+  // leave later without failing the group.
   const auto is_wanted = [&](size_t index) {
     group[index].left_out = group[index].limits.CheckBeforeCommit(clock_.Now());
     return group[index].left_out.ok();
@@ -175,7 +159,7 @@ StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& grou
     return OkStatus();
   };
   UpdateGroup updates{
-      .may_commit = may_commit, .catalog_identity = catalog.identity(), .is_wanted = is_wanted};
+      .may_commit = may_commit, .catalog_identity = catalog.identity(), .is_wanted = is_wanted, .last_write = catalog.last_write()};
   JointLimits callers;
   for (const Queued& write : group) {
     updates.updates.push_back({write.add.digests(), write.remove.digests(), write.id, write.lease,
@@ -187,8 +171,10 @@ StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& grou
 
 void WriteQueue::Acknowledge(Coordinator& catalog, Group group, GroupResult applied) {
   ++catalog.counters().write_transactions;
-  std::optional<Changes> changes = ChangesOf(group, applied.heads);
-  const Revision since = applied.heads.front().revision;
+  catalog.NoteOwnWrite({applied.end.revision, applied.no_op_count});
+  // The coordinator follows a large write as it does those of other servers, in a job.
+  std::optional<Changes> changes;
+  if (group.front().size() <= kGroupDigests) changes = ChangesOf(applied);
   std::vector<WriteCallback> callbacks;
   std::vector<StatusOr<WriteResult>> results;
   for (size_t i = 0; i < group.size(); ++i) {
@@ -199,7 +185,7 @@ void WriteQueue::Acknowledge(Coordinator& catalog, Group group, GroupResult appl
   auto reply = [callbacks = std::move(callbacks), results = std::move(results)] {
     for (size_t i = 0; i < callbacks.size(); ++i) callbacks[i](results[i]);
   };
-  changes ? catalog.Include(since, *std::move(changes), std::move(reply))
+  changes ? catalog.Include(applied.since, *std::move(changes), std::move(reply))
           : catalog.AwaitVisible(std::move(reply));
 }
 

@@ -129,7 +129,8 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (set_in_file_ != nullptr && !unsettled_.empty()) {
       if (!Admit()) return;
       const auto read = [self = shared_from_this(), pin] { self->ReadDigestFile(pin); };
-      if (service_.disk_readers_.TryPost(query_.catalog, read)) return;
+      // While the disk hangs, the database is asked instead.
+      if (service_.file_reads_.PostUnlessStuck(query_.catalog, read, service_.clock_, 1s)) return;
     }
     LookUpUnsettled(std::move(pin));
   }
@@ -381,13 +382,13 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 };
 
 ExistenceService::ExistenceService(const ServiceOptions& options, Registry& registry,
-                                   ExactLookup& lookup, StoreConfirmer* confirmer,
-                                   const Clock& clock)
+                                   ExactLookup& lookup, StoreConfirmer* confirmer, Threads& threads, const Clock& clock)
     : options_(options),
       registry_(registry),
       confirmer_(confirmer),
       clock_(clock),
-      lookups_(lookup, clock, options.lookup_workers) {}
+      lookups_(lookup, clock, options.lookup_workers),
+ file_reads_(threads.disk, /*most_at_once=*/4) {}
 
 void ExistenceService::ExistsAsync(const Caller& caller, ExistsQuery query, Callback done) {
   if (query.catalog.empty()) query.catalog = kDefaultCatalog;

@@ -35,10 +35,8 @@ class WriteQueue {
     std::optional<UnderLease> lease;
   };
 
-  // Destroy it only once every write has ended, or its caller has gone.
-  WriteQueue(const ServiceOptions& options, CatalogWriter& writer, const Clock& clock)
-      : options_(options), writer_(writer), clock_(clock) {}
-  ~WriteQueue();
+  WriteQueue(const ServiceOptions& options, CatalogWriter& writer, Threads& threads, const Clock& clock)
+      : options_(options), writer_(writer), threads_(threads), clock_(clock) {}
 
   // Never blocks.
   void Submit(const std::shared_ptr<Coordinator>& catalog, Write write);
@@ -70,13 +68,11 @@ class WriteQueue {
 
   const ServiceOptions options_;
   CatalogWriter& writer_;
+  Threads& threads_;
   const Clock& clock_;
 
   Mutex mutex_;
-  std::condition_variable drained_;
   std::map<const Coordinator*, Queue> queues_ ABSL_GUARDED_BY(mutex_);
-  ThreadPool short_threads_{4};
-  ThreadPool long_threads_{3};
 };
 
 }  // namespace artifact_bloom

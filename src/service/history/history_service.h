@@ -22,11 +22,9 @@ class HistoryService {
   using Callback = std::function<void(const StatusOr<std::shared_ptr<Session>>&)>;
 
   HistoryService(ExistenceService& existence, const Registry& registry,
-                 HistoryReader& history_reader, const Clock& clock)
-      : existence_(existence),
+                 HistoryReader& history_reader, Threads& threads, const Clock& clock)
+      : existence_(existence), readers_(threads.short_reads, /*most_at_once=*/3),
         context_{history_reader, registry, clock, readers_, budget_, is_closing_} {}
-  // Requires that every session has ended.
-  ~HistoryService() { readers_.Join(); }
 
   // Exports the version at which a read with this query would be answered. The query has no
   // digests.
@@ -49,7 +47,7 @@ class HistoryService {
   Mutex mutex_;
   // By catalog. Each lives as long as a watcher has it.
   std::map<std::string, std::weak_ptr<RecentChanges>> recent_changes_ ABSL_GUARDED_BY(mutex_);
-  ThreadPool readers_{3};
+  KeyedQueue readers_;
   // For the pages that wait for their clients. It is separate from the requests' budget, so that
   // slow watchers cannot use that up.
   RequestBudget budget_{32 << 20};

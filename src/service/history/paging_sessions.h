@@ -18,7 +18,7 @@ struct PagingContext {
   HistoryReader& history_reader;
   const Registry& registry;
   const Clock& clock;
-  Executor& readers;
+  KeyedQueue& readers;
   // For the pages that wait for their clients.
   RequestBudget& budget;
   const std::atomic<bool>& is_closing;

@@ -6,7 +6,7 @@
 #include "src/catalog/collection_store.h"
 #include "src/refresh/registry.h"
 #include "src/service/options.h"
-#include "src/service/write_threads.h"
+#include "src/catalog/threads.h"
 
 namespace artifact_bloom {
 
@@ -18,13 +18,13 @@ class CollectionService {
 
   // `store` may be null if no call is made.
   CollectionService(const ServiceOptions& options, CollectionStore* store, Registry& registry,
-                    WriteThreads& threads, const Clock& clock)
+                    Threads& threads, const Clock& clock)
       : options_(options),
         store_(store),
         registry_(registry),
         clock_(clock),
-        renewals_(threads.renewals),
-        work_by_catalog_(threads.long_transactions) {}
+        renewals_(threads.short_writes, 4),
+        work_by_catalog_(threads.long_writes) {}
 
   // Never blocks. Needs the role write, and calls `done` once, on any thread: after the commit, and
   // once this server's reads include it. An empty name is the default catalog.
@@ -39,7 +39,7 @@ class CollectionService {
   Registry& registry_;
   const Clock& clock_;
   // Beginning, renewing and ending a run never queue behind a plan or a catalog's lock.
-  KeyedQueue& renewals_;
+  KeyedQueue renewals_;
   KeyedQueue work_by_catalog_;
 };
 

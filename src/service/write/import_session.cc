@@ -29,7 +29,7 @@ void ImportSession::Stage(StatusOr<Subjects> digests, StageCallback done) {
   if (const Status buffered = Buffer(std::move(digests)); !buffered.ok()) return done(buffered);
   const Duration pause = caller_.ChargeOnCredit(received_ - before);
   if (buffer_.size() < kChunkBytes) return done(pause);
-  context_.staging.Post([self = shared_from_this(), pause, done = std::move(done)] {
+  context_.staging.Post(plan_.catalog, [self = shared_from_this(), pause, done = std::move(done)] {
     const Status flushed = self->Flush();
     flushed.ok() ? done(pause) : done(flushed);
   });
@@ -65,7 +65,7 @@ void ImportSession::Commit(std::optional<uint64_t> digest_count, WriteCallback d
 
 void ImportSession::Abandon(std::function<void()> done) {
   if (!has_staged_) return done();
-  context_.staging.Post([self = shared_from_this(), done = std::move(done)] {
+  context_.staging.Post(plan_.catalog, [self = shared_from_this(), done = std::move(done)] {
     self->context_.writer.Discard(self->plan_);
     done();
   });

@@ -33,8 +33,8 @@ struct ImportContext {
   CatalogWriter& writer;
   WriteQueue& updates;
   RequestBudget& budget;
-  Executor& staging;
-  // By catalog.
+  // Both are by catalog.
+  KeyedQueue& staging;
   KeyedQueue& commits;
 };
 

@@ -43,7 +43,7 @@ void HistoryService::ReadLog(
   if (allowed.ok()) allowed = CheckCatalogName(name);
   if (allowed.ok()) allowed = caller.Charge(1);
   if (!allowed.ok()) return done(allowed);
-  readers_.Post([=, this] { done(context_.history_reader.ReadLog(name, below, most, limits)); });
+  readers_.Post(name, [=, this] { done(context_.history_reader.ReadLog(name, below, most, limits)); });
 }
 
 std::shared_ptr<RecentChanges> HistoryService::RecentChangesOf(const std::string& catalog) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "src/service/catalog_service.h"
-#include "src/service/existence_service.h"
+#include "src/service/write_service.h"
 
 namespace artifact_bloom {
 
@@ -27,8 +26,8 @@ class SetService {
   // Gets 1 for each subject that its step added or removed, and 0 for one that was so already.
   using Callback = std::function<void(const StatusOr<std::vector<uint8_t>>&)>;
 
-  SetService(Registry& registry, CatalogService& catalogs, ExistenceService& existence)
-      : registry_(registry), catalogs_(catalogs), existence_(existence) {}
+  SetService(Registry& registry, WriteService& writes)
+      : registry_(registry), writes_(writes) {}
 
   // Commits the outcome of all steps as one version, or none if that changes nothing. Never blocks,
   // and calls `done` once, on any thread.
@@ -38,8 +37,7 @@ class SetService {
   class Call;
 
   Registry& registry_;
-  CatalogService& catalogs_;
-  ExistenceService& existence_;
+  WriteService& writes_;
 };
 
 }  // namespace artifact_bloom

@@ -10,8 +10,7 @@
 #include "src/service/database_monitor.h"
 #include "src/service/feed_service.h"
 #include "src/service/housekeeper.h"
-#include "src/service/import_session.h"
-#include "src/service/write_threads.h"
+#include "src/catalog/threads.h"
 
 namespace artifact_bloom {
 
@@ -41,17 +40,6 @@ struct ServerReport {
   uint64_t database_size_bytes = 0;
 };
 
-struct UpdateCommand {
-  std::string catalog;
-  Subjects add;
-  Subjects remove;
-  CallLimits limits;
-  std::optional<RandomId> write_id;
-  std::optional<UnderLease> lease;
-  // If set, a catalog with another identity gives FAILED_PRECONDITION.
-  std::optional<RandomId> catalog_identity;
-};
-
 struct CreateCommand {
   std::string catalog;
   // Unset: kNone for a new catalog, and any for one that exists.
@@ -72,8 +60,7 @@ struct DropCommand {
   CallLimits limits;
 };
 
-// Creates, changes and drops catalogs, and reports on them, for any front end. Once a write has
-// succeeded, this server's reads include it (invariant 7). Thread-safe.
+// Creates and drops catalogs, and reports on them, for any front end. Thread-safe.
 //
 // No call blocks. Each checks what the caller may do, and calls `done` once, on any thread. An
 // empty name means the catalog "default".
@@ -84,10 +71,8 @@ class CatalogService {
 
   CatalogService(const ServiceOptions& options, Registry& registry,
                  const AttachmentKeeper& attachments, const FeedService& feeds,
-                 CatalogWriter& writer, CatalogAdmin& admin, RequestBudget& budget,
-                 WriteThreads& threads, const Clock& clock);
-  // Requires that every call has ended, or its caller has gone.
-  ~CatalogService();
+                 CatalogAdmin& admin,
+                 Threads& threads, const Clock& clock);
 
   // Create, Drop and EndFeed take no empty name. Drop gives the number of digests that the catalog
   // held.
@@ -97,13 +82,6 @@ class CatalogService {
   void EndFeed(const Caller& caller, const std::string& catalog, const CallLimits& limits,
                const Callback<bool>& done);
 
-  // Makes one version, or none if nothing changes.
-  void Update(const Caller& caller, UpdateCommand command, WriteCallback done);
-  // Gives the session through which the import's digests are then sent.
-  void BeginImport(const Caller& caller, const ImportHeader& header, const CallLimits& limits,
-                   const Callback<std::shared_ptr<ImportSession>>& done);
-  // The base for a replace whose source is listed after this call.
-  void GetBase(const Caller& caller, const std::string& catalog, const Callback<ReplaceBase>& done);
   // Scans the catalog, and ends when the new filter is in use.
   void Rebuild(const Caller& caller, const std::string& catalog,
                const Callback<CatalogReport>& done);
@@ -116,13 +94,7 @@ class CatalogService {
  private:
   using Found = std::shared_ptr<Coordinator>;
 
-  // Calls `then` with the catalog if the caller has `role` on it, and otherwise `fail`.
-  template <typename Fail, typename Then>
-  void WithCatalog(const Caller& caller, const std::string& name, Role role, Fail fail, Then then);
   Status CheckMayManage(const Caller& caller, const std::string& catalog) const;
-  Status Prepare(const Caller& caller, const Coordinator& catalog, UpdateCommand& command) const;
-  StatusOr<CatalogHead> ReadWritableHead(const std::string& catalog);
-  bool IsAboutToBeFed(const CatalogHead& head) const;
   uint64_t DatabaseSizeFor(const Caller& caller) const;
   CatalogReport ReportOf(const Found& catalog) const;
 
@@ -130,14 +102,9 @@ class CatalogService {
   Registry& registry_;
   const AttachmentKeeper& attachments_;
   const FeedService& feeds_;
-  CatalogWriter& writer_;
   CatalogAdmin& admin_;
-  const Clock& clock_;
   Housekeeper housekeeper_;
-  WriteQueue updates_;
-  ThreadPool staging_{2};
   KeyedQueue commits_;
-  const ImportContext imports_;
   // Last, since its callbacks read the others.
   DatabaseMonitor monitor_;
 };

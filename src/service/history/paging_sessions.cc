@@ -39,7 +39,7 @@ Status PagingSession::RowsMismatch(uint64_t version) const {
 }
 
 void ExportSession::Next(std::function<void(const StatusOr<Page>&)> done) {
-  context().readers.Post(
+  context().readers.Post(position().catalog,
       [self = shared_from_this(), done = std::move(done)] { done(self->Read()); });
 }
 
@@ -56,7 +56,7 @@ StatusOr<ExportSession::Page> ExportSession::Read() {
 }
 
 void WatchSession::Next(std::function<void(const StatusOr<Page>&)> done) {
-  context().readers.Post(
+  context().readers.Post(position().catalog,
       [self = shared_from_this(), done = std::move(done)] { done(self->Read()); });
 }
 

@@ -6,7 +6,6 @@
 
 #include "src/access/caller.h"
 #include "src/refresh/registry.h"
-#include "src/service/disk_readers.h"
 #include "src/service/lookup_queue.h"
 #include "src/service/options.h"
 #include "src/service/query.h"
@@ -22,7 +21,7 @@ class ExistenceService {
 
   // `confirmer` may be null. Stop it and the registry before this object is destroyed.
   ExistenceService(const ServiceOptions& options, Registry& registry, ExactLookup& lookup,
-                   StoreConfirmer* confirmer, const Clock& clock);
+                   StoreConfirmer* confirmer, Threads& threads, const Clock& clock);
 
   // Never blocks. It calls `done` once: before it returns if memory settles the query or the query
   // is invalid, and otherwise later, on another thread.
@@ -40,8 +39,8 @@ class ExistenceService {
   const Clock& clock_;
   std::atomic<uint64_t> queued_digests_ = 0;
   LookupQueue lookups_;
-  // After the lookups, to which its tasks may pass a call on.
-  DiskReaders disk_readers_{clock_};
+  // Any read of a digest file may wait for the disk, so the front ends' threads never make one.
+  KeyedQueue file_reads_;
 };
 
 }  // namespace artifact_bloom

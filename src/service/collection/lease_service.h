@@ -5,7 +5,7 @@
 
 #include "src/catalog/lease_store.h"
 #include "src/service/existence_service.h"
-#include "src/service/write_threads.h"
+#include "src/catalog/threads.h"
 #include "src/util/executor.h"
 
 namespace artifact_bloom {
@@ -37,13 +37,13 @@ class LeaseService {
 
   // `store` may be null if no call is made.
   LeaseService(const ServiceOptions& options, LeaseStore* store, ExistenceService& existence,
-               WriteThreads& threads, const Clock& clock)
+               Threads& threads, const Clock& clock)
       : options_(options),
         store_(store),
         existence_(existence),
         clock_(clock),
-        renewals_(threads.renewals),
-        slow_work_(threads.long_transactions) {}
+        renewals_(threads.short_writes, 4),
+        slow_work_(threads.long_writes) {}
 
   void Open(const Caller& caller, const OpenLeaseCommand& command, const CallLimits& limits,
             const Callback<OpenedLease>& done);
@@ -72,7 +72,7 @@ class LeaseService {
   LeaseStore* const store_;
   ExistenceService& existence_;
   const Clock& clock_;
-  KeyedQueue& renewals_;
+  KeyedQueue renewals_;
   KeyedQueue slow_work_;
 };
 

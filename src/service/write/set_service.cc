@@ -39,13 +39,11 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
     std::string to_remove;
     for (const auto& [digest, entry] : entries_)
       (entry.is_added_last ? to_add : to_remove) += AsText(digest.bytes);
-    identity_ = catalog.identity();
     UpdateCommand update{
-        .catalog = changes_.catalog, .limits = changes_.limits, .catalog_identity = identity_};
+        .catalog = changes_.catalog, .limits = changes_.limits, .catalog_identity = catalog.identity()};
     AB_ASSIGN_OR_RETURN(update.add, Subjects::FromPacked(std::move(to_add)));
     AB_ASSIGN_OR_RETURN(update.remove, Subjects::FromPacked(std::move(to_remove)));
-    add_count_ = update.add.size();
-    service_.catalogs_.Update(caller_, std::move(update),
+    service_.writes_.Update(caller_, std::move(update),
                               [self = shared_from_this()](const StatusOr<WriteResult>& result) {
                                 result.ok() ? self->OnWritten(*result)
                                             : self->done_(result.status());
@@ -54,39 +52,9 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
   }
 
   void OnWritten(const WriteResult& result) {
-    const size_t remove_count = entries_.size() - add_count_;
-    const bool counts_tell_all = (result.added == 0 || result.added == add_count_) &&
-                                 (result.removed == 0 || result.removed == remove_count);
-    if (!counts_tell_all) return ReadVersionBefore(result.revision.version);
-    for (auto& [digest, entry] : entries_)
-      entry.is_present = entry.is_added_last ? result.added == 0 : result.removed != 0;
-    Finish();
-  }
-
-  // The write has made `version`, so the one before it is the state that it found.
-  void ReadVersionBefore(uint64_t version) {
-    ExistsQuery query{.catalog = changes_.catalog,
-                      .subjects = changes_.subjects,
-                      .consistency = {Consistency::Mode::kAtVersion, version - 1},
-                      .limits = changes_.limits,
-                      .catalog_identity = identity_};
-    // The caller has been checked, and has paid for these digests.
-    service_.existence_.ExistsAsync(
-        Caller(), std::move(query), [self = shared_from_this()](const StatusOr<Answers>& before) {
-          if (!before.ok()) {
-            return self->done_(Because(
-                Cause::kMayHaveCommitted,
-                Unavailable("the write was committed, but which items it changed is unknown: ",
-                            before.status())));
-          }
-          for (size_t i = 0; i < before->exists.size(); ++i)
-            self->entries_[self->changes_.subjects.digests()[i]].is_present =
-                before->exists[i] != 0;
-          self->Finish();
-        });
-  }
-
-  void Finish() {
+    for (auto& [digest, entry] : entries_) entry.is_present = entry.is_added_last;
+    for (const Digest& digest : result.added_digests) entries_[digest].is_present = false;
+    for (const Digest& digest : result.removed_digests) entries_[digest].is_present = true;
     std::vector<uint8_t> changed(changes_.subjects.size());
     for (const SetChanges::Step& step : changes_.steps) {
       for (size_t i = step.first; i < step.first + step.count; ++i) {
@@ -102,8 +70,6 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
   SetChanges changes_;
   const Callback done_;
   absl::flat_hash_map<Digest, Entry> entries_;
-  RandomId identity_{};
-  size_t add_count_ = 0;
 };
 
 void SetService::Change(const Caller& caller, SetChanges changes, Callback done) {

@@ -4,22 +4,9 @@
 
 #include "src/service/write_access.h"
 #include "src/util/log.h"
-#include "src/util/random.h"
 
 namespace artifact_bloom {
 namespace {
-
-// Requires that keys are hashed.
-std::optional<WriteId> WriteIdOf(const UpdateCommand& command) {
-  if (!command.write_id) return std::nullopt;
-  Sha256 content;
-  content.Update(Cat("update ", command.add.size(), " "));
-  if (command.lease)
-    content.Update(Cat("under ", ToHex(command.lease->lease_id), " ", command.lease->stamp, " "));
-  content.Update(AsPacked(command.add.digests()));
-  content.Update(AsPacked(command.remove.digests()));
-  return WriteId{*command.write_id, content.Finish()};
-}
 
 // The gravest one, or empty.
 std::string ProblemOf(const CollectionCounts& collection) {
@@ -71,34 +58,17 @@ std::string CatalogReport::Problem() const {
 
 CatalogService::CatalogService(const ServiceOptions& options, Registry& registry,
                                const AttachmentKeeper& attachments, const FeedService& feeds,
-                               CatalogWriter& writer, CatalogAdmin& admin, RequestBudget& budget,
-                               WriteThreads& threads, const Clock& clock)
+                               CatalogAdmin& admin,
+                               Threads& threads, const Clock& clock)
     : options_(options),
       registry_(registry),
       attachments_(attachments),
       feeds_(feeds),
-      writer_(writer),
       admin_(admin),
-      clock_(clock),
       housekeeper_(options, admin, registry, clock),
-      updates_(options, writer, clock),
-      commits_(threads.long_transactions),
-      imports_{options_, clock, writer, updates_, budget, staging_, commits_},
+      commits_(threads.long_writes),
       monitor_(admin, registry) {}
 
-CatalogService::~CatalogService() { staging_.Join(); }
-
-template <typename Fail, typename Then>
-void CatalogService::WithCatalog(const Caller& caller, const std::string& name, Role role,
-                                 Fail fail, Then then) {
-  const std::string catalog = CatalogOrDefault(name);
-  if (const Status permitted = caller.Permit(catalog, role); !permitted.ok())
-    return fail(permitted);
-  registry_.Discover(catalog, [fail = std::move(fail),
-                               then = std::move(then)](const StatusOr<Found>& found) mutable {
-    found.ok() ? then(*found) : fail(found.status());
-  });
-}
 
 void CatalogService::Create(const Caller& caller, const CreateCommand& command,
                             const Callback<Creation>& done) {
@@ -152,68 +122,9 @@ void CatalogService::EndFeed(const Caller& caller, const std::string& catalog,
   });
 }
 
-void CatalogService::Update(const Caller& caller, UpdateCommand command, WriteCallback done) {
-  const std::string name = command.catalog;
-  const Role role = RoleForWrite(command.lease.has_value());
-  WithCatalog(caller, name, role, done,
-              [this, caller, command = std::move(command), done](const Found& catalog) mutable {
-                if (const Status prepared = Prepare(caller, *catalog, command); !prepared.ok())
-                  return done(prepared);
-                const std::optional<WriteId> id = WriteIdOf(command);
-                updates_.Submit(catalog, {caller, std::move(command.add), std::move(command.remove),
-                                          command.limits, Counted(catalog, clock_, std::move(done)),
-                                          id, command.lease});
-              });
-}
-
-void CatalogService::BeginImport(const Caller& caller, const ImportHeader& header,
-                                 const CallLimits& limits,
-                                 const Callback<std::shared_ptr<ImportSession>>& done) {
-  WithCatalog(caller, header.catalog, Role::kWrite, done, [=, this](const Found& catalog) {
-    if (header.mode != ImportMode::kReplace && (header.base || header.dry_run || header.force)) {
-      return done(InvalidArgument("dry_run, force and the base are for IMPORT_MODE_REPLACE"));
-    }
-    staging_.Post([=, this] {
-      // For every mode, since it also refuses an attached catalog before the digests are sent.
-      const StatusOr<CatalogHead> head = ReadWritableHead(catalog->name());
-      if (!head.ok()) return done(head.status());
-      if (head->identity != catalog->identity()) {
-        // It was made anew, and no poll has seen that yet.
-        return registry_.Refresh(head->name, [=, this](const StatusOr<Found>& /*successor*/) {
-          BeginImport(caller, header, limits, done);
-        });
-      }
-      if (header.catalog_identity.value_or(head->identity) != head->identity)
-        return done(HasAnotherIdentity(head->name));
-      if (header.mode != ImportMode::kReplace && IsAboutToBeFed(*head))
-        return done(AwaitsFirstSync(head->name));
-      const ImportPlan plan{.catalog = catalog->name(),
-                            .id = SecretRandom() >> 1,
-                            .mode = header.mode,
-                            .base = header.base.value_or(BaseAt(*head)),
-                            .dry_run = header.dry_run,
-                            .force = header.force,
-                            .catalog_identity = head->identity,
-                            .in_parts = header.in_parts};
-      done(std::make_shared<ImportSession>(imports_, caller, catalog, plan, header.write_id,
-                                           limits));
-    });
-  });
-}
-
-void CatalogService::GetBase(const Caller& caller, const std::string& catalog,
-                             const Callback<ReplaceBase>& done) {
-  WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
-    staging_.Post([this, found, done] {
-      const StatusOr<CatalogHead> head = ReadWritableHead(found->name());
-      head.ok() ? done(BaseAt(*head)) : done(head.status());
-    });
-  });
-}
-
 void CatalogService::Rebuild(const Caller& caller, const std::string& catalog,
                              const Callback<CatalogReport>& done) {
-  WithCatalog(caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
+  WithCatalog(registry_, caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
     found->Rebuild([this, found, done](const Status& rebuilt) {
       if (!rebuilt.ok()) return done(rebuilt);
       // The coordinator updates its report only after it has published the filter, so this waits
@@ -226,7 +137,7 @@ void CatalogService::Rebuild(const Caller& caller, const std::string& catalog,
 void CatalogService::GetStatus(const Caller& caller, const std::string& catalog,
                                const Callback<ServerReport>& done) {
   if (catalog.empty()) return monitor_.Refresh([=, this] { done(ReportAll(caller)); });
-  WithCatalog(caller, catalog, Role::kRead, done, [=, this](const Found& found) {
+  WithCatalog(registry_, caller, catalog, Role::kRead, done, [=, this](const Found& found) {
     monitor_.Refresh([=, this] {
       done(ServerReport{
           registry_.database_status().ok(), {ReportOf(found)}, DatabaseSizeFor(caller)});
@@ -248,42 +159,6 @@ Status CatalogService::CheckMayManage(const Caller& caller, const std::string& c
   AB_RETURN_IF_ERROR(CheckCatalogName(catalog));
   AB_RETURN_IF_ERROR(CheckWritable(options_));
   return caller.Charge(1);
-}
-
-// Finds everything that could make this one update fail, before it shares a transaction with
-// others.
-Status CatalogService::Prepare(const Caller& caller, const Coordinator& catalog,
-                               UpdateCommand& command) const {
-  AB_RETURN_IF_ERROR(CheckWritable(options_));
-  if (command.catalog_identity.value_or(catalog.identity()) != catalog.identity())
-    return HasAnotherIdentity(catalog.name());
-  if (feeds_.Report(catalog.name()) && IsAboutToBeFed(catalog.Report().head))
-    return AwaitsFirstSync(catalog.name());
-  const size_t size = command.add.size() + command.remove.size();
-  AB_RETURN_IF_ERROR(CheckBatchSize(size));
-  AB_RETURN_IF_ERROR(WithContext(command.add.HashKeys(catalog.normalization()), "add"));
-  AB_RETURN_IF_ERROR(WithContext(command.remove.HashKeys(catalog.normalization()), "remove"));
-  if (const auto contested = FindCommon(command.add.digests(), command.remove.digests())) {
-    return InvalidArgument(contested->Text(), " is in both add and remove");
-  }
-  return caller.Charge(size);
-}
-
-StatusOr<CatalogHead> CatalogService::ReadWritableHead(const std::string& catalog) {
-  AB_RETURN_IF_ERROR(CheckWritable(options_));
-  AB_ASSIGN_OR_RETURN(const CatalogState state, writer_.ReadState(catalog));
-  if (state.attachment) {
-    return FailedPrecondition("catalog ", catalog,
-                              " is attached to a table; write to that table instead");
-  }
-  return state.head;
-}
-
-// Whether this server is about to register a feed for an empty catalog. A write must then wait,
-// since a catalog that has a version when its feed is registered counts as synced, and could be
-// read.
-bool CatalogService::IsAboutToBeFed(const CatalogHead& head) const {
-  return head.revision.version == 0 && !head.awaits_sync.has_value() && feeds_.Report(head.name);
 }
 
 // The size would tell one tenant how much the others store.
