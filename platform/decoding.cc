@@ -147,12 +147,16 @@ StatusOr<ByteStream> DecodeText(ByteStream compressed) {
 }
 
 StatusOr<std::string> ReadSmallText(const std::filesystem::path& path) {
+  AB_ASSIGN_OR_RETURN(const std::string bytes, ReadSmallFile(path));
   constexpr size_t kLargestText = 1 << 20;
-  AB_ASSIGN_OR_RETURN(std::string bytes, ReadSmallFile(path));
-  AB_ASSIGN_OR_RETURN(ByteStream stream, DecodeText([&bytes] { return std::exchange(bytes, {}); }));
-  AB_ASSIGN_OR_RETURN(const std::string text, Peek(stream, kLargestText + 1));
-  if (text.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
-  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+  if (bytes.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
+  std::string text;
+  UErrorCode error = U_ZERO_ERROR;
+  int32_t mark_size = 0;
+  const auto size = static_cast<int32_t>(bytes.size());
+  const char* charset = ucnv_detectUnicodeSignature(bytes.data(), size, &mark_size, &error);
+  if (charset == nullptr) return bytes;
+  return icu::UnicodeString(&bytes[mark_size], size - mark_size, charset).toUTF8String(text);
 }
 
 }  // namespace artifact_bloom

@@ -18,7 +18,8 @@ StatusOr<std::string> Peek(ByteStream& stream, size_t size);
 // are, since digests read the same in UTF-8 and Latin-1, and a key in the latter must be refused.
 StatusOr<ByteStream> DecodeText(ByteStream compressed);
 
-// A file of settings, of up to 1 MiB: decoded as above, and without a byte order mark.
+// A file of settings, of up to 1 MiB: as UTF-8, if its byte order mark names another encoding, and
+// without that mark.
 StatusOr<std::string> ReadSmallText(const std::filesystem::path& path);
 
 }  // namespace artifact_bloom
