@@ -72,7 +72,9 @@ StatusOr<Column*> Columns::Detect() {
         named == nullptr || (NamesSha256(column.name) && !NamesSha256(named->name));
     if (is_better && LabelsDigest(column.name)) named = &column;
   }
-  // One that only its name speaks for: its rows will say what is wrong, unless they are base 64.
+  // A column whose name says "digest" is a candidate even if the preview has no digest in it.
+  // Either its values are base 64, which is recognised only under such a name, or reading them will
+  // give an error that says what is wrong with them.
   const bool is_named_apart =
       holding.empty() ? paths.empty() : holding.size() == 1 && !LabelsDigest(holding[0]->name);
   if (named != nullptr && is_named_apart && layouts_.empty()) holding.push_back(named);

@@ -30,7 +30,7 @@ Status OnePageOfSeveral(std::string_view sign) {
 bool NamesNextPage(std::string_view key, std::string_view value) {
   if (value == "true") return Has<"^(is_?truncated|has_?(more|next)(_?page)?)$">(key);
   if (Has<"^next$">(key)) return value.contains("://");
-  // Nexus's name for it. With a capital, it is the token that S3 was given.
+  // Nexus names the next page's token so. With a capital C it is S3's, for the current page.
   return key == "continuationToken" ||
          Has<R"(^(@odata\.)?next_?(continuation|page|key)?_?(token|marker|cursor|link)$)">(key);
 }

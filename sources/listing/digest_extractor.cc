@@ -27,7 +27,7 @@ const Cell* FindAlgorithm(const Record& record) {
       if (!IsSha256(cell.text)) return &cell;
       stated = &cell;
     }
-    // Under any label, but a package may be called blake3.
+    // This holds under any label except a name, since a package may be called blake3.
     if (cell.role == CellRole::kBeside && IsOtherAlgorithm(cell.text) && !LabelsName(cell.label)) {
       return &cell;
     }
@@ -35,8 +35,8 @@ const Cell* FindAlgorithm(const Record& record) {
   return stated;
 }
 
-// What the listing says against the file at a record's path.
-Status DigestExtractor::FlawOfFile(const Record& record) {
+// An error if the record shows that its path holds no blob, as when the file is empty or deleted.
+Status DigestExtractor::CheckFileIsBlob(const Record& record) {
   const StatusOr<bool> is_deleted = versions_.IsOfDeletedObject(record);
   Refuse(is_deleted.status());
   if (is_deleted.value_or(false)) return InvalidArgument("the object is deleted");
@@ -57,7 +57,7 @@ void DigestExtractor::Settle(const Record& record) {
   const uint64_t line = out_.line();
   const Cell* algorithm = FindAlgorithm(record);
   const bool has_path = std::ranges::count(record.cells, CellRole::kStorePath, &Cell::role) > 0;
-  const Status flaw = has_path ? FlawOfFile(record) : OkStatus();
+  const Status flaw = has_path ? CheckFileIsBlob(record) : OkStatus();
   // Digests first, since the other cells may repeat them.
   for (const bool is_for_digests : {true, false}) {
     for (const Cell& cell : record.cells) {

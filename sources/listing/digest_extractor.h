@@ -34,12 +34,12 @@ class DigestExtractor {
   // For an invalid record, which --skip-invalid passes over. Zero is the line being read.
   void Reject(const Status& cause, uint64_t line = 0);
   void RejectWithoutColumn(uint64_t line = 0);
-  // For what cannot be passed over.
+  // For an error that --skip-invalid does not pass over.
   void Refuse(const Status& cause) { status_.Update(out_.Refuse(cause)); }
   void Finish();
 
  private:
-  Status FlawOfFile(const Record& record);
+  Status CheckFileIsBlob(const Record& record);
   Status SettleDigest(const Record& record, const Cell& cell, const Cell* algorithm);
   Status SettleOther(const Record& record, const Cell& cell, const Status& flaw);
   void RejectTheUnmatched();

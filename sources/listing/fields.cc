@@ -61,7 +61,7 @@ void CutFieldList(LineReader& in, DigestExtractor& out) {
       out.Settle({{CellRole::kBeside, value}});
     } else if (Cell& last = cells.back();
                last.role == CellRole::kDigest && last.text.size() < 2 * Digest::kSize) {
-      last.text = {last.text.begin(), keep(value).end()};  // A narrow window wraps it.
+      last.text = {last.text.begin(), keep(value).end()};  // A narrow terminal wraps a value.
     } else {
       cells.push_back({CellRole::kBeside, keep(value), "", out.receiver().line()});
     }

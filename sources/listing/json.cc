@@ -9,7 +9,7 @@
 namespace artifact_bloom {
 namespace {
 
-// So that Latin-1 in a name does no harm.
+// Bytes outside ASCII are replaced, so that Latin-1 in a name does not stop the parser.
 std::string AsAscii(std::string_view text) {
   std::string ascii(text);
   const auto is_wide = [](char c) { return !absl::ascii_isascii(c); };
@@ -132,7 +132,7 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     uint64_t found_before = 0;
     // Whether it is in an array of an outermost object, at any depth.
     bool is_in_record = false;
-    // What is not settled yet, and the text that it points to.
+    // The cells that have yet to be passed to the extractor, and the text that they point into.
     Record record;
     std::forward_list<std::string> kept;
     size_t kept_bytes = 0;
@@ -173,8 +173,9 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     return GoOn(0);
   }
 
-  // A record is settled at its end, unless that would change the order or take too much memory.
-  // What was taken by then cannot be taken back.
+  // A record is passed to the extractor at its end, unless that would change the order or take too
+  // much memory. If an object names another algorithm only after its digests were passed on, they
+  // cannot be withdrawn.
   void NoteAlgorithm(Object& object) {
     const Cell* named = object.algorithm.empty() ? FindAlgorithm(object.record) : nullptr;
     if (named == nullptr || !IsOtherAlgorithm(named->text)) return;

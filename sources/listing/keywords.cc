@@ -25,7 +25,7 @@ void CutRequirement(std::string_view line, Record& record) {
   }
 }
 
-// Files has the MD5 sums.
+// The section "Files" lists MD5 sums.
 std::string_view ReasonForDebianField(std::string_view field) {
   const bool is_other = IsIgnoringCase(field, "files") || NamesOtherAlgorithm(field);
   return is_other ? kAnotherAlgorithm : kNotChosen;

@@ -26,7 +26,7 @@ class LineReader {
   const Preview& preview() const { return preview_; }
 
   bool Next();
-  // Skips empty lines, and settles those that start with # as comments.
+  // Skips empty lines, and passes those that start with # to the extractor as comments.
   bool NextWithContent();
   // The line as it stands, and cleaned.
   std::string_view original() const { return original_; }

@@ -49,7 +49,7 @@ std::string_view FindRun(std::string_view text, size_t size, const auto& is_part
 size_t CountPunctuated(std::string_view text) {
   constexpr Literal kPairs = R"((?:[\da-f]{2}[-: ]){12}(?:[\da-f]{2}[-: ])*+)";
   constexpr Literal kBase64 = R"((?<![+/])[\da-z+/]{43,}+=)";
-  // A pattern takes far longer to rule them out.
+  // This quick test comes first, since a regular expression takes far longer to rule them out.
   const auto is_of_pairs = [](char c) {
     return absl::ascii_isxdigit(c) || c == '-' || c == ':' || c == ' ';
   };

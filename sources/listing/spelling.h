@@ -18,7 +18,7 @@ std::string_view TakeWord(std::string_view& text);
 StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label = "");
 // The same without a label, and quick for most text that is no digest.
 std::optional<Digest> FindDigest(std::string_view text);
-// Whether it is whole, by its length or its prefix, but of another algorithm.
+// Whether its length or its prefix shows it to be a complete digest of another algorithm.
 bool SpellsOtherAlgorithm(std::string_view text);
 Status WrongAlgorithm(std::string_view name);
 

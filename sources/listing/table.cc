@@ -54,7 +54,7 @@ bool IsBareHash(std::string_view cell) {
   return !Has<"[,;|\t]">(cell) && (HoldsDigest(cell) || (is_word && LooksLikeDigest(cell)));
 }
 
-// The one under which the first rows have a cell with a digest.
+// Finds the separator under which the first rows have a cell with a digest.
 std::optional<char> FindSeparator(const Preview& preview) {
   // The headers of docker images and Get-FileHash, whose columns are padded with spaces.
   constexpr Literal kAligned = R"(^(?!.*[|\t])(repository (.* )?digest|algorithm (.* )?hash)( |$))";
@@ -73,7 +73,7 @@ std::optional<char> FindSeparator(const Preview& preview) {
   return std::nullopt;
 }
 
-// With --layout: the one under which a row has a cell with a matching path.
+// With --layout, finds the separator under which a row has a cell with a matching path.
 std::optional<char> FindSeparatorOfPaths(const Preview& preview, const Layouts& layouts) {
   const auto matches = [&](const std::string& cell) {
     return !Has<"[,;|\t]">(cell) && IsStorePath(cell, layouts);
