@@ -11,6 +11,11 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 if(NOT ARTIFACT_BLOOM_CORE_ONLY)
   find_package(Protobuf MODULE REQUIRED)
   find_package(gRPC CONFIG REQUIRED)
+  # server/grpc/internals.h says what relies on this release.
+  if(NOT gRPC_VERSION MATCHES "^1\\.51\\.")
+    message(FATAL_ERROR "artifact-bloom relies on internals of gRPC 1.51, and this is "
+                        "${gRPC_VERSION}. Build it on Debian 12 or 13, or with the Dockerfile.")
+  endif()
   find_package(spdlog CONFIG REQUIRED)
   find_package(CLI11 CONFIG REQUIRED)
   find_package(nlohmann_json CONFIG REQUIRED)

@@ -8,7 +8,8 @@
 // gRPC inflates any message whole, which deflate allows to be a thousand times its size, and parses
 // it, which takes up to 64 times its size for a list of empty strings.
 //
-// The tests GrpcInternals.* fail if a new gRPC changes what they rely on.
+// So the build refuses any gRPC but the one that was tested. Before admitting another in
+// cmake/dependencies.cmake, run the tests GrpcInternals.* with it.
 namespace artifact_bloom {
 
 // A service whose messages stay bytes until a call asks for them. gRPC's generic service would do
