@@ -40,7 +40,8 @@ CatalogState StateFromRow(const Row& row) {
           row.IsNull("state") ? std::nullopt : std::optional(AttachmentFromRow(row))};
 }
 
-StatusOr<Rows> CallPoll(Pool& pool, Lane lane, const std::optional<std::vector<std::string>>& names) {
+StatusOr<Rows> CallPoll(Pool& pool, Lane lane,
+                        const std::optional<std::vector<std::string>>& names) {
   std::optional<std::string> list;
   if (names) {
     list = "";
@@ -50,7 +51,7 @@ StatusOr<Rows> CallPoll(Pool& pool, Lane lane, const std::optional<std::vector<s
     list = Cat("{", *list, "}");
   }
   StatusOr<Rows> rows = pool.Read(lane, "SELECT * FROM artifact_bloom.poll($1, $2)",
-                                        {kSchemaVersion, list}, {pool.timeout()});
+                                  {kSchemaVersion, list}, {pool.timeout()});
   if (HasCause(rows.status(), Cause::kNoSchema)) {
     // An older schema lacks the function too.
     Status checked = pool.Read(lane, SchemaCheckScript().c_str(), {}, {pool.timeout()}).status();
@@ -97,7 +98,8 @@ StatusOr<std::vector<CatalogState>> PostgresHeadStore::ReadStates(
   return states;
 }
 
-StatusOr<std::vector<CatalogState>> PostgresHeadStore::ReadStateForReaders(const std::string& name) {
+StatusOr<std::vector<CatalogState>> PostgresHeadStore::ReadStateForReaders(
+    const std::string& name) {
   MutexLock lock(mutex_);
   const auto entry = last_reads_.find(name);
   const LastRead last = entry == last_reads_.end() ? LastRead() : entry->second;

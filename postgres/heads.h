@@ -23,7 +23,8 @@ class PostgresHeadStore final : public HeadStore {
  private:
   struct LastRead {
     CatalogState state;
-    // The state holds for as long as a much cheaper query gives this; see touch_catalog in heads.sql.
+    // The state holds for as long as a much cheaper query gives this; see touch_catalog in
+    // heads.sql.
     std::string mark;
     // Whether the read before gave the same mark. If not, that query would likely be wasted.
     bool is_at_rest = false;

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "postgres/client/pool.h"
 #include "src/catalog/attachment_store.h"
 #include "src/util/mutex.h"

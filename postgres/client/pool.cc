@@ -126,9 +126,7 @@ StatusOr<Rows> Pool::Run(const Transaction& how, const char* sql,
   });
 }
 
-StatusOr<Rows> Pool::Run(
-    const Transaction& how,
-    const Statement& query) {
+StatusOr<Rows> Pool::Run(const Transaction& how, const Statement& query) {
   if (how.locked_catalog.empty()) return RunOnce(how, query);
   // Each attempt waits longer, so that a long statement is not run again and again on a busy
   // catalog.
@@ -157,9 +155,7 @@ Status Pool::AwaitUnlocked(const Transaction& how, TimePoint give_up_at) {
   }
 }
 
-StatusOr<Rows> Pool::RunOnce(
-    const Transaction& how,
-    const Statement& query) {
+StatusOr<Rows> Pool::RunOnce(const Transaction& how, const Statement& query) {
   AB_ASSIGN_OR_RETURN(const PooledConnection connection, Begin(how));
   if (how.lane == Lane::kShortWrite) NoteWriter(*connection);
   connection->OnProgress(how.on_progress);
@@ -180,7 +176,8 @@ StatusOr<Rows> Pool::RunOnce(
 
 StatusOr<std::optional<Rows>> Pool::TryAtOnce(const CallLimits& caller, const Statement& query) {
   AB_ASSIGN_OR_RETURN(const PooledConnection connection, Acquire(Lane::kShortWrite, caller));
-  if (!connection->DefaultsToReadCommitted({timeout(), caller}).value_or(false)) return std::nullopt;
+  if (!connection->DefaultsToReadCommitted({timeout(), caller}).value_or(false))
+    return std::nullopt;
   NoteWriter(*connection);
   StatusOr<Rows> rows = query(*connection, {.caller = caller});
   if (rows.ok()) return *std::move(rows);

@@ -30,7 +30,7 @@ using BackendFactory = std::unique_ptr<ConformingBackend> (*)();
 class Conformance : public testing::TestWithParam<BackendFactory> {
  public:
   Totals Write(const std::vector<Digest>& add, const std::vector<Digest>& remove = {}) const {
-    return db.writer.Apply("default", {{{add, remove}}}, Timeouts::kLong, {}).value().heads.back();
+    return db.writer.Apply("default", {{{add, remove}}}, Timeouts::kLong, {}).value().end;
   }
   // The i below 10 for which Sample("a", i) is live, as digits; or else the error.
   std::string Live(const LookupPin& pin = {"default"}) const {

@@ -73,7 +73,7 @@ TEST_P(Conformance, EachUpdateOfAGroupHasItsOwnVersionAndCounts) {
   EXPECT_EQ(seen, "1:+01-=01 1:+-=01 2:+-0=1 3:+02-1=02 ");
   EXPECT_EQ(std::tuple(applied.since.version, applied.end.added_total, applied.no_op_count),
             std::tuple(0, 4, 1));
-  EXPECT_NE(heads[3].revision.commit_id, heads[4].revision.commit_id);
+  EXPECT_NE(applied.results[2].revision.commit_id, applied.results[3].revision.commit_id);
 }
 
 // Invariant 7 of docs/architecture.md.

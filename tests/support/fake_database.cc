@@ -269,8 +269,7 @@ StatusOr<GroupResult> FakeDatabase::Apply(const std::string& name, const UpdateG
     if (result.removed < remove.size()) repeated.insert(remove.begin(), remove.end());
     applied.results.push_back(result);
   }
-  if (!repeated.empty())
-    catalog->no_op_writes.push_back({applied.since.version, repeated});
+  if (!repeated.empty()) catalog->no_op_writes.push_back({applied.since.version, repeated});
   applied.end = catalog->head().totals;
   applied.no_op_count = catalog->no_op_writes.size();
   return applied;
@@ -295,7 +294,8 @@ StatusOr<WriteResult> FakeDatabase::Commit(const ImportPlan& plan, const ImportC
   const uint64_t version = catalog->head().totals.revision.version;
   WriteResult result =
       plan.mode == ImportMode::kAdd ? Change(*catalog, source, {}) : Change(*catalog, {}, source);
-  if (result.added + result.removed < staged.size()) catalog->no_op_writes.push_back({version, source});
+  if (result.added + result.removed < staged.size())
+    catalog->no_op_writes.push_back({version, source});
   return result;
 }
 
@@ -424,8 +424,11 @@ WriteResult FakeDatabase::Change(Catalog& catalog, const Digests& add, const Dig
   std::copy_n(Sample("commit", next_number_++).bytes.begin(), sizeof(CommitId),
               next.totals.revision.commit_id.begin());
   const Version& made = catalog.history.emplace_back(std::move(next));
-  return {.revision = made.totals.revision, .added = made.added.size(), .removed = made.removed.size(),
- .added_digests = {made.added.begin(), made.added.end()}, .removed_digests = {made.removed.begin(), made.removed.end()}};
+  return {.revision = made.totals.revision,
+          .added = made.added.size(),
+          .removed = made.removed.size(),
+          .added_digests = {made.added.begin(), made.added.end()},
+          .removed_digests = {made.removed.begin(), made.removed.end()}};
 }
 
 StatusOr<WriteResult> FakeDatabase::Replace(Catalog& catalog, const ImportPlan& plan,

@@ -17,7 +17,8 @@ class FakeDatabase final : public ExactLookup,
                            public ChangeLog,
                            public CatalogWriter,
                            public CatalogAdmin,
-                           public HeadStore, public AttachmentStore,
+                           public HeadStore,
+                           public AttachmentStore,
                            public HistoryReader {
  public:
   explicit FakeDatabase(const Clock& clock = Clock::Real()) : clock_(clock) { Create("default"); }

@@ -291,7 +291,9 @@ ALTER TABLE artifact_bloom.feeds RENAME lease_holder TO lock_holder;
 ALTER TABLE artifact_bloom.feeds RENAME leased_at TO locked_at;
 ALTER TABLE artifact_bloom.feeds RENAME leased_until TO locked_until;
 -- This one keeps its grants, by which finish.sql recognises the maintainers.
-IF installed > 0 THEN ALTER FUNCTION artifact_bloom.seal RENAME TO flush; END IF;
+IF to_regproc('artifact_bloom.seal') IS NOT NULL THEN
+  ALTER FUNCTION artifact_bloom.seal RENAME TO flush;
+END IF;
 -- CREATE OR REPLACE cannot rename a function's arguments, so every function with such a name goes.
 DECLARE
   outdated regprocedure;

@@ -143,7 +143,7 @@ tests:
         exp_alerts:
           - exp_labels: {catalog: bad, severity: critical}
             exp_annotations:
-              summary: Nobody seals an attached catalog's journal.
+              summary: Nobody flushes an attached catalog's journal.
               runbook_url: docs/runbook.md#artifactbloomjournallagging
 
   - interval: 1m
