@@ -67,10 +67,10 @@ StatusOr<std::unique_ptr<Backend>> Backend::Start(const ServerOptions& options) 
   backend->confirmer_ =
       std::make_unique<HttpConfirmer>(*std::move(targets), options.confirm_concurrency);
   const Storage storage{
-      backend->lookup_,        backend->change_log_,       backend->writer_,
-      backend->admin_, backend->heads_, backend->attachment_store_, backend->history_reader_,
-      backend->archive_.get(), backend->confirmer_.get(),  &backend->feed_records_,
-      &backend->leases_,       &backend->collections_};
+      backend->lookup_,         backend->change_log_,    backend->writer_,
+      backend->admin_,          backend->heads_,         backend->attachment_store_,
+      backend->history_reader_, backend->archive_.get(), backend->confirmer_.get(),
+      &backend->feed_records_,  &backend->leases_,       &backend->collections_};
   backend->services_ = std::make_unique<Services>(core, storage, Clock::Real());
   if (!options.poll_only) {
     backend->listener_ = StartListener(

@@ -1,6 +1,6 @@
 #include "server/catalog_status.h"
 
-#include "server/grpc/wire.h"
+#include "server/calls/wire.h"
 #include "server/version.h"
 
 namespace artifact_bloom {

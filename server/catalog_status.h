@@ -1,7 +1,7 @@
 #pragma once
 
 #include "artifact_bloom/v1/catalog.pb.h"
-#include "src/service/catalog_service.h"
+#include "src/service/admin/catalog_service.h"
 
 namespace artifact_bloom {
 

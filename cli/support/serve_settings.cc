@@ -256,7 +256,7 @@ void ServeSettings::DeclareFilters(CLI::App& app) {
   uint64_t& cache_bytes = options_.core.serving.max_cache_bytes;
   cache_bytes = std::min(cache_bytes, MemoryLimitBytes() / 4);
   AddSize(app, "--max-cache-bytes", cache_bytes,
-          "Memory for digests that are known to be present; 0 is off", 0);
+          "Memory for the digests of all catalogs, at 40 bytes each; 0 is off", 0);
   AddText(app, "--snapshot-dir", "DIR", options_.snapshot_dir,
           "For each catalog's filter and digests. Default: in --data-dir, or else none");
   AddDuration(app, "--max-staleness", options_.core.serving.max_staleness,

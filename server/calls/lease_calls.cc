@@ -1,6 +1,6 @@
 #include "artifact_bloom/v1/lease.pb.h"
 #include "server/calls/call.h"
-#include "server/grpc/wire.h"
+#include "server/calls/wire.h"
 
 namespace artifact_bloom {
 namespace {

@@ -1,21 +1,13 @@
 #pragma once
 
-#include <grpcpp/server_context.h>
-#include <grpcpp/support/status.h>
-
 #include "artifact_bloom/v1/existence.pb.h"
 #include "src/catalog/lookup.h"
 #include "src/catalog/writer.h"
-#include "src/service/query.h"
+#include "src/service/read/query.h"
 
 // Translates between the messages of proto/ and the types of src/. A request's content is moved out
 // of it, not copied.
 namespace artifact_bloom {
-
-inline constexpr const char* kCatalogService = "artifact_bloom.v1.CatalogService";
-
-grpc::Status ToGrpc(const Status& status);
-TimePoint DeadlineOf(const grpc::ServerContext& context);
 
 StatusOr<Consistency> ConsistencyOf(const v1::Consistency& wire);
 StatusOr<Subjects> TakeSubjects(v1::DigestList& list);

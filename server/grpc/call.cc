@@ -1,8 +1,8 @@
 #include "server/grpc/call.h"
 
+#include "server/grpc/conversions.h"
 #include "server/grpc/decoding.h"
 #include "server/grpc/dispatcher.h"
-#include "server/grpc/wire.h"
 #include "src/util/mutex.h"
 
 namespace artifact_bloom {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "server/grpc/conversions.h"
 #include "server/grpc/dispatcher.h"
-#include "server/grpc/wire.h"
 
 // The two shapes that most methods of CatalogService have.
 namespace artifact_bloom {

@@ -3,9 +3,9 @@
 #include "artifact_bloom/v1/catalog.pb.h"
 #include "server/catalog_status.h"
 #include "server/grpc/catalog_methods.h"
+#include "server/grpc/conversions.h"
 #include "server/grpc/import_rpc.h"
 #include "server/grpc/message_rpcs.h"
-#include "server/grpc/wire.h"
 
 namespace artifact_bloom {
 namespace {
@@ -70,8 +70,8 @@ void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
 
 }  // namespace
 
-void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, WriteService& writes, ReceiveGate& gate,
-                    Duration import_idle_timeout) {
+void AddCatalogRpcs(Dispatcher& dispatcher, CatalogService& service, WriteService& writes,
+                    ReceiveGate& gate, Duration import_idle_timeout) {
   AddLargeWrite(
       dispatcher, kCatalogService, "Update", Role::kWrite, v1::UpdateRequest::default_instance(),
       gate, [&writes](const auto& call, const Caller& caller, auto& request) {

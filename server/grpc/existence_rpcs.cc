@@ -1,6 +1,6 @@
 #include "server/grpc/existence_rpcs.h"
 
-#include "server/grpc/wire.h"
+#include "server/calls/wire.h"
 
 namespace artifact_bloom {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/grpc/dispatcher.h"
-#include "src/service/existence_service.h"
+#include "src/service/read/existence_service.h"
 
 namespace artifact_bloom {
 

@@ -63,7 +63,8 @@ GrpcFrontEnd::GrpcFrontEnd(const ServerOptions& options, Parts parts, Services& 
       dispatcher_(builder_, options.ThreadCount(), gatekeeper, services.budget()) {
   Configure(builder_, options);
   AddExistenceRpcs(dispatcher_, services.existence());
-  AddCatalogRpcs(dispatcher_, services.catalogs(), services.writes(), gate_, options.import_idle_timeout);
+  AddCatalogRpcs(dispatcher_, services.catalogs(), services.writes(), gate_,
+                 options.import_idle_timeout);
   AddHistoryRpcs(dispatcher_, services.history());
   AddSyncRpc(dispatcher_, services.feeds());
   AddMessageRpcs(dispatcher_, services, gate_);
@@ -84,7 +85,7 @@ Status GrpcFrontEnd::Start() {
 
 void GrpcFrontEnd::Maintain() {
   health_.SetServing(services_.registry().CanAnswer());
-  gate_.LetOthersPassTheSlow();
+  gate_.StopCountingSlowSenders();
 }
 
 void GrpcFrontEnd::Drain(Duration timeout) {
@@ -101,7 +102,7 @@ void GrpcFrontEnd::Drain(Duration timeout) {
     const bool is_quiet = !dispatcher_.has_calls_in_progress();
     if (std::exchange(was_quiet, is_quiet) && is_quiet)
       grpc_server_cancel_all_calls(server_->c_server());
-    gate_.LetOthersPassTheSlow();
+    gate_.StopCountingSlowSenders();
     // Shutdown also waits for calls that were cancelled, and a rebuild's ends only with the scan.
     timeout -= kQuietMoment;
     if (timeout < 0s) services_.registry().Stop();

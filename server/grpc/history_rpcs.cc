@@ -1,8 +1,8 @@
 #include "server/grpc/history_rpcs.h"
 
 #include "artifact_bloom/v1/catalog.pb.h"
+#include "server/calls/wire.h"
 #include "server/grpc/catalog_methods.h"
-#include "server/grpc/wire.h"
 
 namespace artifact_bloom {
 namespace {

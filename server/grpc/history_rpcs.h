@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/grpc/dispatcher.h"
-#include "src/service/history_service.h"
+#include "src/service/history/history_service.h"
 
 namespace artifact_bloom {
 

@@ -1,7 +1,7 @@
 #include "server/grpc/import_rpc.h"
 
 #include "artifact_bloom/v1/catalog.pb.h"
-#include "server/grpc/wire.h"
+#include "server/calls/wire.h"
 
 namespace artifact_bloom {
 namespace {

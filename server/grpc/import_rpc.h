@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/grpc/call.h"
-#include "src/service/write_service.h"
+#include "src/service/write/write_service.h"
 
 namespace artifact_bloom {
 

@@ -10,7 +10,7 @@ void ReceiveGate::Enter(std::function<void(Pass)> receive) {
   Admit();
 }
 
-void ReceiveGate::LetOthersPassTheSlow() {
+void ReceiveGate::StopCountingSlowSenders() {
   {
     const MutexLock lock(mutex_);
     passes_.remove_if(

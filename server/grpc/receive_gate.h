@@ -22,7 +22,7 @@ class ReceiveGate {
   void Enter(std::function<void(Pass)> receive);
   // Call it now and then. A client that sends slowly keeps its call, but its pass stops counting
   // against the limit.
-  void LetOthersPassTheSlow();
+  void StopCountingSlowSenders();
 
  private:
   static constexpr size_t kMostPasses = 6;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/grpc/dispatcher.h"
-#include "src/service/feed_service.h"
+#include "src/service/admin/feed_service.h"
 
 namespace artifact_bloom {
 

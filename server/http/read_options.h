@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/http/exchange.h"
-#include "src/service/query.h"
+#include "src/service/read/query.h"
 
 namespace artifact_bloom {
 

@@ -104,14 +104,14 @@ Status PostUpdate(const RouteCall& call, Exchange& exchange) {
   exchange.KeepMemoryFor(lists["add"].weight() + lists["remove"].weight());
   AB_ASSIGN_OR_RETURN(const IdempotencyKey key, TakeIdempotencyKey(exchange));
   const std::string echo = key.write_id ? R"(,"write_id":)" + nlohmann::json(key.text).dump() : "";
-  call.services.writes().Update(
-      call.caller,
-      {call.arguments[0], std::move(lists["add"]), std::move(lists["remove"]),
-       exchange.WriteLimits(), key.write_id},
-      [&exchange, echo](const StatusOr<WriteResult>& result) {
-        result.ok() ? exchange.Reply(MHD_HTTP_OK, WrittenJson(*result, echo))
-                    : exchange.Fail(result.status());
-      });
+  call.services.writes().Update(call.caller,
+                                {call.arguments[0], std::move(lists["add"]),
+                                 std::move(lists["remove"]), exchange.WriteLimits(), key.write_id},
+                                [&exchange, echo](const StatusOr<WriteResult>& result) {
+                                  result.ok()
+                                      ? exchange.Reply(MHD_HTTP_OK, WrittenJson(*result, echo))
+                                      : exchange.Fail(result.status());
+                                });
   return OkStatus();
 }
 

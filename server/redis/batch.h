@@ -3,7 +3,7 @@
 #include "server/redis/redis_key.h"
 #include "server/redis/reply_writer.h"
 #include "server/redis/set_commands.h"
-#include "src/service/set_service.h"
+#include "src/service/write/set_service.h"
 
 namespace artifact_bloom {
 

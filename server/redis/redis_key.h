@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "src/service/query.h"
+#include "src/service/read/query.h"
 
 namespace artifact_bloom {
 

@@ -157,8 +157,9 @@ void JournalKeeper::StartFlush(const PollStart& start) {
     StatusOr<uint64_t> version = context.attachment_store.Flush(catalog, timeouts, context.stop);
     return Flush{start, std::move(version), context.clock.Now() - began > kSlow};
   };
-  flush_.Start(context_.threads.ForWrites(flush_timeouts_),
-               std::move(work), wake_);
+  flush_.Start(
+      flush_timeouts_ == Timeouts::kShort ? context_.threads.flushes : context_.threads.lock_waits,
+      std::move(work), wake_);
 }
 
 void JournalKeeper::StartRepair() {

@@ -6,9 +6,9 @@
 
 #include "src/catalog/attachment_store.h"
 #include "src/catalog/head_store.h"
-#include "src/catalog/threads.h"
 #include "src/refresh/poller.h"
 #include "src/util/background_job.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 

@@ -3,10 +3,10 @@
 #include <stop_token>
 
 #include "src/catalog/change_log.h"
-#include "src/catalog/threads.h"
 #include "src/refresh/cache_budget.h"
 #include "src/refresh/options.h"
 #include "src/snapshot/archive.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 

@@ -71,7 +71,7 @@ class BuildingSink final : public ScanSink {
                      DataLoss("it has ", read_count_, " digests, but its version ",
                               revision_.version, " should have ", live_count_,
                               ", as after a restore over an existing schema; restore it again as "
-                              "docs/operations.md describes"));
+                              "docs/backups.md describes"));
     }
     Loaded loaded{ContentsAt(catalog_, revision_, FilterBuilder::Finish(std::move(filter_)))};
     Contents& contents = loaded.contents;

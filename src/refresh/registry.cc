@@ -14,10 +14,12 @@ Status ShuttingDown() { return Unavailable("the server is shutting down"); }
 }  // namespace
 
 Registry::Registry(const ServingOptions& options, Poller& poller, HeadReader& heads,
-                   ChangeLog& change_log, SnapshotArchive* archive, Threads& threads, const Clock& clock)
+                   ChangeLog& change_log, SnapshotArchive* archive, Threads& threads,
+                   const Clock& clock)
     : cache_budget_(options.max_cache_bytes),
       file_chores_(threads.disk),
- context_{options, clock, change_log, archive, cache_budget_, threads, file_chores_, stop_.get_token()},
+      context_{options,       clock,   change_log,   archive,
+               cache_budget_, threads, file_chores_, stop_.get_token()},
       poller_(poller),
       heads_(heads) {
   poller_.Start([this](Poll poll) { return RunPoll(std::move(poll)); });
@@ -145,7 +147,8 @@ std::shared_ptr<const Registry::Catalogs> Registry::MatchCatalogs(
     if (entry != next->end() && entry->second == coordinator) continue;
     LogInfo("catalog ", name, " was dropped");
     if (context_.archive != nullptr)
-      file_chores_.Post(name, [archive = context_.archive, dropped = name] { archive->Forget(dropped); });
+      file_chores_.Post(name,
+                        [archive = context_.archive, dropped = name] { archive->Forget(dropped); });
     coordinator->Close(
         entry == next->end()
             ? UnknownCatalog(name)

@@ -13,7 +13,8 @@
 
 namespace artifact_bloom {
 
-// Knows all catalogs of the database. It keeps a coordinator for each, and hands each the results of polls. Requests find their catalog here. Thread-safe.
+// Knows all catalogs of the database. It keeps a coordinator for each, and hands each the results
+// of polls. Requests find their catalog here. Thread-safe.
 class Registry {
  public:
   using Catalogs = std::map<std::string, std::shared_ptr<Coordinator>, std::less<>>;

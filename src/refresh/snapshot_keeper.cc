@@ -278,7 +278,8 @@ void SnapshotKeeper::CloseReplacedFiles() {
   for (auto next = replaced_files_.begin(); next != replaced_files_.end();) {
     const auto file = next++;
     if (file->use_count() > 1) continue;
-    context_.file_chores.Post(catalog_, [last_owner = std::move(replaced_files_.extract(file).value())] {});
+    context_.file_chores.Post(catalog_,
+                              [last_owner = std::move(replaced_files_.extract(file).value())] {});
   }
 }
 
@@ -298,7 +299,8 @@ void SnapshotKeeper::StartLoad(const LoadPlan& plan, const CatalogHead& head) {
     }
     return loaded;
   };
-  load_.Start(is_small ? context_.threads.short_reads : context_.threads.scans, std::move(work), wake_);
+  load_.Start(is_small ? context_.threads.short_reads : context_.threads.scans, std::move(work),
+              wake_);
 }
 
 }  // namespace artifact_bloom

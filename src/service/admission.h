@@ -32,9 +32,10 @@ void WithCatalog(Registry& registry, const Caller& caller, const std::string& na
   const std::string catalog = CatalogOrDefault(name);
   if (const Status permitted = caller.Permit(catalog, role); !permitted.ok())
     return fail(permitted);
-  registry.Discover(catalog, [fail = std::move(fail), then = std::move(then)](const auto& found) mutable {
-    found.ok() ? then(*found) : fail(found.status());
-  });
+  registry.Discover(catalog,
+                    [fail = std::move(fail), then = std::move(then)](const auto& found) mutable {
+                      found.ok() ? then(*found) : fail(found.status());
+                    });
 }
 
 }  // namespace artifact_bloom

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "src/service/catalog_service.h"
-#include "src/service/collection_service.h"
-#include "src/service/existence_service.h"
-#include "src/service/history_service.h"
-#include "src/service/lease_service.h"
-#include "src/service/set_service.h"
+#include "src/service/admin/catalog_service.h"
+#include "src/service/collection/collection_service.h"
+#include "src/service/collection/lease_service.h"
+#include "src/service/history/history_service.h"
+#include "src/service/read/existence_service.h"
+#include "src/service/write/set_service.h"
 
 namespace artifact_bloom {
 
@@ -45,14 +45,14 @@ class Services {
         attachments_({options.service.read_only, options.serving.poll_interval * 3 / 4,
                       options.audit_interval},
                      storage.attachment_store, poller_, threads_, clock),
- heads_(storage.heads, attachments_, NamesOf(options.feeds)),
-        registry_(ServingOptionsOf(options), poller_, heads_, storage.change_log,
-                  storage.archive, threads_, clock),
+        heads_(storage.heads, attachments_, NamesOf(options.feeds)),
+        registry_(ServingOptionsOf(options), poller_, heads_, storage.change_log, storage.archive,
+                  threads_, clock),
         budget_(options.service.max_request_bytes),
         existence_(options.service, registry_, storage.lookup, storage.confirmer, threads_, clock),
         feeds_(options.service, storage.feed_records, storage.writer, registry_, clock),
         catalogs_(options.service, registry_, attachments_, feeds_, storage.admin, threads_, clock),
- writes_(options.service, registry_, feeds_, storage.writer, budget_, threads_, clock),
+        writes_(options.service, registry_, feeds_, storage.writer, budget_, threads_, clock),
         sets_(registry_, writes_),
         history_(existence_, registry_, storage.history_reader, threads_, clock),
         leases_(options.service, storage.leases, existence_, threads_, clock),

@@ -61,8 +61,8 @@ class KeyedQueue {
       : executor_(executor), most_at_once_(most_at_once) {}
 
   void Post(const std::string& key, std::function<void()> task);
-  // Drops the task, and returns false, if it would wait behind tasks of the key that are stuck: none
-  // has ended for `patience`. The clock must be the same in every call.
+  // Drops the task, and returns false, if it would wait behind tasks of the key that are stuck:
+  // none has ended for `patience`. The clock must be the same in every call.
   bool PostUnlessStuck(const std::string& key, std::function<void()> task, const Clock& clock,
                        Duration patience);
 

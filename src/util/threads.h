@@ -1,6 +1,5 @@
 #pragma once
 
-#include "src/catalog/timeouts.h"
 #include "src/util/executor.h"
 
 namespace artifact_bloom {
@@ -9,20 +8,20 @@ namespace artifact_bloom {
 // that no kind of waiting holds up another. Within a pool, catalogs take turns, and each has only a
 // few tasks there at a time: either its owner sees to that, or a KeyedQueue. Thread-safe.
 struct Threads {
-  Executor& ForWrites(Timeouts timeouts) {
-    return timeouts == Timeouts::kShort ? short_writes : lock_waits;
-  }
   // Call it before anything that posts tasks here is destroyed.
   void Join() {
-    ThreadPool::JoinAll(
-        {&inboxes, &short_writes, &lock_waits, &long_writes, &short_reads, &scans, &disk});
+    ThreadPool::JoinAll({&inboxes, &short_writes, &flushes, &lock_waits, &long_writes, &short_reads,
+                         &scans, &disk});
   }
 
   // For coordinators' inboxes, whose work is small, and which every new version passes through.
   ThreadPool inboxes{4};
-  // For work with the short timeouts: updates, flushes, staging imports, and opening, renewing and
-  // ending leases and collectors' runs. Nothing slow runs here, so none of those expires in the queue.
-  ThreadPool short_writes{12};
+  // For work with the short timeouts: updates, staging imports, and opening, renewing and
+  // ending leases and collectors' runs. Nothing slow runs here, so none of those expires in the
+  // queue.
+  ThreadPool short_writes{10};
+  // For flushes with the short timeouts, which take as long as a journal is large.
+  ThreadPool flushes{4};
   // For updates and flushes that have met a locked catalog.
   ThreadPool lock_waits{7};
   // For commits of imports, drops, and the batches of collections, which may take any time.

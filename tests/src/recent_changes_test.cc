@@ -1,4 +1,4 @@
-#include "src/service/recent_changes.h"
+#include "src/service/history/recent_changes.h"
 
 #include "tests/support/fake_database.h"
 #include "tests/support/matchers.h"

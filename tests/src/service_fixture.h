@@ -76,8 +76,7 @@ class ServiceFixture : public testing::Test {
                                                  const CallLimits& limits = {},
                                                  const std::string& catalog = "") {
     return Deferred<StatusOr<WriteResult>>([&](const auto& done) {
-      services().writes().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits},
-                                   done);
+      services().writes().Update({}, {catalog, SubjectsOf(add), SubjectsOf(remove), limits}, done);
     });
   }
   Status Rebuild() {

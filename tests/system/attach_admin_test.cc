@@ -6,7 +6,8 @@ namespace {
 using AttachAdmin = Attached;
 
 TEST_F(AttachAdmin, RefusesWithTheReasonAndLeavesNothing) {
-  app("CREATE TABLE blobs (id int, digest text, seen timestamptz); CREATE UNLOGGED TABLE added_then_removed "
+  app("CREATE TABLE blobs (id int, digest text, seen timestamptz); CREATE UNLOGGED TABLE "
+      "added_then_removed "
       "(digest text);"
       "CREATE TABLE parent (digest text); CREATE TABLE child () INHERITS (parent); CREATE VIEW "
       "seen AS TABLE blobs");

@@ -152,9 +152,13 @@ TEST_F(Isolation,
        AHealthyCatalogSeesNoErrorWhileAnotherIsLockedFloodedImportingAndBehindAFrozenServer) {
   Add("a", 20'000);
   Proxy proxy(db.port());
-  Server& frozen = Start(Postgres::UrlAt(proxy.port()), {"--database-timeout", "2s"});
+  Server& frozen =
+      Start(Postgres::UrlAt(proxy.port()), {"--database-timeout", "2s", "--poll-only",
+                                            "--poll-interval", "1h", "--max-staleness", "2h"});
   frozen.AwaitFilter();
   ASSERT_TRUE(IsOk(frozen->Update(Samples("first", 1))));
+  // It does not learn of this write, so its next one needs a transaction.
+  Add("first");
   const Server& server = Serve(kNoCache + Strings{"--max-queued-digests", "100000"});
   const auto healthy = UseHealthy(server);
   healthy->AwaitSteps(5);

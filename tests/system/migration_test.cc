@@ -80,7 +80,7 @@ TEST_F(Migrating, KeepsHistoryCatalogsAttachmentsAndRoles) {
 }
 
 TEST_F(Migrating, LeavesAReadyAttachmentReadyWithItsJournal) {
-  db("SELECT artifact_bloom.reconcile('blobs'); SELECT artifact_bloom.flush('blobs')");
+  db("SELECT artifact_bloom.reconcile('blobs'); SELECT artifact_bloom.seal('blobs')");
   db("DELETE FROM blobs WHERE id = 5");
   ASSERT_TRUE(Prints(Admin({"migrate"})));
   EXPECT_EQ(db("SELECT state || journal_pending FROM artifact_bloom.poll(5, '{blobs}')"),

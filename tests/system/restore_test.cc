@@ -85,7 +85,7 @@ TEST_F(Restoring, NeverShowsAHalfRestoredCatalog) {
 }
 
 TEST_F(Restoring, ByTheManualsRecipeUndoesLaterWritesAndEndsLeases) {
-  const std::string manual = ReadFile(SOURCE_DIR "/docs/operations.md");
+  const std::string manual = ReadFile(SOURCE_DIR "/docs/backups.md");
   const Server& server = Serve();
   const auto run_block_after = [&](const std::string& heading) {
     const size_t start = manual.find("```sh\n", manual.find(heading)) + 6;
@@ -97,7 +97,7 @@ TEST_F(Restoring, ByTheManualsRecipeUndoesLaterWritesAndEndsLeases) {
         {.environment = {"DATABASE=" + db.url(), "ARTIFACT_BLOOM_SERVER=" + server.address()}});
   };
   ASSERT_TRUE(IsOk(server->Call(&v1::LeaseService::Stub::OpenLease, {})));
-  run_block_after("## Backups");
+  run_block_after("# Backups");
   Add("after", 2);
   Remove("kept", 1);
   // The store has lost one of the blobs that the backup lists, and has got one that it does not.
@@ -106,7 +106,7 @@ TEST_F(Restoring, ByTheManualsRecipeUndoesLaterWritesAndEndsLeases) {
   WriteFile(folder / "manifests/backup", Sample("after").Hex() + "\n" + Sample("kept", 1).Hex());
   ASSERT_TRUE(Prints(server.Cli({"collect", "--store", folder / "chunks", "--layout", "{hex}",
                                  "--references", folder / "manifests", "--force"})));
-  run_block_after("### Restoring");
+  run_block_after("## Restoring");
   EXPECT_THAT(server->Ask(Samples("kept", 2), Latest()).value().exists, ElementsAre(0, 1));
   EXPECT_THAT(server->Ask(Samples("after", 2), Latest()).value().exists, ElementsAre(1, 0));
   EXPECT_EQ(db("SELECT count(*) FROM artifact_bloom.leases WHERE ended_at IS NULL"), "0");

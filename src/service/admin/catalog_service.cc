@@ -1,8 +1,8 @@
-#include "src/service/catalog_service.h"
+#include "src/service/admin/catalog_service.h"
 
 #include <utility>
 
-#include "src/service/write_access.h"
+#include "src/service/admission.h"
 #include "src/util/log.h"
 
 namespace artifact_bloom {
@@ -58,8 +58,7 @@ std::string CatalogReport::Problem() const {
 
 CatalogService::CatalogService(const ServiceOptions& options, Registry& registry,
                                const AttachmentKeeper& attachments, const FeedService& feeds,
-                               CatalogAdmin& admin,
-                               Threads& threads, const Clock& clock)
+                               CatalogAdmin& admin, Threads& threads, const Clock& clock)
     : options_(options),
       registry_(registry),
       attachments_(attachments),
@@ -68,7 +67,6 @@ CatalogService::CatalogService(const ServiceOptions& options, Registry& registry
       housekeeper_(options, admin, registry, clock),
       commits_(threads.long_writes),
       monitor_(admin, registry) {}
-
 
 void CatalogService::Create(const Caller& caller, const CreateCommand& command,
                             const Callback<Creation>& done) {

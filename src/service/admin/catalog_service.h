@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "src/attach/attachment_keeper.h"
-#include "src/service/database_monitor.h"
-#include "src/service/feed_service.h"
-#include "src/service/housekeeper.h"
-#include "src/catalog/threads.h"
+#include "src/service/admin/database_monitor.h"
+#include "src/service/admin/feed_service.h"
+#include "src/service/admin/housekeeper.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 
@@ -70,8 +70,7 @@ class CatalogService {
   using Callback = std::function<void(const StatusOr<Result>&)>;
 
   CatalogService(const ServiceOptions& options, Registry& registry,
-                 const AttachmentKeeper& attachments, const FeedService& feeds,
-                 CatalogAdmin& admin,
+                 const AttachmentKeeper& attachments, const FeedService& feeds, CatalogAdmin& admin,
                  Threads& threads, const Clock& clock);
 
   // Create, Drop and EndFeed take no empty name. Drop gives the number of digests that the catalog

@@ -1,4 +1,4 @@
-#include "src/service/database_monitor.h"
+#include "src/service/admin/database_monitor.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "src/service/feed_service.h"
+#include "src/service/admin/feed_service.h"
 
 #include "src/digest/subjects.h"
 #include "src/feed/verify.h"

@@ -1,4 +1,4 @@
-#include "src/service/housekeeper.h"
+#include "src/service/admin/housekeeper.h"
 
 #include <algorithm>
 #include <utility>

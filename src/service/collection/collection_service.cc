@@ -1,6 +1,6 @@
-#include "src/service/collection_service.h"
+#include "src/service/collection/collection_service.h"
 
-#include "src/service/write_access.h"
+#include "src/service/admission.h"
 #include "src/util/log.h"
 
 namespace artifact_bloom {

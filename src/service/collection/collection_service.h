@@ -6,7 +6,7 @@
 #include "src/catalog/collection_store.h"
 #include "src/refresh/registry.h"
 #include "src/service/options.h"
-#include "src/catalog/threads.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 

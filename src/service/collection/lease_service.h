@@ -4,9 +4,9 @@
 #include <variant>
 
 #include "src/catalog/lease_store.h"
-#include "src/service/existence_service.h"
-#include "src/catalog/threads.h"
+#include "src/service/read/existence_service.h"
 #include "src/util/executor.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 

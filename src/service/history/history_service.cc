@@ -1,4 +1,4 @@
-#include "src/service/history_service.h"
+#include "src/service/history/history_service.h"
 
 namespace artifact_bloom {
 
@@ -43,7 +43,8 @@ void HistoryService::ReadLog(
   if (allowed.ok()) allowed = CheckCatalogName(name);
   if (allowed.ok()) allowed = caller.Charge(1);
   if (!allowed.ok()) return done(allowed);
-  readers_.Post(name, [=, this] { done(context_.history_reader.ReadLog(name, below, most, limits)); });
+  readers_.Post(name,
+                [=, this] { done(context_.history_reader.ReadLog(name, below, most, limits)); });
 }
 
 std::shared_ptr<RecentChanges> HistoryService::RecentChangesOf(const std::string& catalog) {

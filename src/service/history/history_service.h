@@ -1,7 +1,7 @@
 #pragma once
 
-#include "src/service/existence_service.h"
-#include "src/service/paging_sessions.h"
+#include "src/service/history/paging_sessions.h"
+#include "src/service/read/existence_service.h"
 
 namespace artifact_bloom {
 
@@ -23,7 +23,8 @@ class HistoryService {
 
   HistoryService(ExistenceService& existence, const Registry& registry,
                  HistoryReader& history_reader, Threads& threads, const Clock& clock)
-      : existence_(existence), readers_(threads.short_reads, /*most_at_once=*/3),
+      : existence_(existence),
+        readers_(threads.short_reads, /*most_at_once=*/3),
         context_{history_reader, registry, clock, readers_, budget_, is_closing_} {}
 
   // Exports the version at which a read with this query would be answered. The query has no

@@ -1,4 +1,4 @@
-#include "src/service/paging_sessions.h"
+#include "src/service/history/paging_sessions.h"
 
 #include <algorithm>
 
@@ -39,8 +39,9 @@ Status PagingSession::RowsMismatch(uint64_t version) const {
 }
 
 void ExportSession::Next(std::function<void(const StatusOr<Page>&)> done) {
-  context().readers.Post(position().catalog,
-      [self = shared_from_this(), done = std::move(done)] { done(self->Read()); });
+  context().readers.Post(position().catalog, [self = shared_from_this(), done = std::move(done)] {
+    done(self->Read());
+  });
 }
 
 StatusOr<ExportSession::Page> ExportSession::Read() {
@@ -56,8 +57,9 @@ StatusOr<ExportSession::Page> ExportSession::Read() {
 }
 
 void WatchSession::Next(std::function<void(const StatusOr<Page>&)> done) {
-  context().readers.Post(position().catalog,
-      [self = shared_from_this(), done = std::move(done)] { done(self->Read()); });
+  context().readers.Post(position().catalog, [self = shared_from_this(), done = std::move(done)] {
+    done(self->Read());
+  });
 }
 
 Status WatchSession::CheckOpen() const {

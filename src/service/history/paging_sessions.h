@@ -7,7 +7,7 @@
 #include "src/access/caller.h"
 #include "src/catalog/history_reader.h"
 #include "src/refresh/registry.h"
-#include "src/service/recent_changes.h"
+#include "src/service/history/recent_changes.h"
 #include "src/service/request_budget.h"
 #include "src/util/executor.h"
 

@@ -1,4 +1,4 @@
-#include "src/service/recent_changes.h"
+#include "src/service/history/recent_changes.h"
 
 namespace artifact_bloom {
 

@@ -1,4 +1,4 @@
-#include "src/service/existence_service.h"
+#include "src/service/read/existence_service.h"
 
 #include <algorithm>
 #include <numeric>
@@ -382,13 +382,14 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
 };
 
 ExistenceService::ExistenceService(const ServiceOptions& options, Registry& registry,
-                                   ExactLookup& lookup, StoreConfirmer* confirmer, Threads& threads, const Clock& clock)
+                                   ExactLookup& lookup, StoreConfirmer* confirmer, Threads& threads,
+                                   const Clock& clock)
     : options_(options),
       registry_(registry),
       confirmer_(confirmer),
       clock_(clock),
       lookups_(lookup, clock, options.lookup_workers),
- file_reads_(threads.disk, /*most_at_once=*/4) {}
+      file_reads_(threads.disk, /*most_at_once=*/4) {}
 
 void ExistenceService::ExistsAsync(const Caller& caller, ExistsQuery query, Callback done) {
   if (query.catalog.empty()) query.catalog = kDefaultCatalog;

@@ -6,10 +6,10 @@
 
 #include "src/access/caller.h"
 #include "src/refresh/registry.h"
-#include "src/service/lookup_queue.h"
 #include "src/service/options.h"
-#include "src/service/query.h"
-#include "src/service/store_confirmer.h"
+#include "src/service/read/lookup_queue.h"
+#include "src/service/read/query.h"
+#include "src/service/read/store_confirmer.h"
 
 namespace artifact_bloom {
 

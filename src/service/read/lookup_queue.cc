@@ -1,4 +1,4 @@
-#include "src/service/lookup_queue.h"
+#include "src/service/read/lookup_queue.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "src/service/import_session.h"
+#include "src/service/write/import_session.h"
 
 #include <algorithm>
 #include <utility>

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "src/service/request_budget.h"
-#include "src/service/write_queue.h"
+#include "src/service/write/write_queue.h"
 
 namespace artifact_bloom {
 

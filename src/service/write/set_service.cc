@@ -1,4 +1,4 @@
-#include "src/service/set_service.h"
+#include "src/service/write/set_service.h"
 
 #include "absl/container/flat_hash_map.h"
 
@@ -39,15 +39,15 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
     std::string to_remove;
     for (const auto& [digest, entry] : entries_)
       (entry.is_added_last ? to_add : to_remove) += AsText(digest.bytes);
-    UpdateCommand update{
-        .catalog = changes_.catalog, .limits = changes_.limits, .catalog_identity = catalog.identity()};
+    UpdateCommand update{.catalog = changes_.catalog,
+                         .limits = changes_.limits,
+                         .catalog_identity = catalog.identity()};
     AB_ASSIGN_OR_RETURN(update.add, Subjects::FromPacked(std::move(to_add)));
     AB_ASSIGN_OR_RETURN(update.remove, Subjects::FromPacked(std::move(to_remove)));
     service_.writes_.Update(caller_, std::move(update),
-                              [self = shared_from_this()](const StatusOr<WriteResult>& result) {
-                                result.ok() ? self->OnWritten(*result)
-                                            : self->done_(result.status());
-                              });
+                            [self = shared_from_this()](const StatusOr<WriteResult>& result) {
+                              result.ok() ? self->OnWritten(*result) : self->done_(result.status());
+                            });
     return OkStatus();
   }
 

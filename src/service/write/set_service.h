@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/service/write_service.h"
+#include "src/service/write/write_service.h"
 
 namespace artifact_bloom {
 
@@ -26,8 +26,7 @@ class SetService {
   // Gets 1 for each subject that its step added or removed, and 0 for one that was so already.
   using Callback = std::function<void(const StatusOr<std::vector<uint8_t>>&)>;
 
-  SetService(Registry& registry, WriteService& writes)
-      : registry_(registry), writes_(writes) {}
+  SetService(Registry& registry, WriteService& writes) : registry_(registry), writes_(writes) {}
 
   // Commits the outcome of all steps as one version, or none if that changes nothing. Never blocks,
   // and calls `done` once, on any thread.

@@ -1,11 +1,11 @@
-#include "src/service/write_queue.h"
+#include "src/service/write/write_queue.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "src/service/admission.h"
 #include "src/service/joint_limits.h"
-#include "src/service/write_access.h"
 
 namespace artifact_bloom {
 namespace {
@@ -17,7 +17,8 @@ constexpr size_t kGroupWrites = 256;
 // What a waiting call holds besides its digests, in digests.
 constexpr uint64_t kCallCost = 256;
 
-// Sums up what the updates of a group have changed, so that the snapshot can follow without a query.
+// Sums up what the updates of a group have changed, so that the snapshot can follow without a
+// query.
 Changes ChangesOf(const GroupResult& applied) {
   Changes changes{.end = applied.end, .removed = std::vector<Digest>()};
   absl::flat_hash_set<Digest> added;
@@ -51,9 +52,8 @@ void WriteQueue::Submit(const std::shared_ptr<Coordinator>& catalog, Write write
 }
 
 void WriteQueue::Schedule(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts) {
-  threads_.ForWrites(timeouts).Post([this, catalog, timeouts] {
-    Work(catalog, timeouts);
-  });
+  (timeouts == Timeouts::kShort ? threads_.short_writes : threads_.lock_waits)
+      .Post([this, catalog, timeouts] { Work(catalog, timeouts); });
 }
 
 void WriteQueue::Work(const std::shared_ptr<Coordinator>& catalog, Timeouts timeouts) {
@@ -143,8 +143,8 @@ StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& grou
                                          Timeouts timeouts) {
   // A caller that has left may have retried its write elsewhere, and undone it since, so the write
   // must not commit now (invariant 7). A caller that is still there when this is asked cannot have
-  // done that, since its next write comes after this transaction, or makes it start again. So it may
-  // leave later without failing the group.
+  // done that, since its next write comes after this transaction, or makes it start again. So it
+  // may leave later without failing the group.
   const auto is_wanted = [&](size_t index) {
     group[index].left_out = group[index].limits.CheckBeforeCommit(clock_.Now());
     return group[index].left_out.ok();
@@ -158,8 +158,10 @@ StatusOr<GroupResult> WriteQueue::Commit(const Coordinator& catalog, Group& grou
     }
     return OkStatus();
   };
-  UpdateGroup updates{
-      .may_commit = may_commit, .catalog_identity = catalog.identity(), .is_wanted = is_wanted, .last_write = catalog.last_write()};
+  UpdateGroup updates{.may_commit = may_commit,
+                      .catalog_identity = catalog.identity(),
+                      .is_wanted = is_wanted,
+                      .last_write = catalog.last_write()};
   JointLimits callers;
   for (const Queued& write : group) {
     updates.updates.push_back({write.add.digests(), write.remove.digests(), write.id, write.lease,

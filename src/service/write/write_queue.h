@@ -35,7 +35,8 @@ class WriteQueue {
     std::optional<UnderLease> lease;
   };
 
-  WriteQueue(const ServiceOptions& options, CatalogWriter& writer, Threads& threads, const Clock& clock)
+  WriteQueue(const ServiceOptions& options, CatalogWriter& writer, Threads& threads,
+             const Clock& clock)
       : options_(options), writer_(writer), threads_(threads), clock_(clock) {}
 
   // Never blocks.

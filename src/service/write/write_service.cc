@@ -1,8 +1,8 @@
-#include "src/service/write_service.h"
+#include "src/service/write/write_service.h"
 
 #include <utility>
 
-#include "src/service/write_access.h"
+#include "src/service/admission.h"
 #include "src/util/random.h"
 
 namespace artifact_bloom {
@@ -25,7 +25,11 @@ std::optional<WriteId> WriteIdOf(const UpdateCommand& command) {
 WriteService::WriteService(const ServiceOptions& options, Registry& registry,
                            const FeedService& feeds, CatalogWriter& writer, RequestBudget& budget,
                            Threads& threads, const Clock& clock)
-    : options_(options), registry_(registry), feeds_(feeds), writer_(writer), clock_(clock),
+    : options_(options),
+      registry_(registry),
+      feeds_(feeds),
+      writer_(writer),
+      clock_(clock),
       updates_(options, writer, threads, clock),
       staging_(threads.short_writes, /*most_at_once=*/2),
       commits_(threads.long_writes),
@@ -46,42 +50,44 @@ void WriteService::Update(const Caller& caller, UpdateCommand command, WriteCall
 }
 
 void WriteService::BeginImport(const Caller& caller, const ImportHeader& header,
-                                 const CallLimits& limits,
-                                 const Callback<std::shared_ptr<ImportSession>>& done) {
-  WithCatalog(registry_, caller, header.catalog, Role::kWrite, done, [=, this](const Found& catalog) {
-    if (header.mode != ImportMode::kReplace && (header.base || header.dry_run || header.force)) {
-      return done(InvalidArgument("dry_run, force and the base are for IMPORT_MODE_REPLACE"));
-    }
-    staging_.Post(catalog->name(), [=, this] {
-      // For every mode, since it also refuses an attached catalog before the digests are sent.
-      const StatusOr<CatalogHead> head = ReadWritableHead(catalog->name());
-      if (!head.ok()) return done(head.status());
-      if (head->identity != catalog->identity()) {
-        // It was made anew, and no poll has seen that yet.
-        return registry_.Refresh(head->name, [=, this](const StatusOr<Found>& /*successor*/) {
-          BeginImport(caller, header, limits, done);
+                               const CallLimits& limits,
+                               const Callback<std::shared_ptr<ImportSession>>& done) {
+  WithCatalog(
+      registry_, caller, header.catalog, Role::kWrite, done, [=, this](const Found& catalog) {
+        if (header.mode != ImportMode::kReplace &&
+            (header.base || header.dry_run || header.force)) {
+          return done(InvalidArgument("dry_run, force and the base are for IMPORT_MODE_REPLACE"));
+        }
+        staging_.Post(catalog->name(), [=, this] {
+          // For every mode, since it also refuses an attached catalog before the digests are sent.
+          const StatusOr<CatalogHead> head = ReadWritableHead(catalog->name());
+          if (!head.ok()) return done(head.status());
+          if (head->identity != catalog->identity()) {
+            // It was made anew, and no poll has seen that yet.
+            return registry_.Refresh(head->name, [=, this](const StatusOr<Found>& /*successor*/) {
+              BeginImport(caller, header, limits, done);
+            });
+          }
+          if (header.catalog_identity.value_or(head->identity) != head->identity)
+            return done(HasAnotherIdentity(head->name));
+          if (header.mode != ImportMode::kReplace && IsAboutToBeFed(*head))
+            return done(AwaitsFirstSync(head->name));
+          const ImportPlan plan{.catalog = catalog->name(),
+                                .id = SecretRandom() >> 1,
+                                .mode = header.mode,
+                                .base = header.base.value_or(BaseAt(*head)),
+                                .dry_run = header.dry_run,
+                                .force = header.force,
+                                .catalog_identity = head->identity,
+                                .in_parts = header.in_parts};
+          done(std::make_shared<ImportSession>(imports_, caller, catalog, plan, header.write_id,
+                                               limits));
         });
-      }
-      if (header.catalog_identity.value_or(head->identity) != head->identity)
-        return done(HasAnotherIdentity(head->name));
-      if (header.mode != ImportMode::kReplace && IsAboutToBeFed(*head))
-        return done(AwaitsFirstSync(head->name));
-      const ImportPlan plan{.catalog = catalog->name(),
-                            .id = SecretRandom() >> 1,
-                            .mode = header.mode,
-                            .base = header.base.value_or(BaseAt(*head)),
-                            .dry_run = header.dry_run,
-                            .force = header.force,
-                            .catalog_identity = head->identity,
-                            .in_parts = header.in_parts};
-      done(std::make_shared<ImportSession>(imports_, caller, catalog, plan, header.write_id,
-                                           limits));
-    });
-  });
+      });
 }
 
 void WriteService::GetBase(const Caller& caller, const std::string& catalog,
-                             const Callback<ReplaceBase>& done) {
+                           const Callback<ReplaceBase>& done) {
   WithCatalog(registry_, caller, catalog, Role::kWrite, done, [this, done](const Found& found) {
     staging_.Post(found->name(), [this, found, done] {
       const StatusOr<CatalogHead> head = ReadWritableHead(found->name());
@@ -93,7 +99,7 @@ void WriteService::GetBase(const Caller& caller, const std::string& catalog,
 // Finds everything that could make this one update fail, before it shares a transaction with
 // others.
 Status WriteService::Prepare(const Caller& caller, const Coordinator& catalog,
-                               UpdateCommand& command) const {
+                             UpdateCommand& command) const {
   AB_RETURN_IF_ERROR(CheckWritable(options_));
   if (command.catalog_identity.value_or(catalog.identity()) != catalog.identity())
     return HasAnotherIdentity(catalog.name());

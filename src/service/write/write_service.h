@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "src/catalog/threads.h"
-#include "src/service/feed_service.h"
-#include "src/service/import_session.h"
+#include "src/service/admin/feed_service.h"
+#include "src/service/write/import_session.h"
+#include "src/util/threads.h"
 
 namespace artifact_bloom {
 
