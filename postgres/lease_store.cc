@@ -25,6 +25,16 @@ StatusOr<LeaseGrant> PostgresLeaseStore::Renew(const LeaseName& lease, const Cal
   return GrantFromRow(rows[0]);
 }
 
+StatusOr<Reservation> PostgresLeaseStore::Reserve(const LeaseName& lease,
+                                                  std::span<const Digest> digests,
+                                                  const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Rows rows,
+                      pool_.Run(Transaction::At(Timeouts::kShort, caller),
+                                "SELECT * FROM artifact_bloom.reserve_under_lease($1, $2, $3)",
+                                {lease.catalog, lease.id, digests}));
+  return Reservation{rows[0].Digests("claimed"), rows[0].Number("stamp")};
+}
+
 Status PostgresLeaseStore::Close(const LeaseName& lease, const Revision& seen,
                                  const CallLimits& caller) {
   AB_ASSIGN_OR_RETURN(const Rows rows,

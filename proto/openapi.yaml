@@ -218,6 +218,30 @@ paths:
         "200": {$ref: "#/components/responses/LeaseRenewed"}
         default: {$ref: "#/components/responses/Error"}
 
+  /catalogs/{catalog}/leases/reserve:
+    parameters:
+      - $ref: "#/components/parameters/catalog"
+    post:
+      operationId: reserveUnderLease
+      summary: Keep collectors away from blobs that can be put only once
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [lease_id]
+              properties:
+                lease_id: {$ref: "#/components/schemas/Id"}
+                digests: {$ref: "#/components/schemas/Digests"}
+            examples:
+              usual:
+                value: {lease_id: 1ea5e00000000000000000000000000a, digests: ["sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824"]}
+      responses:
+        "200": {$ref: "#/components/responses/ReservedUnderLease"}
+        default: {$ref: "#/components/responses/Error"}
+
   /catalogs/{catalog}/leases/add:
     parameters:
       - $ref: "#/components/parameters/catalog"
@@ -564,6 +588,16 @@ components:
             properties:
               stamp: {type: integer}
               expires_in_seconds: {type: number}
+    ReservedUnderLease:
+      description: The digests are reserved, apart from those in claimed.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [claimed, stamp]
+            properties:
+              claimed: {$ref: "#/components/schemas/Digests"}
+              stamp: {type: integer}
     AddedUnderLease:
       description: The digests are added, apart from those in put_again and claimed.
       content:

@@ -42,6 +42,21 @@ Status RenewLease(const MessageCall::Context& call, v1::RenewLeaseRequest& reque
   return OkStatus();
 }
 
+Status ReserveUnderLease(const MessageCall::Context& call, v1::ReserveUnderLeaseRequest& request) {
+  AB_ASSIGN_OR_RETURN(const LeaseName lease, LeaseNameOf(request));
+  AB_ASSIGN_OR_RETURN(Subjects digests, TakeSubjects(*request.mutable_digests()));
+  AB_RETURN_IF_ERROR(CheckBatchSize(digests.size()));
+  const auto respond = [](const Reservation& reservation) {
+    v1::ReserveUnderLeaseResponse response;
+    response.mutable_claimed()->set_packed(std::string(AsPacked(reservation.claimed)));
+    response.set_stamp(reservation.stamp);
+    return response;
+  };
+  call.services.leases().Reserve(call.caller, lease, std::move(digests), call.limits,
+                                 ReplyWith(call, respond));
+  return OkStatus();
+}
+
 Status AddUnderLease(const MessageCall::Context& call, v1::AddUnderLeaseRequest& request) {
   AB_ASSIGN_OR_RETURN(const LeaseName lease, LeaseNameOf(request));
   AB_ASSIGN_OR_RETURN(const Revision seen, SeenRevision(request));
@@ -109,18 +124,21 @@ Status RevokeLeases(const MessageCall::Context& call, v1::RevokeLeasesRequest& r
 
 std::vector<MessageCall> LeaseCalls() {
   constexpr const char* kService = "artifact_bloom.v1.LeaseService";
-  return {MakeCall<v1::OpenLeaseRequest>(kService, "OpenLease", "POST", "leases/open",
-                                         Role::kUpload, OpenLease),
-          MakeCall<v1::RenewLeaseRequest>(kService, "RenewLease", "POST", "leases/renew",
-                                          Role::kUpload, RenewLease),
-          MakeCall<v1::AddUnderLeaseRequest>(kService, "AddUnderLease", "POST", "leases/add",
-                                             Role::kUpload, AddUnderLease),
-          MakeCall<v1::CloseLeaseRequest>(kService, "CloseLease", "POST", "leases/close",
-                                          Role::kUpload, CloseLease),
-          MakeCall<v1::ListLeasesRequest>(kService, "ListLeases", "GET", "leases", Role::kWrite,
-                                          ListLeases),
-          MakeCall<v1::RevokeLeasesRequest>(kService, "RevokeLeases", "POST", "leases/revoke",
-                                            Role::kWrite, RevokeLeases)};
+  return {
+      MakeCall<v1::OpenLeaseRequest>(kService, "OpenLease", "POST", "leases/open", Role::kUpload,
+                                     OpenLease),
+      MakeCall<v1::RenewLeaseRequest>(kService, "RenewLease", "POST", "leases/renew", Role::kUpload,
+                                      RenewLease),
+      MakeCall<v1::ReserveUnderLeaseRequest>(kService, "ReserveUnderLease", "POST",
+                                             "leases/reserve", Role::kUpload, ReserveUnderLease),
+      MakeCall<v1::AddUnderLeaseRequest>(kService, "AddUnderLease", "POST", "leases/add",
+                                         Role::kUpload, AddUnderLease),
+      MakeCall<v1::CloseLeaseRequest>(kService, "CloseLease", "POST", "leases/close", Role::kUpload,
+                                      CloseLease),
+      MakeCall<v1::ListLeasesRequest>(kService, "ListLeases", "GET", "leases", Role::kWrite,
+                                      ListLeases),
+      MakeCall<v1::RevokeLeasesRequest>(kService, "RevokeLeases", "POST", "leases/revoke",
+                                        Role::kWrite, RevokeLeases)};
 }
 
 }  // namespace artifact_bloom

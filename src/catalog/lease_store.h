@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "src/catalog/revision.h"
+#include "src/digest/digest.h"
 
 namespace artifact_bloom {
 
@@ -30,6 +32,13 @@ struct LeaseGrant {
   // lost to a deletion with a higher number.
   uint64_t stamp = 0;
   Duration expires_in{};
+};
+
+struct Reservation {
+  // Those of the digests that a collector is deleting, and that are therefore not reserved.
+  std::vector<Digest> claimed;
+  // As in LeaseGrant.
+  uint64_t stamp = 0;
 };
 
 struct Revocation {
@@ -61,6 +70,9 @@ class LeaseStore {
   // Returns once the lease is committed. Its version must be read after that.
   virtual StatusOr<LeaseGrant> Open(const NewLease& lease, const CallLimits& caller) = 0;
   virtual StatusOr<LeaseGrant> Renew(const LeaseName& lease, const CallLimits& caller) = 0;
+  // Keeps collectors from beginning to delete these blobs until the lease ends. It adds no digest.
+  virtual StatusOr<Reservation> Reserve(const LeaseName& lease, std::span<const Digest> digests,
+                                        const CallLimits& caller) = 0;
   // Ends the lease. Succeeds only if it held until now, and the catalog still has `seen`.
   virtual Status Close(const LeaseName& lease, const Revision& seen, const CallLimits& caller) = 0;
 

@@ -19,7 +19,7 @@ BEGIN
                                      'open_lease', 'renew_lease', 'close_lease', 'revoke_leases',
                                      'begin_collection', 'renew_collection', 'end_collection',
                                      'stage_listing', 'continue_collection', 'record_restore',
-                                     'hold_catalog', 'commit_import_part')
+                                     'hold_catalog', 'reserve_under_lease', 'commit_import_part')
       ELSE proname IN ('flush', 'flush_to_version', 'reconcile', 'audit', 'mark_dirty', 'prune',
                        'ensure_catalog', 'drop_catalog', 'register_feed', 'take_sync_lock',
                        'record_sync', 'release_sync_lock', 'record_observations', 'note_feed_heartbeat',

@@ -1,4 +1,4 @@
--- Leases. None of these functions takes the catalog's lock. docs/collection.md numbers the rules.
+-- Leases. Only reserve_under_lease may take the catalog's lock. docs/collection.md numbers the rules.
 
 -- Fails with AB009 unless the catalog has the newest version that the caller has seen. Otherwise a
 -- restore or a failover has lost commits that the caller relies on.
@@ -104,6 +104,33 @@ BEGIN
   identity := c.identity;
   stamp := c.last_deletion;
   expires_in_ms := greatest(1000 * extract(epoch FROM l.expires_at - clock_timestamp()), 0);
+END $$;
+
+-- Keeps collectors from claiming the digests until the lease ends, and returns those that are claimed
+-- already, end to end. By rule 3 the lease holds up every later retirement, so only those that have
+-- committed need to be undone. The digests stay absent, and a later run retires those that nobody has added.
+CREATE OR REPLACE FUNCTION artifact_bloom.reserve_under_lease(
+  catalog text, id bytea, asked bytea[], OUT claimed bytea, OUT stamp bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+  c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
+  l artifact_bloom.leases;
+  spared bigint;
+BEGIN
+  PERFORM artifact_bloom.check_collection_restored();
+  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id;
+  PERFORM artifact_bloom.check_lease_open(c, l);
+  IF EXISTS (SELECT FROM artifact_bloom.garbage WHERE catalog_id = c.id AND digest = ANY (asked)) THEN
+    PERFORM artifact_bloom.check_same(artifact_bloom.lock_catalog(catalog), c.identity),
+            artifact_bloom.commit_durably();
+    DELETE FROM artifact_bloom.garbage WHERE catalog_id = c.id AND digest = ANY (asked) AND NOT is_claimed;
+    GET DIAGNOSTICS spared = ROW_COUNT;
+    IF spared > 0 THEN PERFORM artifact_bloom.count_garbage(c, -spared, 0); END IF;
+    claimed := artifact_bloom.claimed_among(c, asked);
+  END IF;
+  -- Last, so that it counts the deletion of any claim that had ended by the statements above.
+  SELECT last_deletion INTO stamp FROM artifact_bloom.catalogs k WHERE k.id = c.id;
 END $$;
 
 -- Ends a lease. Returns NULL if it held to the end, also when that is asked again, and otherwise

@@ -23,7 +23,7 @@ class CollectionService {
         store_(store),
         registry_(registry),
         clock_(clock),
-        renewals_(threads.short_writes, 4),
+        renewals_(threads.short_writes, /*most_at_once=*/3),
         work_by_catalog_(threads.long_writes) {}
 
   // Never blocks. Needs the role write, and calls `done` once, on any thread: after the commit, and

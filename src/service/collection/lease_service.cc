@@ -9,7 +9,7 @@ template <typename Result, typename Work>
 void LeaseService::Post(const Caller& caller, Job job, const std::string& catalog,
                         const CallLimits& limits, const Callback<Result>& done, const Work& work) {
   const std::string name = CatalogOrDefault(catalog);
-  const bool is_uploaders = job == Job::kOpen || job == Job::kRenewOrClose;
+  const bool is_uploaders = job != Job::kRevoke && job != Job::kList;
   const Role role = is_uploaders ? Role::kUpload : Role::kWrite;
   if (const Status allowed = CheckMayWrite(options_, caller, name, role); !allowed.ok())
     return done(allowed);
@@ -53,6 +53,17 @@ void LeaseService::Renew(const Caller& caller, const LeaseName& lease, const Cal
   Post(
       caller, Job::kRenewOrClose, lease.catalog, limits, done,
       [=, this](const std::string& catalog) { return store_->Renew({catalog, lease.id}, limits); });
+}
+
+void LeaseService::Reserve(const Caller& caller, const LeaseName& lease, Subjects digests,
+                           const CallLimits& limits, const Callback<Reservation>& done) {
+  if (digests.has_keys()) return done(InvalidArgument("only digests can be reserved, and no keys"));
+  if (const Status charged = caller.Charge(digests.size()); !charged.ok()) return done(charged);
+  Post(caller, Job::kReserve, lease.catalog, limits, done,
+       [=, this,
+        asked = std::make_shared<Subjects>(std::move(digests))](const std::string& catalog) {
+         return store_->Reserve({catalog, lease.id}, asked->digests(), limits);
+       });
 }
 
 void LeaseService::Close(const Caller& caller, const LeaseName& lease, const Revision& seen,

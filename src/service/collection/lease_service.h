@@ -26,7 +26,7 @@ struct OpenedLease {
 };
 
 // Opens, renews and ends leases, for any front end. Checks under a lease go to ExistenceService,
-// and adds to CatalogService. Thread-safe.
+// and adds to WriteService. Thread-safe.
 //
 // No call blocks. Each calls `done` once, on any thread. Revoke and List need the role write, and
 // the others the role upload. An empty name is the default catalog.
@@ -42,13 +42,15 @@ class LeaseService {
         store_(store),
         existence_(existence),
         clock_(clock),
-        renewals_(threads.short_writes, 4),
+        renewals_(threads.short_writes, /*most_at_once=*/3),
         slow_work_(threads.long_writes) {}
 
   void Open(const Caller& caller, const OpenLeaseCommand& command, const CallLimits& limits,
             const Callback<OpenedLease>& done);
   void Renew(const Caller& caller, const LeaseName& lease, const CallLimits& limits,
              const Callback<LeaseGrant>& done);
+  void Reserve(const Caller& caller, const LeaseName& lease, Subjects digests,
+               const CallLimits& limits, const Callback<Reservation>& done);
   // Succeeds only if the lease held all along, and the catalog still has `seen`.
   void Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
              const CallLimits& limits, const Callback<std::monostate>& done);
@@ -60,7 +62,7 @@ class LeaseService {
             const Callback<OpenLeases>& done);
 
  private:
-  enum class Job : uint8_t { kOpen, kRenewOrClose, kRevoke, kList };
+  enum class Job : uint8_t { kOpen, kRenewOrClose, kReserve, kRevoke, kList };
 
   // Runs `work` with the catalog's name on another thread, if the caller has the role. Each job of
   // each catalog has a queue of its own, so that a flood of calls delays only its like.
