@@ -18,11 +18,12 @@ CLIENT_PACKAGES=(python3-build python3-pip python3-setuptools python3-venv pytho
 # The peers and the other clients that the client packages are tested and measured beside.
 PEER_PACKAGES=(python3-gevent python3-psycopg2 python3-redis)
 GO_PACKAGES=(
-  golang-github-gomodule-redigo-dev golang-go golang-google-grpc-dev golang-google-protobuf-dev
-  protoc-gen-go protoc-gen-go-grpc
+  golang-github-prometheus-client-golang-dev golang-go golang-golang-x-sync-dev golang-google-grpc-dev
+  golang-google-protobuf-dev
   # Otherwise gRPC gets version 1.3, which cannot read the generated messages.
   golang-github-golang-protobuf-1-5-dev
 )
+GO_TEST_PACKAGES=(gcc golang-github-gomodule-redigo-dev protobuf-compiler protoc-gen-go protoc-gen-go-grpc)
 LINT_PACKAGES=(clang-19 clang-format-19 clang-tidy-19 flake8 git jq mypy python3-typeshed shellcheck)
 ARM64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 DEB_PACKAGES=(dpkg-dev file)

@@ -2,8 +2,6 @@
 // is safe from the store's collector. It skips the blobs that the store has.
 //
 //	backup SERVER STORE NAME FILE...
-//
-// docs/api.md shows how to generate the stubs.
 package main
 
 import (
@@ -16,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc"
+	artifactbloom "artifactbloom.invalid/client"
 )
 
 func main() {
@@ -29,8 +27,8 @@ func main() {
 }
 
 func backUp(server, store, name string, files []string) error {
-	contents := map[digest][]byte{}
-	var digests []digest
+	contents := map[artifactbloom.Digest][]byte{}
+	var digests []artifactbloom.Digest
 	var manifest strings.Builder
 	for _, file := range files {
 		content, err := os.ReadFile(file)
@@ -38,43 +36,40 @@ func backUp(server, store, name string, files []string) error {
 			return err
 		}
 		sum := sha256.Sum256(content)
-		if _, isRepeated := contents[sum]; !isRepeated {
-			digests = append(digests, sum)
-		}
+		digests = append(digests, sum)
 		contents[sum] = content
 		fmt.Fprintf(&manifest, "%x  %q\n", sum, file)
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
-	connection, err := grpc.Dial(server, grpc.WithInsecure())
+	client, err := artifactbloom.Dial(server, artifactbloom.Options{})
 	if err != nil {
 		return err
 	}
-	defer connection.Close()
-	held, err := openLease(ctx, connection, "backup "+name)
-	if err != nil {
-		return err
-	}
+	defer client.Close()
 
+	put := func(_ context.Context, missing artifactbloom.Digest) error {
+		return writeWhole(store, filepath.Join(store, "blobs", "sha256", missing.Hex()), contents[missing], os.Rename)
+	}
 	path := filepath.Join(store, "manifests", name)
-	err = held.upload(ctx, digests, func(missing digest) error {
-		blob := filepath.Join(store, "blobs", "sha256", fmt.Sprintf("%x", missing))
-		return writeWhole(store, blob, contents[missing], os.Rename)
-	})
-	// The manifest is written under the lease, so that a collector which waits for it sees it. A link,
-	// unlike a rename, refuses to replace an older backup of this name.
-	if err == nil {
-		err = writeWhole(store, path, []byte(manifest.String()), os.Link)
-	}
-	lost := held.close(ctx)
-	if err != nil {
+	isWritten := false
+	options := artifactbloom.LeaseOptions{Holder: "backup " + name, Concurrency: 8}
+	err = client.WithLease(ctx, options, func(lease *artifactbloom.Lease) error {
+		if _, err := lease.Upload(ctx, digests, put); err != nil {
+			return err
+		}
+		// A link, unlike a rename, refuses to replace an older backup of this name.
+		err := writeWhole(store, path, []byte(manifest.String()), os.Link)
+		isWritten = err == nil
 		return err
-	}
-	if lost != nil {
-		// Its blobs may be gone by now, so it must not pass for a backup.
-		os.Remove(path)
-		return fmt.Errorf("the lease did not hold, so run the backup again: %w", lost)
+	})
+	if err != nil {
+		if isWritten {
+			// Its blobs may be gone by now, so it must not pass for a backup.
+			os.Remove(path)
+		}
+		return err
 	}
 	fmt.Println(path)
 	return nil
