@@ -45,9 +45,9 @@ Status Collector::DoTask(v1::ContinueCollectionRequest& result) {
     case v1::TASK_SHOW_LOST:
       return show_(digests, "lost");
     case v1::TASK_SHOW_TO_RETIRE:
-      return show_(digests, "retire");
+      return ShowGarbage(digests, "retire");
     case v1::TASK_SHOW_TO_DELETE:
-      return show_(digests, "delete");
+      return ShowGarbage(digests, "delete");
     default:
       return DoFenceTask(result);
   }
@@ -100,25 +100,46 @@ StatusOr<std::vector<Digest>> Collector::DeleteByCommand(std::span<const Digest>
 }
 
 StatusOr<std::vector<Digest>> Collector::DeleteFromStore(std::span<const Digest> claimed) {
-  std::vector<std::string> paths;
-  // Where the paths of each digest end.
-  std::vector<size_t> ends;
-  for (const Digest& digest : claimed) {
-    AB_ASSIGN_OR_RETURN(const std::vector<std::string> places, lister_.PathsOf(digest));
-    paths.insert(paths.end(), places.begin(), places.end());
-    ends.push_back(paths.size());
+  std::vector<BlobFiles> files(claimed.size());
+  for (size_t i = 0; i < claimed.size(); ++i) {
+    AB_ASSIGN_OR_RETURN(files[i], lister_.FilesOf(claimed[i]));
   }
-  AB_ASSIGN_OR_RETURN(const std::vector<Status> outcomes, fence_->Delete(paths));
+  std::vector<Status> outcomes(claimed.size());
+  AB_RETURN_IF_ERROR(DeleteFiles(files, &BlobFiles::links, outcomes));
+  AB_RETURN_IF_ERROR(DeleteFiles(files, &BlobFiles::copies, outcomes));
   std::vector<Digest> deleted;
-  for (size_t i = 0, next = 0; i < claimed.size(); ++i) {
-    Status outcome;
-    for (; next < ends[i]; ++next)
-      outcome.Update(
-          WithContext(outcomes[next], "cannot delete ", lister_.store()->NameOf(paths[next])));
-    if (outcome.ok()) deleted.push_back(claimed[i]);
-    delete_failure_.Update(outcome);
+  for (size_t i = 0; i < claimed.size(); ++i) {
+    delete_failure_.Update(outcomes[i]);
+    if (!outcomes[i].ok()) continue;
+    deleted.push_back(claimed[i]);
+    freed_bytes_ += files[i].bytes;
   }
   return deleted;
+}
+
+Status Collector::DeleteFiles(std::span<const BlobFiles> files,
+                              std::vector<std::string> BlobFiles::* kind,
+                              std::span<Status> outcomes) {
+  std::vector<std::string> paths;
+  std::vector<size_t> owners;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (outcomes[i].ok()) std::ranges::copy(files[i].*kind, std::back_inserter(paths));
+    owners.resize(paths.size(), i);
+  }
+  AB_ASSIGN_OR_RETURN(const std::vector<Status> deletes, fence_->Delete(paths));
+  for (size_t i = 0; i < paths.size(); ++i) {
+    outcomes[owners[i]].Update(
+        WithContext(deletes[i], "cannot delete ", lister_.store()->NameOf(paths[i])));
+  }
+  return OkStatus();
+}
+
+Status Collector::ShowGarbage(std::span<const Digest> digests, std::string_view word) {
+  for (const Digest& digest : fence_ == nullptr ? digests.first(0) : digests) {
+    AB_ASSIGN_OR_RETURN(const BlobFiles files, lister_.FilesOf(digest));
+    freed_bytes_ += files.bytes;
+  }
+  return show_(digests, word);
 }
 
 void Collector::ShowProgress() {

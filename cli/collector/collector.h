@@ -32,6 +32,8 @@ class Collector {
   Status Work();
   // The first delete that failed, or OK. The run goes on after one.
   const Status& delete_failure() const { return delete_failure_; }
+  // The size of the blobs that it has deleted from a store, or that a dry run has shown as garbage.
+  uint64_t freed_bytes() const { return freed_bytes_; }
 
  private:
   Status DoTask(v1::ContinueCollectionRequest& result);
@@ -40,6 +42,10 @@ class Collector {
   // These two return the digests whose blobs are gone. They fail if a delete may still take effect.
   StatusOr<std::vector<Digest>> DeleteByCommand(std::span<const Digest> claimed);
   StatusOr<std::vector<Digest>> DeleteFromStore(std::span<const Digest> claimed);
+  // Deletes one kind of file of each digest whose outcome is still OK, and updates the outcomes.
+  Status DeleteFiles(std::span<const BlobFiles> files, std::vector<std::string> BlobFiles::* kind,
+                     std::span<Status> outcomes);
+  Status ShowGarbage(std::span<const Digest> digests, std::string_view word);
   void ShowProgress();
 
   CollectorRun& run_;
@@ -49,6 +55,7 @@ class Collector {
   Progress& progress_;
   const Show show_;
   Status delete_failure_;
+  uint64_t freed_bytes_ = 0;
 };
 
 }  // namespace artifact_bloom

@@ -37,6 +37,10 @@ Status CollectionReport::Finish(const v1::CollectionState& state, const StoreFin
               << state.deleted() << "; catalog " << catalog_ << " is at version "
               << state.catalog_version() << '\n';
   }
+  if (prints_freed_bytes_ && !as_json_) {
+    std::cout << (is_dry_run_ ? "the garbage takes " : "freed ")
+              << HumanBytes(freed_bytes_.value_or(0)) << '\n';
+  }
   PrintRemarks(state);
   return OkStatus();
 }
@@ -59,6 +63,7 @@ Status CollectionReport::PrintJson(const v1::CollectionState& state,
                                  {"uncatalogued", state.uncatalogued()},
                                  {"unknown_references", state.unknown_references()},
                                  {"stray_files", findings.strays}};
+  if (freed_bytes_) json["freed_bytes"] = *freed_bytes_;
   if (is_dry_run_) json["garbage"] = state.retired();
   // The digests may be too many for memory, so they follow the other members as text.
   std::string members = json.dump();

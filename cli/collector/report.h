@@ -14,6 +14,11 @@ class CollectionReport {
 
   // As Collector::Show.
   Status Show(std::span<const Digest> digests, std::string_view word);
+  // Only a run that reaches the store itself knows this. Text shows it only if `is_printed`.
+  void SetFreedBytes(uint64_t bytes, bool is_printed) {
+    freed_bytes_ = bytes;
+    prints_freed_bytes_ = is_printed;
+  }
   // For a run that has come to its end.
   Status Finish(const v1::CollectionState& state, const StoreFindings& findings);
 
@@ -27,6 +32,8 @@ class CollectionReport {
   // The elements of the JSON object's last member, with commas between them.
   HeldOutput json_digests_;
   bool has_digests_ = false;
+  std::optional<uint64_t> freed_bytes_;
+  bool prints_freed_bytes_ = false;
 };
 
 // Tells of the files in the store that are left alone. They may explain why a run was refused.

@@ -1,3 +1,4 @@
+#include "artifact_bloom/v1/lease.grpc.pb.h"
 #include "cli/collector/collector.h"
 #include "cli/collector/report.h"
 #include "cli/commands/command.h"
@@ -17,6 +18,7 @@ class CollectCommand {
         "run it on a schedule. One that fails or is killed loses nothing, and the next one carries "
         "on. It exits 1 if a blob that is referenced has gone from the store.");
     DeclareSources(app);
+    DeclareRegistry(app);
     AddCatalogOption(app, catalog_);
     AddDuration(app, "--grace", grace_,
                 "How long a blob stays after it is retired; with 0, this run waits for the open "
@@ -30,12 +32,15 @@ class CollectCommand {
   }
 
   StatusOr<int> Run() {
+    AB_RETURN_IF_ERROR(TakeRegistryOptions());
     AB_RETURN_IF_ERROR(CheckOptions());
     sources_.may_be_empty = force_;
     AB_ASSIGN_OR_RETURN(const std::unique_ptr<Lister> lister, Lister::Open(sources_));
     AB_RETURN_IF_ERROR(client_.Connect());
     // Finds a missing server or catalog at once. Later calls ride out an outage.
     AB_RETURN_IF_ERROR(client_.GetStatus(catalog_).status());
+    if (sources_.is_registry && !is_registry_read_only_ && !dry_run_)
+      AB_RETURN_IF_ERROR(CheckGuarded());
     CollectionReport report(catalog_, dry_run_, as_json_);
     const StatusOr<v1::CollectionState> state = Collect(*lister, report);
     PrintFindings(lister->findings(), /*suggests_layout=*/!state.ok() || dry_run_);
@@ -79,6 +84,19 @@ class CollectCommand {
     }
   }
 
+  void DeclareRegistry(CLI::App& app) {
+    for (CLI::Option* option :
+         {AddText(app, "--registry", "SOURCE", registry_,
+                  "Its root folder, or s3://BUCKET/PREFIX, in place of --store and --references"),
+          app.add_flag("--delete-untagged", sources_.deletes_untagged,
+                       "Also remove the manifests that have no tag, unless a kept index lists them "
+                       "or they refer to a kept manifest"),
+          app.add_flag("--registry-is-read-only", is_registry_read_only_,
+                       "Give your word that it takes no pushes, so that it needs no guard")}) {
+      option->group("For a Docker registry");
+    }
+  }
+
   void DeclareGuards(CLI::App& app) {
     for (CLI::Option* option :
          {AddCount(app, "--max-removal", most_percent_,
@@ -114,9 +132,43 @@ class CollectCommand {
     }
   }
 
+  Status TakeRegistryOptions() {
+    if (registry_.empty()) {
+      return sources_.deletes_untagged || is_registry_read_only_
+                 ? InvalidArgument("--delete-untagged and --registry-is-read-only need --registry")
+                 : OkStatus();
+    }
+    const std::string others =
+        sources_.store + sources_.stored_command + sources_.referenced_command + deletes_.command;
+    if (!others.empty() || !sources_.references.empty() || !sources_.layouts.empty())
+      return InvalidArgument(
+          "--registry takes the place of --store, --layout, --references and the commands");
+    sources_.is_registry = true;
+    sources_.store = registry_;
+    return sources_.layouts.Add(std::string(RegistryIndex::kBlobLayout));
+  }
+
+  // A guard keeps a lease open for as long as it runs, and for a window after it has ended.
+  Status CheckGuarded() const {
+    v1::LeaseService::Stub stub(client_.channel());
+    v1::ListLeasesRequest request;
+    request.set_catalog(catalog_);
+    AB_ASSIGN_OR_RETURN(
+        const v1::ListLeasesResponse open,
+        client_.CallWithRetries(stub, &v1::LeaseService::Stub::ListLeases, request, {}));
+    const auto is_guards = [](const v1::LeaseInfo& lease) {
+      return lease.holder().starts_with("registry guard");
+    };
+    if (std::ranges::any_of(open.leases(), is_guards)) return OkStatus();
+    return FailedPrecondition(
+        "no guard has served catalog ", catalog_,
+        " lately, so a push could lose its layers; send the registry's clients through "
+        "artifact-bloom-registry-guard, or give --registry-is-read-only");
+  }
+
   Status CheckOptions() const {
     const bool has_store = !sources_.store.empty();
-    if (sources_.references.empty() == sources_.referenced_command.empty())
+    if (!sources_.is_registry && sources_.references.empty() == sources_.referenced_command.empty())
       return InvalidArgument("give either --references or --referenced-command");
     if (has_store && !(sources_.stored_command + deletes_.command).empty())
       return InvalidArgument("--store takes the place of --stored-command and --delete-command");
@@ -163,6 +215,7 @@ class CollectCommand {
     Collector collector(run, lister, fence.get(), deletes_, progress,
                         std::bind_front(&CollectionReport::Show, &report));
     AB_RETURN_IF_ERROR(collector.Work());
+    if (fence != nullptr) report.SetFreedBytes(collector.freed_bytes(), sources_.is_registry);
     if (collector.delete_failure().ok()) return run.state();
     return FailedPrecondition(
         collector.delete_failure(), "; ", run.state().deleted(), " blobs were deleted, and ",
@@ -174,6 +227,8 @@ class CollectCommand {
   Client client_;
   std::string catalog_{kDefaultCatalog};
   ListingSources sources_;
+  std::string registry_;
+  bool is_registry_read_only_ = false;
   DeleteOptions deletes_;
   Duration grace_ = 24h;
   std::optional<Duration> max_wait_;

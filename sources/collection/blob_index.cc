@@ -47,14 +47,15 @@ StatusOr<bool> BlobIndex::HasAny(std::span<const Digest> digests) {
   return false;
 }
 
-StatusOr<std::vector<std::string>> BlobIndex::PathsOf(const Digest& digest) {
-  std::vector<std::string> paths;
-  AB_RETURN_IF_ERROR(database_.Run("SELECT path FROM blobs WHERE digest = ? AND NOT is_protected",
-                                   {AsText(digest.bytes)}, [&](const ScratchDatabase::Row& row) {
-                                     paths.emplace_back(row.Bytes(0));
-                                     return OkStatus();
-                                   }));
-  return paths;
+StatusOr<std::vector<BlobIndex::Blob>> BlobIndex::CopiesOf(const Digest& digest) {
+  std::vector<Blob> copies;
+  AB_RETURN_IF_ERROR(database_.Run(
+      "SELECT path, size FROM blobs WHERE digest = ? AND NOT is_protected", {AsText(digest.bytes)},
+      [&](const ScratchDatabase::Row& row) {
+        copies.push_back({digest, std::string(row.Bytes(0)), static_cast<uint64_t>(row.Number(1))});
+        return OkStatus();
+      }));
+  return copies;
 }
 
 Status BlobIndex::NoteReferences(std::span<const Digest> digests) {

@@ -29,8 +29,8 @@ class BlobIndex {
   Status Finish(ListingSink& sink);
 
   StatusOr<bool> HasAny(std::span<const Digest> digests);
-  // The places from which its blob may be deleted. A store may have it in several.
-  StatusOr<std::vector<std::string>> PathsOf(const Digest& digest);
+  // The copies of its blob that may be deleted. A store may have it in several places.
+  StatusOr<std::vector<Blob>> CopiesOf(const Digest& digest);
 
   Status NoteReferences(std::span<const Digest> digests);
   // Some of the blobs that were noted as referenced and have at most `most_bytes`. Each digest is

@@ -6,6 +6,7 @@
 
 #include "platform/file.h"
 #include "sources/store/store_path.h"
+#include "src/digest/digest.h"
 #include "src/util/executor.h"
 
 namespace artifact_bloom {
@@ -109,7 +110,11 @@ class FolderFence final : public Fence {
       if (!next.is_open())
         return errno == ENOENT ? OkStatus() : SystemError("cannot enter its folder");
       if (MayHaveEntry(next, kMarkerName)) return FailedPrecondition("its folder is another store");
-      return DeleteBelow(next, path.substr(slash + 1), slot);
+      AB_RETURN_IF_ERROR(DeleteBelow(next, path.substr(slash + 1), slot));
+      // A folder that is named after the blob, as in a registry, goes too if it is empty.
+      if (const std::string name = path.substr(0, slash); DigestFromHex(name))
+        unlinkat(folder.descriptor(), name.c_str(), AT_REMOVEDIR);
+      return OkStatus();
     }
     if (renameat(folder.descriptor(), path.c_str(), own_.descriptor(), slot.c_str()) == 0) {
       const bool is_gone = unlinkat(own_.descriptor(), slot.c_str(), 0) == 0 || errno == ENOENT;

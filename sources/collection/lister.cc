@@ -27,7 +27,9 @@ class Lister::Pass {
 
   Status ListStore() {
     if (store_ != nullptr) {
-      const auto skips = [](const std::string& path) {
+      const auto skips = [this](const std::string& path) {
+        if (lister_.registry_ && path.starts_with(RegistryIndex::kFolder) && path.contains("/_"))
+          return RegistryIndex::IsUpload(path);
         const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
         return IsFolderOfCopies(name) || name.starts_with(kRunFolderPrefix);
       };
@@ -41,6 +43,7 @@ class Lister::Pass {
   }
 
   Status ListReferences() {
+    if (lister_.registry_) return ListNeededByRegistry(*lister_.registry_);
     if (!sources_.referenced_command.empty()) {
       return ReadPrintedListing("--referenced-command", sources_.referenced_command, stop_,
                                 [this](const StatusOr<Digest>& digest) {
@@ -68,8 +71,7 @@ class Lister::Pass {
 
   // An OCI index names manifests, which are blobs too, and only those name the layers.
   Status FollowReferences() {
-    // The OCI distribution specification lets a registry refuse a larger manifest.
-    constexpr uint64_t kLargestManifest = 4 << 20;
+    constexpr uint64_t kLargestManifest = ImageManifest::kLargest;
     for (uint64_t opened = 0; opens_blobs_;) {
       AB_ASSIGN_OR_RETURN(const std::vector<BlobIndex::Blob> blobs,
                           index_.TakeReferenced(kLargestManifest));
@@ -86,7 +88,24 @@ class Lister::Pass {
   }
 
  private:
+  Status ListNeededByRegistry(RegistryIndex& registry) {
+    if (!has_registry_files_ && findings_.strays > 0) {
+      return FailedPrecondition(store_->NameOf(""), " has no ", RegistryIndex::kFolder,
+                                " in it; --registry takes the registry's rootdirectory");
+    }
+    return registry.ListNeeded({sources_.deletes_untagged, sources_.concurrency, stop_,
+                                [this](uint64_t count) { progress_("manifests read", count); }},
+                               [this](const Digest& digest) {
+                                 return sink_.Add(ListingSink::Kind::kReferenced, {&digest, 1});
+                               });
+  }
+
   Status TakeFile(const TreeFile& file) {
+    if (lister_.registry_ && file.path.starts_with(RegistryIndex::kFolder)) {
+      has_registry_files_ = true;
+      AB_ASSIGN_OR_RETURN(const bool is_link, lister_.registry_->Add(file.path));
+      if (is_link) return OkStatus();
+    }
     if (IsCollectorsFile(file.path)) {
       // A marker further down makes that folder the store of another catalog.
       const std::string folder = file.path.substr(0, file.path.rfind('/') + 1);
@@ -161,7 +180,9 @@ class Lister::Pass {
   Lister& lister_;
   const ListingSources& sources_ = lister_.sources_;
   FileTree* const store_ = lister_.store_.get();
-  const bool opens_blobs_ = store_ != nullptr && !sources_.has_opaque_blobs;
+  const bool opens_blobs_ =
+      store_ != nullptr && !sources_.has_opaque_blobs && !sources_.is_registry;
+  bool has_registry_files_ = false;
   StoreFindings& findings_ = lister_.findings_;
   const Progress& progress_;
   const std::stop_token stop_;
@@ -177,7 +198,8 @@ StatusOr<std::unique_ptr<Lister>> Lister::Open(const ListingSources& sources) {
   if (!sources.store.empty()) {
     AB_ASSIGN_OR_RETURN(lister->store_, FileTree::Open(sources.store));
     if (!lister->store_->address().ends_with('/'))
-      return InvalidArgument("--store is a folder or a bucket, and ", sources.store, " is a file");
+      return InvalidArgument(sources.is_registry ? "--registry" : "--store",
+                             " is a folder or a bucket, and ", sources.store, " is a file");
   }
   for (const std::string& source : sources.references) {
     AB_ASSIGN_OR_RETURN(std::unique_ptr<FileTree> tree, FileTree::Open(source));
@@ -196,10 +218,26 @@ Status Lister::List(ListingSink& sink, const Progress& progress, const std::stop
   findings_ = {};
   AB_ASSIGN_OR_RETURN(BlobIndex index, BlobIndex::Create());
   index_ = std::make_unique<BlobIndex>(std::move(index));
+  if (sources_.is_registry) {
+    AB_ASSIGN_OR_RETURN(registry_, RegistryIndex::Create(*store_));
+  }
   Pass pass(*this, sink, progress, stop);
   AB_RETURN_IF_ERROR(pass.ListStore());
   AB_RETURN_IF_ERROR(pass.ListReferences());
   return pass.FollowReferences();
+}
+
+StatusOr<BlobFiles> Lister::FilesOf(const Digest& digest) {
+  BlobFiles files;
+  AB_ASSIGN_OR_RETURN(const std::vector<BlobIndex::Blob> copies, index_->CopiesOf(digest));
+  for (const BlobIndex::Blob& copy : copies) {
+    files.copies.push_back(copy.path);
+    files.bytes += copy.size;
+  }
+  if (registry_) {
+    AB_ASSIGN_OR_RETURN(files.links, registry_->LinksOf(digest));
+  }
+  return files;
 }
 
 }  // namespace artifact_bloom

@@ -4,6 +4,7 @@
 
 #include "sources/collection/blob_index.h"
 #include "sources/collection/file_tree.h"
+#include "sources/collection/registry_index.h"
 #include "sources/store/layouts.h"
 
 namespace artifact_bloom {
@@ -14,7 +15,10 @@ struct ListingSources {
   std::string store;
   Layouts layouts;
   std::string stored_command;
-  // One of `references` and `referenced_command`.
+  // Whether `store` is the root of a Docker registry, whose repositories hold the references.
+  bool is_registry = false;
+  bool deletes_untagged = false;
+  // Otherwise, one of `references` and `referenced_command`.
   std::vector<std::string> references;
   std::vector<std::string> ignored_references;
   std::string referenced_command;
@@ -32,6 +36,15 @@ struct StoreFindings {
   UnmatchedFiles unmatched;
   // Blobs behind a symbolic link to a folder, which deleting does not follow.
   uint64_t behind_links = 0;
+};
+
+// The files that go with one digest.
+struct BlobFiles {
+  // What says that the store has the blob. These must be gone before the blob is.
+  std::vector<std::string> links;
+  std::vector<std::string> copies;
+  // Of all copies.
+  uint64_t bytes = 0;
 };
 
 // Makes the listings of a collector's run. Use it from one thread.
@@ -53,9 +66,7 @@ class Lister {
 
   // These two describe the last listing. The second requires a store.
   const StoreFindings& findings() const { return findings_; }
-  StatusOr<std::vector<std::string>> PathsOf(const Digest& digest) {
-    return index_->PathsOf(digest);
-  }
+  StatusOr<BlobFiles> FilesOf(const Digest& digest);
 
  private:
   class Pass;
@@ -66,6 +77,7 @@ class Lister {
   std::unique_ptr<FileTree> store_;
   std::vector<std::unique_ptr<FileTree>> references_;
   std::unique_ptr<BlobIndex> index_;
+  std::optional<RegistryIndex> registry_;
   StoreFindings findings_;
 };
 

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "sources/store/confirm_target.h"
-#include "src/service/store_confirmer.h"
+#include "src/service/read/store_confirmer.h"
 #include "src/util/mutex.h"
 
 namespace artifact_bloom {
