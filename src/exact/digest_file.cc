@@ -87,14 +87,6 @@ Status CheckHeader(const DigestFileHeader& header, uint64_t file_size) {
                   ": it has ", file_size, " bytes, and its header says ", expected);
 }
 
-// The same as std::upper_bound, but with no branch that depends on a comparison.
-size_t CountNotAbove(std::span<const uint64_t> sorted, uint64_t value) {
-  size_t first = 0;
-  for (size_t count = sorted.size(); count > 0; count /= 2)
-    first += sorted[first + (count / 2)] <= value ? count - (count / 2) : 0;
-  return first;
-}
-
 Status DamagedBlock() {
   return DataLoss("a block of the digest file is damaged, unreadable, or from another file");
 }
@@ -208,7 +200,8 @@ Status DigestFile::Find(std::span<const Digest> digests, std::span<const uint32_
     for (size_t i = 0; i < group.size(); ++i) {
       const Digest& digest = digests[group[i]];
       const std::span slot = std::span(index_).first(slots[i][1]).subspan(slots[i][0]);
-      end_blocks[i] = slots[i][0] + CountNotAbove(slot, digest.Prefix());
+      end_blocks[i] =
+          slots[i][0] + (std::ranges::upper_bound(slot, digest.Prefix()) - slot.begin());
       // A digest is in the last block that does not start above it. The index tells which that is,
       // unless several start with the digest's own eight bytes.
       const uint64_t last = std::max<uint64_t>(end_blocks[i], 1) - 1;

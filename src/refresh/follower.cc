@@ -53,8 +53,10 @@ void Follower::DropExactSet() {
 }
 
 void Follower::StartCompaction() {
+  if (puts_off_compaction_ && contents_.delta.delta().size() < context_.options.max_delta / 2)
+    return;
   const bool is_filter_due = ShouldCompactFilter(context_.options, *snapshot_);
-  const bool is_set_due = !is_set_compaction_paused_ && ShouldCompactSet(*snapshot_);
+  const bool is_set_due = !puts_off_compaction_ && ShouldCompactSet(*snapshot_);
   if (!is_filter_due && !is_set_due) return;
   const auto added = is_filter_due ? contents_.delta.digests() : std::span<const Digest>();
   auto compact = [base = contents_.base, digests = std::vector(added.begin(), added.end()),

@@ -24,16 +24,17 @@ class Follower {
   // returns false: call it again after `wake`. It has the errors of ReadChanges.
   StatusOr<bool> CatchUp();
 
-  // The next four require that the follower is not busy.
+  // The next three require that the follower is not busy.
   //
   // Applies changes that start at this follower's head, without a query.
   void Apply(const Changes& changes);
   // Puts a finished compaction to use, and starts the next if one is due.
   void Compact();
-  // A load that reads the exact set keeps its whole image alive, so compacting the set meanwhile
-  // would come to need the memory for two.
-  void PauseSetCompaction(bool is_paused) { is_set_compaction_paused_ = is_paused; }
   void DropExactSet();
+
+  // A load that reads the exact set keeps its whole image alive, and builds a new filter.
+  // Compacting meanwhile would take more memory, so it is put off for as long as it can be.
+  void PutOffCompaction(bool puts_off) { puts_off_compaction_ = puts_off; }
 
   // Whether a job is catching up. Nothing else changes the follower meanwhile.
   bool is_busy() const { return burst_.is_running(); }
@@ -64,7 +65,7 @@ class Follower {
   std::shared_ptr<const Snapshot> snapshot_;
   BackgroundJob<StatusOr<Contents>> burst_;
   BackgroundJob<StatusOr<Compaction>> compaction_;
-  bool is_set_compaction_paused_ = false;
+  bool puts_off_compaction_ = false;
   TimePoint compaction_due_at_ = kLongAgo;
 };
 

@@ -52,11 +52,7 @@ bool SnapshotKeeper::Advance(const CatalogHead& head, TimePoint read_began) {
   // While a job is catching up, the follower cannot change, and its snapshot says too little to
   // plan a load by.
   const bool is_busy = follower_ != nullptr && follower_->is_busy();
-  if (follower_ != nullptr && !is_busy) {
-    DropUnusableSet();
-    follower_->PauseSetCompaction(load_.is_running() && plan_.source == LoadSource::kExactSet);
-    follower_->Compact();
-  }
+  if (follower_ != nullptr && !is_busy) DropUnusableSet();
   const Snapshot* snapshot = follower_ == nullptr ? nullptr : follower_->snapshot().get();
   const bool is_rebuild = !rebuilds_waiting_.empty();
   if (!is_loading() && (is_rebuild || !is_busy)) {
@@ -65,6 +61,10 @@ bool SnapshotKeeper::Advance(const CatalogHead& head, TimePoint read_began) {
   const bool is_building_image = is_loading() && plan_.share != nullptr;
   if (!is_building_image && (snapshot == nullptr || !snapshot->has_set_in_memory()))
     share_->Release();
+  if (follower_ != nullptr) {
+    follower_->PutOffCompaction(load_.is_running() && plan_.source == LoadSource::kExactSet);
+    if (!is_busy) follower_->Compact();
+  }
   Publish();
   CloseReplacedFiles();
   if (is_current) publisher_.Confirm(read_began);
