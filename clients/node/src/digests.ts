@@ -42,6 +42,12 @@ export function raw(digest: Digest): Buffer {
 
 /** The digests end to end. `first` is the index of the first in the caller's own list. */
 export function pack(digests: Digest[], first = 0): Buffer {
+  if (digests.every((digest) => typeof digest === "string" && digest.length === 2 * SIZE)) {
+    // Node stops at the first character that is no hex digit, but looks only at its low byte.
+    const text = (digests as string[]).join("");
+    const whole = Buffer.from(text, "hex");
+    if (whole.length === SIZE * digests.length && Buffer.byteLength(text) === text.length) return whole;
+  }
   const packed = Buffer.allocUnsafe(SIZE * digests.length);
   const wrong = digests.findIndex((digest, i) => !writeDigest(digest, packed, SIZE * i));
   if (wrong >= 0) refuse(`${describe(digests[wrong])}, at index ${first + wrong},`);
