@@ -43,7 +43,7 @@ class FlakyWay {
 class Clients : public WithPackages {
  public:
   // Runs a package's own tests.
-  void ExpectToPass(const Strings& command) {
+  void ExpectToPass(const Strings& command, double most_merged_reads = 1) {
     Issue("ca");
     Issue("server", "ca");
     Issue("client", "ca");
@@ -70,7 +70,7 @@ class Clients : public WithPackages {
                                   "CONTROL=" + LoopbackAddress(flaky.control_port()),
                                   "PLAIN=" + plain.address(), Cat("PROGRAM=", kProgram)}})));
     // Each makes a thousand single checks of this catalog at once.
-    EXPECT_EQ(server.Metric("request_batch_size_count", "merged"), 1);
+    EXPECT_LE(server.Metric("request_batch_size_count", "merged"), most_merged_reads);
     EXPECT_EQ(server.Metric("request_batch_size_sum", "merged"), 1000);
   }
 };
@@ -93,6 +93,11 @@ TEST_F(Clients, TheNodePackagePassesItsTests) {
                 user / "collection.test.mjs", user / "connection.test.mjs"});
 }
 
+// Goroutines run in parallel, so its first reads begin before all checks have been made.
+TEST_F(Clients, TheGoModulePassesItsTests) {
+  ExpectToPass({user / "go_tests", "-test.timeout=5m"}, /*most_merged_reads=*/500);
+}
+
 TEST_F(Clients, TheFirstCheckOfTheManualWorksInEachLanguage) {
   const int port = FreePort();
   const Server& server = Serve(HttpOn(port));
@@ -105,7 +110,8 @@ TEST_F(Clients, TheFirstCheckOfTheManualWorksInEachLanguage) {
   };
   const std::vector<Strings> commands = {{"sh", first_block("sh", "first.sh")},
                                          {python, first_block("python", "first.py")},
-                                         {"node", first_block("js", "first.mjs")}};
+                                         {"node", first_block("js", "first.mjs")},
+                                         {user / "first_in_go", server.address()}};
   const Digest hello = Sha256::Of("hello");
   for (const char* answer : {"false", "true"}) {
     for (const Strings& command : commands)

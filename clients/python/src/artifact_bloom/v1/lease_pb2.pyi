@@ -128,6 +128,24 @@ class RenewLeaseResponse(_message.Message):
     stamp: int
     def __init__(self, stamp: _Optional[int] = ..., expires_in_seconds: _Optional[float] = ...) -> None: ...
 
+class ReserveUnderLeaseRequest(_message.Message):
+    __slots__ = ["catalog", "digests", "lease_id"]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    LEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    catalog: str
+    digests: _existence_pb2.DigestList
+    lease_id: bytes
+    def __init__(self, catalog: _Optional[str] = ..., lease_id: _Optional[bytes] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ...) -> None: ...
+
+class ReserveUnderLeaseResponse(_message.Message):
+    __slots__ = ["claimed", "stamp"]
+    CLAIMED_FIELD_NUMBER: _ClassVar[int]
+    STAMP_FIELD_NUMBER: _ClassVar[int]
+    claimed: _existence_pb2.DigestList
+    stamp: int
+    def __init__(self, claimed: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., stamp: _Optional[int] = ...) -> None: ...
+
 class RevokeLeasesRequest(_message.Message):
     __slots__ = ["all", "catalog", "lease_id"]
     ALL_FIELD_NUMBER: _ClassVar[int]

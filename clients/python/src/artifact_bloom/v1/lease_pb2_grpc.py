@@ -31,6 +31,11 @@ class LeaseServiceStub(object):
                 request_serializer=artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseRequest.SerializeToString,
                 response_deserializer=artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseResponse.FromString,
                 )
+        self.ReserveUnderLease = channel.unary_unary(
+                '/artifact_bloom.v1.LeaseService/ReserveUnderLease',
+                request_serializer=artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseRequest.SerializeToString,
+                response_deserializer=artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseResponse.FromString,
+                )
         self.AddUnderLease = channel.unary_unary(
                 '/artifact_bloom.v1.LeaseService/AddUnderLease',
                 request_serializer=artifact__bloom_dot_v1_dot_lease__pb2.AddUnderLeaseRequest.SerializeToString,
@@ -76,6 +81,14 @@ class LeaseServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReserveUnderLease(self, request, context):
+        """For a blob that can be put only once, as by a proxy. Until the lease ends, no collector begins to
+        delete the blobs of these digests. Put one only once a reply has not named it as claimed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AddUnderLease(self, request, context):
         """Adds up to 100,000 digests whose blobs were just put, apart from those that the reply names.
         """
@@ -114,6 +127,11 @@ def add_LeaseServiceServicer_to_server(servicer, server):
                     servicer.RenewLease,
                     request_deserializer=artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseRequest.FromString,
                     response_serializer=artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseResponse.SerializeToString,
+            ),
+            'ReserveUnderLease': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReserveUnderLease,
+                    request_deserializer=artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseRequest.FromString,
+                    response_serializer=artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseResponse.SerializeToString,
             ),
             'AddUnderLease': grpc.unary_unary_rpc_method_handler(
                     servicer.AddUnderLease,
@@ -183,6 +201,23 @@ class LeaseService(object):
         return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.LeaseService/RenewLease',
             artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseRequest.SerializeToString,
             artifact__bloom_dot_v1_dot_lease__pb2.RenewLeaseResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReserveUnderLease(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/artifact_bloom.v1.LeaseService/ReserveUnderLease',
+            artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseRequest.SerializeToString,
+            artifact__bloom_dot_v1_dot_lease__pb2.ReserveUnderLeaseResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
