@@ -15,6 +15,7 @@ struct BenchOptions {
   int rounds = 5;
   double seconds = 2;
   std::string bloom_redis;
+  std::string valkey;
   std::string chart;
   std::string previous;
 
@@ -39,6 +40,7 @@ void BenchCollect(const BenchOptions& options, const Postgres& db);
 // These make their own databases.
 void BenchPreviousReads(const BenchOptions& options, const Postgres& db);
 void BenchPreviousWrites(const BenchOptions& options, const Postgres& db);
+void BenchRegistry(const BenchOptions& options, const Postgres& db);
 void BenchSharedPrefix(const BenchOptions& options, const Postgres& db);
 void BenchFeeds(const BenchOptions& options, const Postgres& db);
 void BenchResync(const BenchOptions& options, const Postgres& db);

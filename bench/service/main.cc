@@ -25,11 +25,13 @@ int Main(int argc, char** argv) {
   app.add_option("--seconds", options.seconds, "For each peer in each round")
       ->check(CLI::Range(0.01, 600.0));
   app.add_option("--bloom-redis", options.bloom_redis, "HOST:PORT of a Redis that has BF.MEXISTS");
+  app.add_option("--valkey", options.valkey, "The program valkey-server, for the part redis");
   app.add_option("--chart", options.chart, "An SVG file to draw");
   app.add_option("--previous", options.previous,
                  "An earlier release's program, for the parts previous-reads and previous-writes");
   app.add_option("--only", parts, "The parts to run")
-      ->check(CLI::IsMember(parts + Strings{"clients", "previous-reads", "previous-writes"}));
+      ->check(CLI::IsMember(parts +
+                            Strings{"clients", "registry", "previous-reads", "previous-writes"}));
   app.add_option("--empty-server", empty_server)->group("");
   CLI11_PARSE(app, argc, argv);
   // As the server does; this is for the client and the empty server.
@@ -68,6 +70,7 @@ int Main(int argc, char** argv) {
                                   {"previous-reads", BenchPreviousReads},
                                   {"previous-writes", BenchPreviousWrites},
                                   {"prefix", BenchSharedPrefix},
+                                  {"registry", BenchRegistry},
                                   {"attach", BenchAttach},
                                   {"sizing", BenchSizing},
                                   {"feeds", BenchFeeds},

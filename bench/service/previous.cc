@@ -63,6 +63,12 @@ double RateOf(const BenchOptions& options, Release& release, const Comparison& w
 
 void Compare(const BenchOptions& options, Releases& releases, const char* title,
              std::initializer_list<Comparison> works) {
+  // Whatever was written before leaves each server in a state of its own.
+  for (Release& release : releases) {
+    if (const Status rebuilt = release.added == 0 ? OkStatus() : release.server->api().Rebuild();
+        !rebuilt.ok())
+      throw std::runtime_error(Cat(rebuilt));
+  }
   PrintHeader({title, "Digests a second", "--previous", "Ratio"});
   for (const Comparison& work : works) {
     Workload workload(options.digests,

@@ -74,7 +74,7 @@ class Stores {
             GrpcPeer(LoopbackAddress(empty_port_), GrpcCall::kReadOfEmptyServer));
     // What the filter alone gives, in the same run.
     if (work.present_share == 0 && work.batch > 1)
-      all.Add("without the known set", GrpcPeer(uncached_.address()));
+      all.Add("without the exact set", GrpcPeer(uncached_.address()));
     return all;
   }
 
@@ -103,7 +103,7 @@ class Stores {
     };
     print("artifact-bloom, resident", 1024 * ours_.process().Figure("VmRSS"), options_.digests);
     print("of which the filter", ours_.Metric("bit_count") / 8, options_.digests);
-    print("and the known set", ours_.Metric("cache_bytes"), options_.digests);
+    print("and the exact set", ours_.Metric("cache_bytes"), options_.digests);
     if (const Status rebuilt = ours_->Rebuild(); !rebuilt.ok())
       throw std::runtime_error(Cat(rebuilt));
     print("peak, with a rescan", 1024 * ours_.process().Figure("VmHWM"), options_.digests);
@@ -132,9 +132,19 @@ void BenchRedis(const BenchOptions& options, const Postgres& db) {
   const Server with_two_threads(
       {"--database", db.url(), "--redis-listen", address, "--threads", "2"});
   with_two_threads.AwaitFilter();
+  std::optional<Process> valkey;
+  std::optional<RedisKey> valkeys_set;
+  if (const int port = FreePort(); !options.valkey.empty()) {
+    valkey.emplace(
+        Strings{options.valkey, "--bind", "127.0.0.1", "--port", Cat(port), "--save", ""});
+    if (!Eventually([&] { return IsListening(port); }))
+      throw std::runtime_error("Valkey did not start");
+    valkeys_set.emplace(LoopbackAddress(port), RedisType::kSet, options.digests);
+  }
   Workload workload(options.digests, {0.95});
   for (const RedisWork& work : kRedisWorks) {
     Contenders contenders = stores.RedisContendersFor(work, address);
+    if (valkeys_set) contenders.Add("Valkey's set", valkeys_set->NewPeer(work.connections));
     contenders.Run(options, workload, work.batch, work.connections * work.depth);
     contenders.Print(work.name);
   }
