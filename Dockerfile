@@ -3,7 +3,7 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE} AS build
 WORKDIR /source
 COPY scripts/lib scripts/lib
-RUN bash -c 'source scripts/lib/packages.sh && install_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}"'
+RUN bash -c 'source scripts/lib/packages.sh && install_packages "${BUILD_PACKAGES[@]}" "${DEB_PACKAGES[@]}" "${GO_PACKAGES[@]}"'
 COPY . .
 RUN scripts/package
 

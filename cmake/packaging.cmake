@@ -1,9 +1,12 @@
 include(GNUInstallDirs)
 install(TARGETS artifact-bloom)
+# scripts/build-go builds it, and scripts/package calls that.
+install(PROGRAMS build/go/bin/artifact-bloom-registry-guard TYPE BIN OPTIONAL)
 install(DIRECTORY proto/artifact_bloom DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom/proto)
 install(FILES proto/openapi.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/artifact-bloom)
 install(FILES deploy/systemd/artifact-bloom.service deploy/systemd/artifact-bloom-collect.service
-              deploy/systemd/artifact-bloom-collect.timer DESTINATION lib/systemd/system)
+              deploy/systemd/artifact-bloom-collect.timer
+              deploy/systemd/artifact-bloom-registry-guard.service DESTINATION lib/systemd/system)
 # The unit reads its settings from /etc. An installation elsewhere than /usr leaves /etc alone, and
 # none overwrites what an operator has there.
 install(CODE "

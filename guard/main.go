@@ -97,6 +97,7 @@ func newProxy(settings *settings, leases *leasePool, metrics *metrics) http.Hand
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.Proxy = nil
 	transport.DisableCompression = true
+	transport.WriteBufferSize = copyBufferSize
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return &httputil.ReverseProxy{
 		// The client's Host stays, since the registry builds the addresses of uploads from it.
