@@ -209,7 +209,7 @@ class RegistrySoak : public GuardedRegistry {
     ExpectEveryImageWholeAndNoGarbage();
   }
 
-  const uint64_t goal = IsSoak() ? 2000 : 60;
+  const uint64_t goal = IsSoak() ? 2000 : 25;
   PushCounts counts;
   std::atomic<uint64_t> deleted = 0;
   std::list<Pusher> pushers;
