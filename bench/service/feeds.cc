@@ -117,7 +117,7 @@ void BenchResync(const BenchOptions& options, const Postgres& db) {
       {"--database", NewDatabase(db, "resync"), "--sync", "s3://store", "--max-cache-bytes", "0"},
       bucket.AsEndpoint());
   PrintHeader({Cat("Sync of ", Short(static_cast<double>(options.digests)),
-                   " objects, without the known set"),
+                   " objects, without the exact set"),
                "Seconds", "Version", "Server's peak, MiB"});
   for (const auto& [name, count] : {std::pair("first", 1), {"unchanged", 2}}) {
     const double seconds = SecondsToSync(server, count);

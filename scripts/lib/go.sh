@@ -14,7 +14,7 @@ export GO111MODULE=off GOFLAGS=-trimpath GOPATH=$PWD/build/go:/usr/share/gocode 
 build_as_module() (
   local client=$PWD/clients/go library
   cd "$1" || exit
-  export GO111MODULE=on GOPROXY=off GOFLAGS=-mod=mod CGO_ENABLED=0
+  export GO111MODULE=on GOPROXY=off GOFLAGS=-mod=mod
   go mod init user 2>/dev/null
   go mod edit -require artifactbloom.invalid/client@v0.0.0 -replace "artifactbloom.invalid/client=$client"
   for library in github.com/golang/protobuf golang.org/x/{net,sync,sys,text} google.golang.org/{genproto,grpc,protobuf}; do

@@ -25,7 +25,7 @@ std::future<Result> Deferred(Start start) {
   return future;
 }
 
-// The real services on a fake database. Polls happen only on demand, and the known set is off.
+// The real services on a fake database. Polls happen only on demand, and the exact set is off.
 class ServiceFixture : public testing::Test {
  protected:
   using Mode = Consistency::Mode;

@@ -55,7 +55,7 @@ class Loop {
 // `scripts/test --soak` sets it, to make the model tests run for much longer.
 inline bool IsSoak() { return secure_getenv("ARTIFACT_BLOOM_SOAK") != nullptr; }
 
-// For tests that are about lookups, which the known set would spare.
+// For tests that are about lookups, which the exact set would spare.
 inline const Strings kNoCache = {"--max-cache-bytes", "0"};
 
 // A PostgreSQL with the catalog "default", and any number of real servers.

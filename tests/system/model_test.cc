@@ -92,7 +92,7 @@ class Model : public System {
       if (round % 2 == 0) pair[round / 2 % 2]->api().Rebuild().IgnoreError();
       if (round % 3 == 0) proxy.CutAll();
       if (round % 3 == 1) ToggleRival(round % 2 == 1);
-      // A removal whose row is gone before a server follows it is a gap, and drops the known set.
+      // A removal whose row is gone before a server follows it is a gap, and drops the exact set.
       if (round % 6 == 2) history.Record(MakeGap(), {});
       if (round % 4 == 1) {
         round % 8 == 1 ? pair[1]->Stop() : void(pair[1]->process().Stop(SIGKILL));
@@ -209,7 +209,7 @@ TEST_F(Model, EveryReplyFromADigestFileIsRightForItsVersion) {
   Run(db.port(), {kLittleMemory + WithFolder("first"), kLittleMemory + WithFolder("second")});
 }
 
-TEST_F(Model, HoldsWithoutTheKnownSet) {
+TEST_F(Model, HoldsWithoutTheExactSet) {
   Run(db.port(), {kNoCache, kNoCache + WithFolder("second")});
 }
 
@@ -222,7 +222,7 @@ TEST_F(Model, HoldsWithAReplica) {
 }
 
 // Each time, the writers stop, the database goes back to a dump, and other writes reuse the lost
-// version numbers. The servers keep running, with known sets of the lost history.
+// version numbers. The servers keep running, with exact sets of the lost history.
 // Invariant 2 of docs/architecture.md.
 TEST_F(Model, HoldsAcrossRestores) {
   for (const Strings& options : {kEnoughMemory, kLittleMemory + WithFolder("second")})

@@ -1792,7 +1792,7 @@ type AnswerCounts struct {
 	ObservedFpp float64 `protobuf:"fixed64,5,opt,name=observed_fpp,json=observedFpp,proto3" json:"observed_fpp,omitempty"`
 	// negatives / all
 	LookupsSavedRatio float64 `protobuf:"fixed64,6,opt,name=lookups_saved_ratio,json=lookupsSavedRatio,proto3" json:"lookups_saved_ratio,omitempty"`
-	// The maybes that the known set settled without a query.
+	// The maybes that the exact set settled without a query.
 	CacheHits uint64 `protobuf:"varint,7,opt,name=cache_hits,json=cacheHits,proto3" json:"cache_hits,omitempty"`
 }
 
