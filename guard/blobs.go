@@ -16,7 +16,12 @@ func (g *guard) headBlob(in repository, name string) (*http.Response, error) {
 	if err != nil || parseErr != nil || response.StatusCode >= http.StatusBadRequest {
 		return response, err
 	}
-	if err := g.holdForHead(in, []artifactbloom.Digest{digest}, in.proveBlob); err != nil {
+	digests := []artifactbloom.Digest{digest}
+	hold := func(lease *sharedLease) error {
+		_, err := lease.Upload(in.request.Context(), digests, in.proveBlob)
+		return err
+	}
+	if err := g.holdForHead(in, digests, hold, in.proveBlob); err != nil {
 		return nil, g.refuseHead(response, err)
 	}
 	return response, nil

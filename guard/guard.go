@@ -57,15 +57,17 @@ func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return g.registry.RoundTrip(request)
 }
 
-// holdForHead makes a lease hold the digests. Those that the catalog lacks are first passed to
-// `prove`. If artifact-bloom cannot be reached, all are proved, and none is held: a pull needs no
-// more, and a push fails later, at its manifest.
-func (g *guard) holdForHead(in repository, digests []artifactbloom.Digest, prove artifactbloom.Put) error {
+// holdForHead makes a lease hold the digests, and leaves that to `hold` if the catalog lacks any. If
+// artifact-bloom cannot be reached, all are proved, and none is held: a pull needs no more, and a
+// push fails later, at its manifest.
+func (g *guard) holdForHead(
+	in repository, digests []artifactbloom.Digest, hold func(*sharedLease) error, prove artifactbloom.Put,
+) error {
 	ctx := in.request.Context()
 	err := g.leases.with(ctx, longestWaitOfPull, func(lease *sharedLease) error {
 		missing, err := missingWithin(ctx, longestWaitOfPull, lease, digests)
 		if err == nil && len(missing) > 0 {
-			_, err = lease.Upload(ctx, missing, prove)
+			err = hold(lease)
 		}
 		return err
 	})

@@ -36,15 +36,26 @@ func (g *guard) headManifest(in repository, reference string) (*http.Response, e
 		if digest != top.digest {
 			return image.prove(ctx, in, digest)
 		}
-		// A push that was cut off may have left the manifest's bytes, and no record of it as a
-		// manifest. A client that may not push needs none, and a tag is made only after that record.
-		if _, err := parseDigest(reference); err == nil {
-			_ = in.putManifest(ctx, top)
-		}
 		_, err := in.getManifest(ctx, digest)
 		return err
 	}
-	if err := g.holdForHead(in, append(image.parts(), top.digest), prove); err != nil {
+	hold := func(lease *sharedLease) error {
+		// A push that was cut off may have left the manifest's bytes, and no record of it as a
+		// manifest. A client that may not push needs none, and a tag is made only after that record.
+		if reference == top.digest.String() && in.checkMayPush() == nil {
+			if err := holdParts(ctx, in, lease, image); err != nil {
+				return err
+			}
+			return storeManifest(ctx, in, lease, top, func() error { return in.putManifest(ctx, top) })
+		}
+		// In this order, so that a manifest is not kept from the collector without its parts.
+		_, err := lease.Upload(ctx, image.parts(), prove)
+		if err == nil {
+			_, err = lease.Upload(ctx, []artifactbloom.Digest{top.digest}, prove)
+		}
+		return err
+	}
+	if err := g.holdForHead(in, append(image.parts(), top.digest), hold, prove); err != nil {
 		return nil, g.refuseHead(response, err)
 	}
 	return response, nil

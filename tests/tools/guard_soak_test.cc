@@ -125,9 +125,9 @@ class RegistrySoak : public GuardedRegistry {
     while (!is_done() && !HasFailure()) disturb();
   }
 
-  Strings Options(uint64_t run) const {
+  Strings Options() const {
     const Strings always = {"--grace", "0", "--force", "--json", "--ttl", "2s"};
-    return run % 2 == 0 ? always : always + Strings{"--delete-untagged"};
+    return counts.acknowledged < goal / 4 ? always : always + Strings{"--delete-untagged"};
   }
   void CountDeleted(const Outcome& run) {
     if (run.exit_code == 0) deleted += nlohmann::json::parse(run.out)["deleted"].get<uint64_t>();
@@ -162,8 +162,8 @@ class RegistrySoak : public GuardedRegistry {
     StartGuard({"--window", "3s"});
     Push(
         guard->address(), [&] { return counts.acknowledged >= goal && deleted > 0; },
-        [&](uint64_t run) {
-          const Outcome outcome = Execute(CollectCommand(Options(run)), As());
+        [&](uint64_t /*run*/) {
+          const Outcome outcome = Execute(CollectCommand(Options()), As());
           ASSERT_TRUE(Prints(outcome));
           CountDeleted(outcome);
         },
@@ -173,6 +173,8 @@ class RegistrySoak : public GuardedRegistry {
   }
 
   void RunDisturbed() {
+    // Most of this test's time goes by while some party is frozen.
+    if (IsSoak()) goal /= 4;
     StartRegistry();
     StartGuard({"--window", "200ms", "--timeout", "2s"});
     std::mt19937 random(5);
@@ -184,7 +186,7 @@ class RegistrySoak : public GuardedRegistry {
       kill(process.pid(), SIGCONT);
     };
     const auto collect = [&, dice = std::mt19937(6)](uint64_t run) mutable {
-      Process collector(CollectCommand(Options(run)), As());
+      Process collector(CollectCommand(Options()), As());
       std::this_thread::sleep_for(std::chrono::milliseconds(dice() % 1200));
       if (run % 4 == 3 && collector.IsRunning()) freeze(collector, dice);
       CountDeleted(run % 7 == 2 ? collector.Stop(SIGKILL) : collector.Wait());
@@ -209,7 +211,7 @@ class RegistrySoak : public GuardedRegistry {
     ExpectEveryImageWholeAndNoGarbage();
   }
 
-  const uint64_t goal = IsSoak() ? 2000 : 25;
+  uint64_t goal = IsSoak() ? 2000 : 25;
   PushCounts counts;
   std::atomic<uint64_t> deleted = 0;
   std::list<Pusher> pushers;

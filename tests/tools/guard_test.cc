@@ -109,6 +109,23 @@ TEST_F(Guards, AnUploadSparesARetiredBlobOfAnotherRepositoryButOnlyForWhoMayPush
   EXPECT_EQ(server->api().GetStatus()->digest_count(), 0);
 }
 
+TEST_F(Guards, AHeadOfAManifestWritesNoLinkWhileACollectorIsDeletingIt) {
+  StartRegistry();
+  StartGuard({"--window", "200ms", "--timeout", "300ms"});
+  ASSERT_TRUE(Prints(user->PushWithSkopeo(image, "app@" + image.digest().Text())));
+  ASSERT_TRUE(Prints(Execute(CollectCommand({"--force", "--delete-untagged"})), "retired 4"));
+  // The collector has claimed the manifest and removed its links, and has yet to delete its blob.
+  db(Cat("UPDATE artifact_bloom.garbage SET is_claimed = true WHERE digest = '\\x",
+         image.digest().Hex(),
+         "'; UPDATE artifact_bloom.catalogs SET retired_count = 3, claimed_count = 1"));
+  for (const char* links : {"_layers", "_manifests/revisions"}) {
+    std::filesystem::remove_all(Cat(root, "/docker/registry/v2/repositories/app/", links,
+                                    "/sha256/", image.digest().Hex()));
+  }
+  Request(Url("/v2/app/manifests/" + image.digest().Text()), {"--head"});
+  EXPECT_FALSE(LinkedBlobs().contains(image.digest()));
+}
+
 TEST_F(Guards, PullsGoOnWhileTheServerIsDownAndPushesAreToldToRetry) {
   StartRegistry();
   StartGuard({"--window", "200ms", "--timeout", "300ms"});
