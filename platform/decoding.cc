@@ -147,7 +147,7 @@ StatusOr<ByteStream> DecodeText(ByteStream compressed) {
 }
 
 StatusOr<std::string> ReadSmallText(const std::filesystem::path& path) {
-  AB_ASSIGN_OR_RETURN(const std::string bytes, ReadSmallFile(path));
+  AB_ASSIGN_OR_RETURN(std::string bytes, ReadSmallFile(path));
   constexpr size_t kLargestText = 1 << 20;
   if (bytes.size() > kLargestText) return InvalidArgument("it is larger than 1 MiB");
   std::string text;

@@ -253,8 +253,8 @@ bool DigestFile::Search(const Digest& digest, uint64_t likely_block, uint64_t en
                   : 0;
       break;
     }
-    next =
-        next == likely_block ? (low > next ? next + 1 : next - 1) : std::midpoint(low, end_block);
+    const uint64_t neighbour = low > next ? next + 1 : next - 1;
+    next = next == likely_block ? neighbour : std::midpoint(low, end_block);
   }
   return true;
 }

@@ -28,6 +28,13 @@ Status CutIntoParts(BitArray& sorted, uint64_t count, size_t part_size,
   return OkStatus();
 }
 
+// Among evenly spread digests, the sought one is nearly always within two steps of its slot's
+// first.
+const Digest* StepTowards(const Digest& sought, const Digest* first) {
+  first += first->Prefix() < sought.Prefix() ? 1 : 0;
+  return first + (first->Prefix() < sought.Prefix() ? 1 : 0);
+}
+
 StatusOr<BitArray> AllocateDigests(uint64_t count) {
   return BitArray::Allocate(std::max<uint64_t>(count, 1) * sizeof(Digest));
 }
@@ -106,13 +113,10 @@ void MemoryImage::Find(std::span<const Digest> digests, std::span<const uint32_t
     }
     size_t crowded_count = 0;
     for (size_t i = 0; i < group.size(); ++i) {
-      // Among evenly spread digests, the sought one is nearly always within two steps.
       const Digest& sought = digests[group[i]];
-      const Digest* candidate = sorted[i] + slots[i].first();
-      candidate += candidate->Prefix() < sought.Prefix() ? 1 : 0;
-      candidate += candidate->Prefix() < sought.Prefix() ? 1 : 0;
+      const Digest* candidate = StepTowards(sought, sorted[i] + slots[i].first());
       const bool is_found = *candidate == sought;
-      found[group[i]] = is_found ? 1 : 0;
+      found[group[i]] = static_cast<uint8_t>(is_found);
       if (is_found || candidate->Prefix() > sought.Prefix()) continue;
       const uint64_t next = candidate + 1 - sorted[i];
       if (next >= slots[i].end()) continue;
@@ -125,7 +129,7 @@ void MemoryImage::Find(std::span<const Digest> digests, std::span<const uint32_t
         [&](size_t i, uint64_t place) -> const Digest& { return sorted[i][place]; });
     for (size_t i = 0; i < crowded_count; ++i) {
       const Digest* sought = crowded[i].sought;
-      found[sought - digests.data()] = sorted[i][crowded[i].first] == *sought ? 1 : 0;
+      found[sought - digests.data()] = static_cast<uint8_t>(sorted[i][crowded[i].first] == *sought);
     }
   }
 }

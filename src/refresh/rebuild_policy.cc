@@ -32,7 +32,8 @@ bool HasManyUnmergedChanges(const ServingOptions& options, const Snapshot& snaps
   constexpr uint64_t kDigestsPerChange = 100;
   const uint64_t in_proportion =
       std::max(snapshot.live_count / kDigestsPerChange, options.compaction_threshold);
-  return snapshot.saved->changes_since > std::min(in_proportion, options.max_delta / 2);
+  return snapshot.saved &&
+         snapshot.saved->changes_since > std::min(in_proportion, options.max_delta / 2);
 }
 
 bool ShouldCompactSet(const Snapshot& snapshot) {

@@ -18,7 +18,7 @@ bool NeedsNewFilter(const Snapshot& snapshot);
 Duration RescanWindow(uint64_t live_count);
 
 // Whether so many changes lie over the digest file that they should be merged into a new one,
-// however young they are. Requires that the snapshot has a saved file.
+// however young they are.
 bool HasManyUnmergedChanges(const ServingOptions& options, const Snapshot& snapshot);
 
 // Whether the delta should go into a copy of the base filter.

@@ -135,7 +135,7 @@ bool SnapshotKeeper::AdvanceLoad(const CatalogHead& head) {
     }
     AcceptLoaded(**std::move(loaded));
   }
-  if (!loaded_) return false;
+  if (loaded_ == nullptr) return false;
   const StatusOr<bool> is_up_to_date = BringLoadedUpToDate(head);
   if (is_up_to_date.value_or(false)) {
     PutLoadedToUse();
@@ -157,7 +157,7 @@ void SnapshotKeeper::AcceptLoaded(Loaded loaded) {
     LogWarning("catalog ", catalog_, ": ", loaded.file_problem);
   }
   load_made_file_ = loaded.contents.saved.has_value();
-  loaded_ = std::move(loaded.contents);
+  loaded_ = std::make_unique<Contents>(std::move(loaded.contents));
 }
 
 // Brings what was loaded to the follower's head, or without a follower to the catalog's. That also
@@ -166,7 +166,7 @@ StatusOr<bool> SnapshotKeeper::BringLoadedUpToDate(const CatalogHead& head) {
   if (catching_up_.is_running()) {
     std::optional<StatusOr<Contents>> caught_up = catching_up_.TakeResult();
     if (!caught_up) return false;
-    AB_ASSIGN_OR_RETURN(loaded_, *std::move(caught_up));
+    AB_ASSIGN_OR_RETURN(*loaded_, *std::move(caught_up));
   }
   Totals target{head.revision, head.live_count, head.added_total};
   if (follower_ != nullptr) {
@@ -202,7 +202,7 @@ void SnapshotKeeper::PutLoadedToUse() {
     if (stays_in_memory || loaded_->exact == nullptr) loaded_->exact = old.exact;
     if (!loaded_->saved) loaded_->saved = old.saved;
   }
-  follower_ = std::make_unique<Follower>(context_, catalog_, *std::move(loaded_), wake_);
+  follower_ = std::make_unique<Follower>(context_, catalog_, std::move(*loaded_), wake_);
   Publish();
 }
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -47,7 +46,9 @@ class SnapshotKeeper {
   void Rebuild(StatusCallback done) { rebuilds_waiting_.push_back(std::move(done)); }
   void FailRebuilds(const Status& cause);
 
-  bool is_loading() const { return load_.is_running() || catching_up_.is_running() || loaded_; }
+  bool is_loading() const {
+    return load_.is_running() || catching_up_.is_running() || loaded_ != nullptr;
+  }
   bool is_too_large() const { return schedule_.is_too_large(); }
   // An error from the time when a scan finds more or fewer digests than the head counts, until a
   // scan finds the right number. No answer about such a catalog can be trusted.
@@ -87,7 +88,7 @@ class SnapshotKeeper {
   // applies the many changes since.
   LoadPlan plan_;
   BackgroundJob<StatusOr<Loaded>> load_;
-  std::optional<Contents> loaded_;
+  std::unique_ptr<Contents> loaded_;
   BackgroundJob<StatusOr<Contents>> catching_up_;
   bool load_made_file_ = false;
 
