@@ -13,6 +13,7 @@ class DiskReads : public ServiceFixture {
   }
 
   std::shared_ptr<const Snapshot> snapshot() { return coordinator().Report().snapshot; }
+  SavedFile saved() { return snapshot()->saved.value_or(SavedFile{}); }
   bool FileReaches(uint64_t version) {
     return AfterSomeTime([&] {
       const auto current = snapshot();
@@ -49,7 +50,7 @@ TEST_F(DiskReads, ChangesAreMergedByCountAndByAgeSoThatARestartNeedsNoScan) {
   ASSERT_TRUE(FileReaches(2));
   db_.Write(Pick("0"));
   EXPECT_EQ(CountLatest(1100), 1001);
-  EXPECT_EQ(snapshot()->saved->changes_since, 1);
+  EXPECT_EQ(saved().changes_since, 1);
   clock_.skipped = clock_.skipped.load() + (kDefaultRetention / 4);
   ASSERT_TRUE(FileReaches(3));
   db_.Write({}, Pick("0"));
@@ -160,7 +161,7 @@ TEST_F(DiskReads, ARestartMovesASetThatFitsIntoMemoryAndLeavesItsFileAlone) {
   ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
   EXPECT_EQ(CountLatest(1000), 50);
   EXPECT_EQ(archive_.digest_file(), file);
-  EXPECT_EQ(snapshot()->saved->revision.version, 2);
+  EXPECT_EQ(saved().revision.version, 2);
   EXPECT_EQ(db_.scans_begun, 1);
 }
 
