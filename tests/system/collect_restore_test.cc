@@ -23,6 +23,13 @@ class CollectAfterRestore : public WithStore {
     db.Start();
   }
 
+  // Its `latest` reads look at nothing but the catalog's row, and no notification reaches it.
+  const Server& ServeAtRest() {
+    const Server& resting = ServeWithoutPolling();
+    for (int poll = 0; poll < 3; ++poll) resting->Ask({}, Latest()).IgnoreError();
+    return resting;
+  }
+
   // No read may say "present" in the meantime either.
   static void ExpectNoPresent(const Api& asked) {
     EXPECT_TRUE(Eventually([&] {
@@ -130,10 +137,13 @@ TEST_F(CollectAfterRestore, OfADiskWithTheServersStoppedTheMarkerShowsItAndTheGr
   server.Stop();
   RestoreTheDisk();
   server.Start();
+  const Server& resting = ServeAtRest();
   // A writer without a lease has heard that 3 and 4 are present, and has yet to write its manifest.
   Refer("0125678");
   EXPECT_TRUE(Refuses(Collect(), "marker is newer"));
-  EXPECT_TRUE(FailsWith(api.Ask(Pick("0"), Latest()), StatusCode::kUnavailable, "was restored"));
+  for (const Api* asked : {&api, &resting.api()})
+    EXPECT_TRUE(
+        FailsWith(asked->Ask(Pick("0"), Latest()), StatusCode::kUnavailable, "was restored"));
   for (const Strings& options : {Strings{"--adopt"}, {}})
     EXPECT_TRUE(Prints(Collect(options), "deleted 0"));
   EXPECT_EQ(State(), "0125678/012345678");
@@ -151,6 +161,18 @@ TEST_F(CollectAfterRestore, OfADumpOfTheSameVersionAServerAtRestNoticesItAndItsE
   come_to_rest();
   ASSERT_TRUE(Prints(server.Cli({"replace", "--from", chunks, "--layout", "{hex}"}), "removed 0"));
   EXPECT_EQ(LiveIn(resting.api()), "01234");
+}
+
+TEST_F(CollectAfterRestore, OfADumpThatWasNeverCollectedAServerAtRestNoticesTheFirstRun) {
+  const std::string dump = db.Dump();
+  server.Stop();
+  db.Restore(dump);
+  server.Start();
+  const Server& resting = ServeAtRest();
+  ASSERT_EQ(LiveIn(resting.api()), "01234");
+  for (const char digit : {'2', '3', '4'}) std::filesystem::remove(BlobPath(digit));
+  EXPECT_TRUE(Refuses(Collect(), "lacks 3 of the 5 digests"));
+  EXPECT_TRUE(FailsWith(resting->Ask(Pick("3"), Latest()), StatusCode::kUnavailable, "restored"));
 }
 
 TEST_F(CollectAfterRestore, IsNotAssumedWhenAServersVersionIsMerelyPruned) {

@@ -58,8 +58,7 @@ BEGIN
                          'or is a copy; check that this is the right server', c.name);
     -- Another history of this catalog has deleted blobs from the store.
     IF NOT r.is_dry_run THEN
-      PERFORM artifact_bloom.note_collected(c), pg_notify('artifact_bloom', c.name);
-      UPDATE artifact_bloom.restore_checks SET table_oid = 0 WHERE catalog_id = c.id;
+      PERFORM artifact_bloom.note_restored(c, NULL);
       p.is_restored := true;
     END IF;
   END IF;

@@ -157,6 +157,8 @@ BEGIN
       PERFORM artifact_bloom.note_agreement(c, r.id);
       p.is_restored := false;
     END IF;
+    -- A restored catalog can be read for as long as it has never been collected.
+    IF p.is_restored THEN PERFORM artifact_bloom.touch_catalog(c.name); END IF;
     PERFORM artifact_bloom.note_collected(c);
   END IF;
   IF NOT r.is_dry_run AND p.refusal IS NULL AND p.pass = 1 AND r.fence <> 'none' THEN

@@ -38,6 +38,14 @@ LANGUAGE sql AS $$
   ON CONFLICT DO NOTHING
 $$;
 
+-- Makes the catalog count as restored, unless it was made to agree with its store after `checked_ms`.
+CREATE OR REPLACE FUNCTION artifact_bloom.note_restored(c artifact_bloom.catalogs, checked_ms bigint)
+RETURNS void LANGUAGE sql AS $$
+  SELECT artifact_bloom.touch_catalog(c.name), artifact_bloom.note_collected(c);
+  UPDATE artifact_bloom.restore_checks SET table_oid = 0
+  WHERE catalog_id = c.id AND coalesce((1000 * extract(epoch FROM checked_at))::bigint <= checked_ms, true)
+$$;
+
 -- Records that the catalog agrees with its store. If it was restored, this ends the leases and the
 -- runs that came back with it, apart from `by_run`, and starts the grace afresh.
 CREATE OR REPLACE FUNCTION artifact_bloom.note_agreement(c artifact_bloom.catalogs,
@@ -79,8 +87,5 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
 BEGIN
-  PERFORM artifact_bloom.check_same(c, expected_identity), artifact_bloom.touch_catalog(c.name),
-          artifact_bloom.note_collected(c);
-  UPDATE artifact_bloom.restore_checks SET table_oid = 0
-  WHERE catalog_id = c.id AND (1000 * extract(epoch FROM checked_at))::bigint <= checked_ms;
+  PERFORM artifact_bloom.check_same(c, expected_identity), artifact_bloom.note_restored(c, checked_ms);
 END $$;
