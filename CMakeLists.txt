@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 file(STRINGS server/version.h version_line REGEX "kProgramVersion")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(artifact-bloom VERSION ${version} LANGUAGES C CXX
-        DESCRIPTION "Exact SHA-256 existence checks through a Bloom filter")
+        DESCRIPTION "Exact existence checks of digests through a Bloom filter")
 
 option(ARTIFACT_BLOOM_TESTS "Build the tests, the examples and the benchmarks" ON)
 option(ARTIFACT_BLOOM_CORE_ONLY "Build only src/ and its tests, as ThreadSanitizer needs" OFF)

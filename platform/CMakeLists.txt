@@ -1,4 +1,4 @@
 find_sources(sources .)
 add_library(platform STATIC ${sources})
 target_link_libraries(platform PUBLIC core PkgConfig::curl PkgConfig::archive PkgConfig::icu
-                                     PkgConfig::sqlite ZLIB::ZLIB)
+                                     PkgConfig::sqlite PkgConfig::blake2 ZLIB::ZLIB)

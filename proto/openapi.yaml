@@ -3,7 +3,7 @@ info:
   title: artifact-bloom
   version: "1"
   description: >-
-    Answers "is this SHA-256 digest in the catalog?" exactly, for the version named in the reply.
+    Answers "is this digest in the catalog?" exactly, for the version named in the reply.
     404 means absent and nothing else. No reply may be cached. Requests from web pages are refused.
     A body may have 16 MiB. One beyond that or another limit on its size gets 413.
 servers:
@@ -256,16 +256,19 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [lease_id, seen_commit_id]
+              required: [lease_id]
               properties:
                 lease_id: {$ref: "#/components/schemas/Id"}
                 seen_version: {type: integer, minimum: 0}
                 seen_commit_id: {$ref: "#/components/schemas/Id"}
                 digests: {$ref: "#/components/schemas/Digests"}
+                put_again:
+                  $ref: "#/components/schemas/Digests"
+                  description: Further digests to add, which a reply had in put_again and which were put since.
                 stamp: {type: integer, minimum: 0}
             examples:
               usual:
-                value: {lease_id: 1ea5e00000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000, stamp: 0, digests: ["sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824"]}
+                value: {lease_id: 1ea5e00000000000000000000000000a, digests: ["sha256:2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824"]}
       responses:
         "200": {$ref: "#/components/responses/AddedUnderLease"}
         default: {$ref: "#/components/responses/Error"}
@@ -275,7 +278,7 @@ paths:
       - $ref: "#/components/parameters/catalog"
     post:
       operationId: closeLease
-      summary: End a lease. Only a 200 says that it held all along
+      summary: End a lease. Only a 200 says that it held all along, and that no digest was left out
       requestBody:
         required: true
         content:
@@ -283,14 +286,14 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [lease_id, seen_commit_id]
+              required: [lease_id]
               properties:
                 lease_id: {$ref: "#/components/schemas/Id"}
                 seen_version: {type: integer, minimum: 0}
                 seen_commit_id: {$ref: "#/components/schemas/Id"}
             examples:
               usual:
-                value: {lease_id: 1ea5e00000000000000000000000000a, seen_version: 0, seen_commit_id: c0331700000000000000000000000000}
+                value: {lease_id: 1ea5e00000000000000000000000000a}
       responses:
         "200": {$ref: "#/components/responses/LeaseClosed"}
         default: {$ref: "#/components/responses/Error"}
@@ -686,7 +689,10 @@ components:
   schemas:
     CatalogName: {type: string, pattern: "^[a-z0-9][a-z0-9._-]{0,62}$"}
     Id: {type: string, pattern: "^[0-9a-fA-F]{32}$"}
-    Digest: {type: string, pattern: "^([sS][hH][aA]256:)?[0-9a-fA-F]{64}$"}
+    Digest:
+      type: string
+      description: Hex digits of the catalog's algorithm, with or without its label, such as "sha256:".
+      pattern: "^([a-zA-Z0-9-]+:)?([0-9a-fA-F]{64}|[0-9a-fA-F]{40}|[0-9a-fA-F]{32})$"
     Digests: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Digest"}}
     Revision:
       type: object

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034
 
 BUILD_PACKAGES=(
-  ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
+  ca-certificates ccache cmake g++ libabsl-dev libarchive-dev libb2-dev libcli11-dev libcsv-dev libicu-dev libmicrohttpd-dev
   libcurl4-openssl-dev libgnutls28-dev libgrpc++-dev libpq-dev libpqxx-dev libprotobuf-dev libpugixml-dev
   libpcre2-dev libspdlog-dev libsqlite3-dev libssl-dev libutf8proc-dev libxxhash-dev ninja-build nlohmann-json3-dev pkgconf
   prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc libtomlplusplus-dev zlib1g-dev
@@ -11,8 +11,8 @@ BUILD_PACKAGES=(
 RUN_PACKAGES=(postgresql)
 BENCH_PACKAGES=(libbenchmark-dev libgmock-dev libgtest-dev libhiredis-dev redis-server)
 TEST_PACKAGES=(
-  bzip2 curl docker-registry libfaketime openssl pgbouncer prometheus python3-grpcio python3-jsonschema
-  python3-protobuf python3-xxhash python3-yaml restic xz-utils zstd
+  b3sum bzip2 casync curl docker-registry jq libfaketime openssl pgbouncer prometheus python3-grpcio
+  python3-jsonschema python3-protobuf python3-xxhash python3-yaml restic xz-utils zstd
 )
 CLIENT_PACKAGES=(python3-build python3-pip python3-setuptools python3-venv python3-wheel)
 # The peers and the other clients that the client packages are tested and measured beside.
@@ -24,7 +24,7 @@ GO_PACKAGES=(
   golang-github-golang-protobuf-1-5-dev
 )
 GO_TEST_PACKAGES=(gcc golang-github-gomodule-redigo-dev protobuf-compiler protoc-gen-go protoc-gen-go-grpc)
-LINT_PACKAGES=(clang-19 clang-format-19 clang-tidy-19 flake8 git jq mypy python3-typeshed shellcheck)
+LINT_PACKAGES=(clang-19 clang-format-19 clang-tidy-22 flake8 git jq mypy python3-typeshed shellcheck)
 ARM64_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
 DEB_PACKAGES=(dpkg-dev file)
 # Without the symbolizer from llvm-19, a report shows addresses in place of names.

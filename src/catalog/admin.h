@@ -11,6 +11,13 @@
 
 namespace artifact_bloom {
 
+// What is chosen when a catalog is created, and cannot change. Whatever is unset is the default for
+// a new catalog, and may be anything in one that exists.
+struct CatalogSettings {
+  std::optional<KeyNormalization> normalization;
+  std::optional<Algorithm> algorithm;
+};
+
 // A transaction that has a catalog's lock.
 struct LockHolder {
   std::string catalog;
@@ -59,10 +66,9 @@ class CatalogAdmin {
  public:
   virtual ~CatalogAdmin() = default;
 
-  // Returns false if the catalog exists already, or FAILED_PRECONDITION if that one has another
-  // normalization.
-  virtual StatusOr<bool> Create(const std::string& catalog,
-                                std::optional<KeyNormalization> normalization,
+  // Returns false if the catalog exists already, or FAILED_PRECONDITION if that one has other
+  // settings.
+  virtual StatusOr<bool> Create(const std::string& catalog, const CatalogSettings& settings,
                                 const CallLimits& caller) = 0;
 
   // Returns how many digests it held. FAILED_PRECONDITION if it is attached, or without `force`

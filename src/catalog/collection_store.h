@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "src/catalog/revision.h"
-#include "src/digest/digest.h"
+#include "src/digest/subjects.h"
 
 // The calls of a collector's run. The collector is a client, since only it can list and delete
 // blobs, and the database tells it what to do next. collection.proto explains each field. Fences,
@@ -37,7 +37,6 @@ struct SendListing {
   uint64_t step = 0;
   std::string listing;
   uint64_t part = 0;
-  std::vector<Digest> digests;
   bool counts_known = false;
 };
 struct Continue {
@@ -46,7 +45,6 @@ struct Continue {
   // it.
   Revision seen;
   uint64_t listed_count = 0;
-  std::vector<Digest> deleted;
   std::optional<std::string> marker;
   bool stops = false;
 };
@@ -62,6 +60,8 @@ struct CollectionCall {
   std::variant<collection::Begin, collection::Renew, collection::SendListing, collection::Continue,
                collection::End>
       action;
+  // Those that SendListing lists, or that Continue says are deleted.
+  Subjects digests;
 };
 
 // A run after one of its calls.
@@ -93,6 +93,8 @@ struct RunReport {
   uint64_t unknown_references = 0;
   uint64_t awaited_leases = 0;
   uint64_t waiting = 0;
+  // The catalog's. CollectionService sets it.
+  Algorithm algorithm;
 };
 
 // Keeps the state of every collector's run, so that each call may go to any server. Thread-safe.

@@ -50,6 +50,7 @@ struct CatalogHead {
   // store.
   bool is_restored = false;
   uint64_t checked_at_ms = 0;
+  Algorithm algorithm;
 };
 
 // Tells cheaply which of many catalogs have not changed. No two versions have the same commit id,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "src/catalog/revision.h"
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 
@@ -28,17 +28,17 @@ struct NewLease {
 // What opening or renewing a lease returns.
 struct LeaseGrant {
   RandomId catalog_identity{};
-  // The number of the catalog's last finished deletion. A blob that is put from now on can only be
-  // lost to a deletion with a higher number.
-  uint64_t stamp = 0;
   Duration expires_in{};
 };
 
 struct Reservation {
   // Those of the digests that a collector is deleting, and that are therefore not reserved.
   std::vector<Digest> claimed;
-  // As in LeaseGrant.
+  // The number of the catalog's last finished deletion. An add with it shows that its blobs were
+  // put after this.
   uint64_t stamp = 0;
+  // The catalog's. LeaseService sets it.
+  Algorithm algorithm;
 };
 
 struct Revocation {
@@ -73,8 +73,10 @@ class LeaseStore {
   // Keeps collectors from beginning to delete these blobs until the lease ends. It adds no digest.
   virtual StatusOr<Reservation> Reserve(const LeaseName& lease, std::span<const Digest> digests,
                                         const CallLimits& caller) = 0;
-  // Ends the lease. Succeeds only if it held until now, and the catalog still has `seen`.
-  virtual Status Close(const LeaseName& lease, const Revision& seen, const CallLimits& caller) = 0;
+  // Ends the lease. Succeeds only if it held until now, every digest that one of its adds left out
+  // has been added since, and the catalog still has `seen`.
+  virtual Status Close(const LeaseName& lease, const std::optional<Revision>& seen,
+                       const CallLimits& caller) = 0;
 
   // Without an id, revokes every lease of the catalog and its collector's run.
   virtual StatusOr<Revocation> Revoke(const std::string& catalog, const std::optional<RandomId>& id,

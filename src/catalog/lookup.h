@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "src/catalog/revision.h"
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -41,6 +41,8 @@ struct Answers {
   std::vector<uint8_t> exists;
   // The catalog's size at that revision. It may be unset unless the query needed it.
   std::optional<uint64_t> live_count;
+  // The catalog's. ExistenceService sets it.
+  Algorithm algorithm;
 };
 
 // Asks the database which of some digests are live. It settles what memory and the digest file

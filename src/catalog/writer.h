@@ -24,10 +24,13 @@ struct WriteId {
 // What makes an add safe while a collector runs.
 struct UnderLease {
   RandomId lease_id{};
-  // A LeaseGrant::stamp from before the blobs were put.
+  // A reply's stamp from before the blobs were put, or 0.
   uint64_t stamp = 0;
-  // The newest revision that the holder has seen. If the catalog lacks it, the lease is lost.
-  Revision seen;
+  // The newest revision that the holder has seen, if it says. If the catalog lacks it, the lease is
+  // lost.
+  std::optional<Revision> seen;
+  // So many at the end of the add were put after a reply had asked for that.
+  uint64_t put_again_count = 0;
 };
 
 // One small write. No digest is in both of its lists.
@@ -81,6 +84,8 @@ struct WriteResult {
   // For an update that was not sent before: the digests that it changed, in no order.
   std::vector<Digest> added_digests;
   std::vector<Digest> removed_digests;
+  // The catalog's. WriteService sets it for an update.
+  Algorithm algorithm;
 };
 
 struct GroupResult {

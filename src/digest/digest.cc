@@ -8,44 +8,9 @@
 #include <numeric>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 
 namespace artifact_bloom {
 namespace {
-
-std::string_view LikelyAlgorithm(size_t hex_digits) {
-  switch (hex_digits) {
-    case 32:
-      return "MD5";
-    case 40:
-      return "SHA-1";
-    case 56:
-      return "SHA-224";
-    case 96:
-      return "SHA-384";
-    case 128:
-      return "SHA-512";
-    default:
-      return "";
-  }
-}
-
-std::string WhyNotDigest(std::string_view hex) {
-  if (hex.empty()) return "it is empty";
-  if (IsHex(hex)) {
-    const std::string_view algorithm = LikelyAlgorithm(hex.size());
-    return Cat("it has ", hex.size(), " hex digits, not 64",
-               algorithm.empty() ? "" : Cat(", and looks like ", algorithm));
-  }
-  constexpr size_t kLongestAlgorithmName = 12;
-  if (const size_t colon = hex.find(':');
-      colon <= kLongestAlgorithmName && IsHex(hex.substr(colon + 1))) {
-    return Cat("its algorithm is ", Quoted(hex.substr(0, colon)),
-               StartsWithIgnoringCase(hex, "sha512:") ? " (SHA-512)" : "", ", not sha256");
-  }
-  const auto* bad = std::ranges::find_if_not(hex, [](char c) { return absl::ascii_isxdigit(c); });
-  return Cat(Quoted({bad, 1}), " is not a hex digit");
-}
 
 void MustSucceed(int openssl_result) {
   if (openssl_result != 1) std::abort();
@@ -111,22 +76,6 @@ std::optional<Digest> FindCommon(std::span<const Digest> some, std::span<const D
   const auto found =
       std::ranges::find_if(others, [&](const Digest& other) { return set.contains(other); });
   return found == others.end() ? std::nullopt : std::optional(*found);
-}
-
-StatusOr<Digest> ParseDigestText(std::string_view text) {
-  constexpr std::string_view kPrefix = "sha256:";
-  const std::string_view hex =
-      StartsWithIgnoringCase(text, kPrefix) ? text.substr(kPrefix.size()) : text;
-  if (const auto digest = DigestFromHex(hex)) return *digest;
-  return InvalidArgument("invalid digest ", Quoted(text), ": ", WhyNotDigest(hex));
-}
-
-StatusOr<Digest> DigestFromBytes(std::string_view bytes) {
-  if (bytes.size() == Digest::kSize) return AsDigests(bytes).front();
-  // JSON clients decode a bytes field as base64, which turns 64 hex digits into 48 bytes.
-  const bool was_hex = bytes.size() == 48 || bytes.size() == 64;
-  return InvalidArgument("invalid digest: it has ", bytes.size(), " bytes, and SHA-256 has 32",
-                         was_hex ? "; to send hex, use the digest_text field" : "");
 }
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {

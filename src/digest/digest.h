@@ -18,7 +18,8 @@ struct evp_md_ctx_st;
 
 namespace artifact_bloom {
 
-// A SHA-256 value. It has no padding or alignment, so packed bytes can be viewed as digests.
+// A digest of a catalog's hash function, filled up to 32 bytes as Algorithm describes. The type has
+// no alignment, so packed bytes can be viewed as digests.
 struct Digest {
   static constexpr size_t kSize = 32;
   std::array<uint8_t, kSize> bytes;
@@ -52,6 +53,7 @@ struct Digest {
     const size_t first = half(*this, 0) == half(other, 0) ? 2 : 0;
     return half(*this, first) <= half(other, first);
   }
+  // For SHA-256. Algorithm spells the digests of any catalog.
   std::string Hex() const { return ToHex(bytes); }
   std::string Text() const { return "sha256:" + Hex(); }
 };
@@ -59,10 +61,6 @@ static_assert(sizeof(Digest) == Digest::kSize && alignof(Digest) == 1);
 
 // Exactly 64 hex digits, in either case.
 std::optional<Digest> DigestFromHex(std::string_view hex);
-// 64 hex digits with an optional "sha256:". The error names the cause.
-StatusOr<Digest> ParseDigestText(std::string_view text);
-// Exactly 32 raw bytes.
-StatusOr<Digest> DigestFromBytes(std::string_view bytes);
 
 // Sorts in place, several times faster than std::sort when there are many.
 void SortDigests(std::span<Digest> digests);

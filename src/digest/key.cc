@@ -36,6 +36,12 @@ KeyNormalization KeyNormalizationNamed(std::string_view name) {
   return name == "nfc" ? KeyNormalization::kNfc : KeyNormalization::kNone;
 }
 
+Status CheckTakesKeys(Algorithm algorithm) {
+  if (algorithm == kSha256) return OkStatus();
+  return InvalidArgument("text keys are hashed with sha256, and the algorithm is ",
+                         algorithm.name());
+}
+
 StatusOr<Digest> DigestOfKey(const Key& key, KeyNormalization normalization) {
   if (key.empty()) return InvalidArgument("invalid key: it needs at least one part");
   Sha256 hash;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 
@@ -16,6 +16,9 @@ enum class KeyNormalization : uint8_t { kNone, kNfc };
 // "none" or "nfc".
 std::string_view NameOf(KeyNormalization normalization);
 KeyNormalization KeyNormalizationNamed(std::string_view name);
+
+// A key's digest is a SHA-256, so other catalogs refuse keys.
+Status CheckTakesKeys(Algorithm algorithm);
 
 // Key protocol ABK1. Refuses a key without parts, and invalid UTF-8.
 StatusOr<Digest> DigestOfKey(const Key& key, KeyNormalization normalization);

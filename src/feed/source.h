@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -14,7 +14,7 @@ namespace artifact_bloom {
 // A store's notification that something has happened to a blob. What it claims is never believed,
 // since events come late, twice and out of order. It is only a reason to ask the store.
 struct StoreEvent {
-  // An S3 notification has the first two, and a registry's the third.
+  // An S3 notification has the first two, and a registry's the third, which is a SHA-256.
   std::string bucket;
   std::string key;
   std::optional<Digest> digest;
@@ -47,7 +47,8 @@ enum class Finding : uint8_t {
   kUnknown,
 };
 
-// The bucket or folder that a catalog is kept equal to. Thread-safe.
+// The bucket or folder that a catalog is kept equal to. Each call takes that catalog's hash
+// function. Thread-safe.
 class FeedSource {
  public:
   virtual ~FeedSource() = default;
@@ -56,15 +57,17 @@ class FeedSource {
 
   // Blocks. Gives `take` every blob, in any order and from one thread at a time. It has given them
   // all only if it succeeds. After ABORTED, the next call lists in a slower way that may succeed.
-  virtual StatusOr<SourceScan> List(const std::function<Status(const Digest&)>& take,
+  virtual StatusOr<SourceScan> List(Algorithm algorithm,
+                                    const std::function<Status(const Digest&)>& take,
                                     const std::stop_token& stop) = 0;
 
   // Unset if the event is about no blob, or about something outside this source.
-  virtual std::optional<BlobHint> Recognize(const StoreEvent& event) const = 0;
+  virtual std::optional<BlobHint> Recognize(Algorithm algorithm, const StoreEvent& event) const = 0;
 
   // Asks the store whether it has each blob now, and gives one finding for each. `layouts` are
   // those of the last sync. A store that does not answer is an error. Blocks.
-  virtual StatusOr<std::vector<Finding>> Observe(std::span<const BlobHint> blobs,
+  virtual StatusOr<std::vector<Finding>> Observe(Algorithm algorithm,
+                                                 std::span<const BlobHint> blobs,
                                                  std::span<const std::string> layouts,
                                                  const CallLimits& caller) = 0;
 };

@@ -42,7 +42,7 @@ StatusOr<SyncJob::Outcome> ListAndReplace(const FeedContext& context, const Cata
   };
   job.listed = 0;
   job.phase = SyncJob::Phase::kListing;
-  AB_ASSIGN_OR_RETURN(SourceScan scan, source.List(take, limits.stop));
+  AB_ASSIGN_OR_RETURN(SourceScan scan, source.List(head.algorithm, take, limits.stop));
   if (!unstaged.empty()) AB_RETURN_IF_ERROR(stage());
   if (job.listed == 0) {
     AB_RETURN_IF_ERROR(Because(Cause::kBlobsMissing, CheckMayBeEmpty(head, source, scan)));

@@ -41,8 +41,9 @@ class Verifier {
     const StatusOr<FeedState> feed = context_.records.Read(request_.catalog, request_.limits);
     if (absl::IsNotFound(feed.status())) return Unavailable(feed.status(), " yet; try again");
     AB_RETURN_IF_ERROR(feed.status());
-    AB_ASSIGN_OR_RETURN(const std::vector<Finding> found,
-                        source_.Observe(blobs, feed->last_sync.layouts, request_.limits));
+    AB_ASSIGN_OR_RETURN(
+        const std::vector<Finding> found,
+        source_.Observe(request_.algorithm, blobs, feed->last_sync.layouts, request_.limits));
     Observations observations{.before = std::move(state.head), .may_commit = request_.may_commit};
     for (size_t i = 0; i < blobs.size(); ++i) {
       const bool is_absent = found[i] == Finding::kAbsent;
@@ -89,7 +90,8 @@ StatusOr<WriteResult> VerifyAndRecord(const FeedContext& context, FeedSource& so
     std::vector<BlobHint> open(next.begin(), next.end());
     for (int round = 0; !open.empty(); ++round) {
       if (round == kMostRounds)
-        return Unavailable(open.front().digest.Text(), " keeps changing; send the event again");
+        return Unavailable(request.algorithm.Text(open.front().digest),
+                           " keeps changing; send the event again");
       AB_ASSIGN_OR_RETURN(open, verifier.Round(std::move(open)));
     }
   }

@@ -7,6 +7,7 @@ namespace artifact_bloom {
 // The blobs that some events were about.
 struct VerifyRequest {
   std::string catalog;
+  Algorithm algorithm;
   // No digest is in it twice.
   std::vector<BlobHint> blobs;
   CallLimits limits;

@@ -11,6 +11,7 @@ Coordinator::Coordinator(const ServingContext& context, Poller& poller, const Re
       poller_(poller),
       name_(first.head.name),
       identity_(first.head.identity),
+      algorithm_(first.head.algorithm),
       normalization_(first.head.normalization),
       restores_(context, first.head),
       readable_as_of_(first.freshness.can_lag ? kLongAgo : TimePoint::max()),

@@ -46,6 +46,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
 
   const std::string& name() const { return name_; }
   const RandomId& identity() const { return identity_; }
+  Algorithm algorithm() const { return algorithm_; }
   KeyNormalization normalization() const { return normalization_; }
   CatalogCounters& counters() { return *counters_; }
   ServingReport Report() const;
@@ -130,6 +131,7 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
   Poller& poller_;
   const std::string name_;
   const RandomId identity_;
+  const Algorithm algorithm_;
   const KeyNormalization normalization_;
   const std::shared_ptr<CatalogCounters> counters_ = std::make_shared<CatalogCounters>();
   Publisher publisher_;
