@@ -4,7 +4,7 @@ namespace artifact_bloom {
 namespace {
 
 LeaseGrant GrantFromRow(const Row& row) {
-  return {row.Id("identity"), row.Number("stamp"), row.Milliseconds("expires_in_ms")};
+  return {row.Id("identity"), row.Milliseconds("expires_in_ms")};
 }
 
 }  // namespace
@@ -35,12 +35,14 @@ StatusOr<Reservation> PostgresLeaseStore::Reserve(const LeaseName& lease,
   return Reservation{rows[0].Digests("claimed"), rows[0].Number("stamp")};
 }
 
-Status PostgresLeaseStore::Close(const LeaseName& lease, const Revision& seen,
+Status PostgresLeaseStore::Close(const LeaseName& lease, const std::optional<Revision>& seen,
                                  const CallLimits& caller) {
-  AB_ASSIGN_OR_RETURN(const Rows rows,
-                      pool_.Run(Transaction::At(Timeouts::kShort, caller),
-                                "SELECT artifact_bloom.close_lease($1, $2, $3, $4) AS cause",
-                                {lease.catalog, lease.id, seen.version, seen.commit_id}));
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Run(Transaction::At(Timeouts::kShort, caller),
+                "SELECT artifact_bloom.close_lease($1, $2, $3, $4) AS cause",
+                {lease.catalog, lease.id, seen ? Param(seen->version) : std::nullopt,
+                 seen ? Param(seen->commit_id) : std::nullopt}));
   return rows[0].IsNull("cause") ? OkStatus() : LeaseLost(rows[0].Bytes("cause"));
 }
 

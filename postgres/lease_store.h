@@ -14,7 +14,8 @@ class PostgresLeaseStore final : public LeaseStore {
   StatusOr<LeaseGrant> Renew(const LeaseName& lease, const CallLimits& caller) override;
   StatusOr<Reservation> Reserve(const LeaseName& lease, std::span<const Digest> digests,
                                 const CallLimits& caller) override;
-  Status Close(const LeaseName& lease, const Revision& seen, const CallLimits& caller) override;
+  Status Close(const LeaseName& lease, const std::optional<Revision>& seen,
+               const CallLimits& caller) override;
   StatusOr<Revocation> Revoke(const std::string& catalog, const std::optional<RandomId>& id,
                               const CallLimits& caller) override;
   StatusOr<OpenLeases> List(const std::string& catalog, const CallLimits& caller) override;

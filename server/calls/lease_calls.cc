@@ -11,10 +11,15 @@ StatusOr<LeaseName> LeaseNameOf(const Request& request) {
   return LeaseName{request.catalog(), id};
 }
 
+template <typename Request>
+StatusOr<std::optional<Revision>> SeenRevisionIfAny(const Request& request) {
+  if (request.seen_version() == 0 && request.seen_commit_id().empty()) return std::nullopt;
+  return SeenRevision(request);
+}
+
 template <typename Response>
 Response ResponseWith(const LeaseGrant& grant) {
   Response response;
-  response.set_stamp(grant.stamp);
   response.set_expires_in_seconds(ToSeconds(grant.expires_in));
   return response;
 }
@@ -45,10 +50,9 @@ Status RenewLease(const MessageCall::Context& call, v1::RenewLeaseRequest& reque
 Status ReserveUnderLease(const MessageCall::Context& call, v1::ReserveUnderLeaseRequest& request) {
   AB_ASSIGN_OR_RETURN(const LeaseName lease, LeaseNameOf(request));
   AB_ASSIGN_OR_RETURN(Subjects digests, TakeSubjects(*request.mutable_digests()));
-  AB_RETURN_IF_ERROR(CheckBatchSize(digests.size()));
   const auto respond = [](const Reservation& reservation) {
     v1::ReserveUnderLeaseResponse response;
-    response.mutable_claimed()->set_packed(std::string(AsPacked(reservation.claimed)));
+    SetPacked(reservation.claimed, reservation.algorithm, *response.mutable_claimed());
     response.set_stamp(reservation.stamp);
     return response;
   };
@@ -59,18 +63,19 @@ Status ReserveUnderLease(const MessageCall::Context& call, v1::ReserveUnderLease
 
 Status AddUnderLease(const MessageCall::Context& call, v1::AddUnderLeaseRequest& request) {
   AB_ASSIGN_OR_RETURN(const LeaseName lease, LeaseNameOf(request));
-  AB_ASSIGN_OR_RETURN(const Revision seen, SeenRevision(request));
+  AB_ASSIGN_OR_RETURN(const auto seen, SeenRevisionIfAny(request));
   UpdateCommand command{.catalog = lease.catalog,
                         .limits = call.limits,
                         .lease = UnderLease{lease.id, request.stamp(), seen}};
   AB_ASSIGN_OR_RETURN(command.add, TakeSubjects(*request.mutable_digests()));
+  AB_ASSIGN_OR_RETURN(command.put_again, TakeSubjects(*request.mutable_put_again()));
   AB_ASSIGN_OR_RETURN(command.write_id, OptionalIdFromBytes("write_id", request.write_id()));
   const auto respond = [write_id = request.write_id()](const WriteResult& result) {
     v1::AddUnderLeaseResponse response;
     SetRevision(result.revision, response);
     response.set_added(result.added);
-    response.mutable_put_again()->set_packed(std::string(AsPacked(result.put_again)));
-    response.mutable_claimed()->set_packed(std::string(AsPacked(result.claimed)));
+    SetPacked(result.put_again, result.algorithm, *response.mutable_put_again());
+    SetPacked(result.claimed, result.algorithm, *response.mutable_claimed());
     response.set_stamp(result.stamp);
     response.set_write_id(write_id);
     return response;
@@ -81,7 +86,7 @@ Status AddUnderLease(const MessageCall::Context& call, v1::AddUnderLeaseRequest&
 
 Status CloseLease(const MessageCall::Context& call, v1::CloseLeaseRequest& request) {
   AB_ASSIGN_OR_RETURN(const LeaseName lease, LeaseNameOf(request));
-  AB_ASSIGN_OR_RETURN(const Revision seen, SeenRevision(request));
+  AB_ASSIGN_OR_RETURN(const auto seen, SeenRevisionIfAny(request));
   call.services.leases().Close(
       call.caller, lease, seen, call.limits,
       ReplyWith(call, [](std::monostate /*held*/) { return v1::CloseLeaseResponse(); }));

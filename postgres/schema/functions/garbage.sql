@@ -50,9 +50,9 @@ LANGUAGE sql AS $$
 $$;
 
 -- Those of `asked` whose add must wait (rule 6), or whose blob must be put again because a deletion
--- finished after `stamp` (rule 7). Without a stamp, every recent deletion counts.
+-- finished after the one numbered `since` (rule 7). Without that, every recent deletion counts.
 CREATE OR REPLACE FUNCTION artifact_bloom.blocked_additions(c artifact_bloom.catalogs, asked bytea[],
-                                                            stamp bigint)
+                                                            since bigint)
 RETURNS TABLE (digest bytea, is_claimed boolean) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
@@ -63,8 +63,8 @@ BEGIN
     WHERE c.claimed_count > 0 AND g.catalog_id = c.id AND g.digest = ANY (asked) AND g.is_claimed
     UNION ALL
     SELECT d.digest, false FROM artifact_bloom.deletions d
-    WHERE c.last_deletion > coalesce(stamp, 0) AND d.digest = ANY (asked) AND d.catalog_id = c.id
-      AND coalesce(d.number > stamp, d.refuses_adds_until > now())
+    WHERE c.last_deletion > coalesce(since, 0) AND d.digest = ANY (asked) AND d.catalog_id = c.id
+      AND coalesce(d.number > since, d.refuses_adds_until > now())
   ) blocked (digest, is_claimed) GROUP BY blocked.digest;
 END $$;
 
@@ -81,7 +81,7 @@ SET jit = off AS $$
       AND removed_version = artifact_bloom.never())
 $$;
 
--- An add without a lease has no stamp, so nothing shows that its blob was put after a deletion. The
+-- Without a lease, nothing shows that an add's blob was put after a deletion of its digest. The
 -- error is one that no client retries, since a retry would not put the blob again. A digest that has
 -- been uploaded again since is no reason to refuse.
 CREATE OR REPLACE FUNCTION artifact_bloom.check_plain_add(c artifact_bloom.catalogs, asked bytea[])
@@ -101,7 +101,8 @@ BEGIN
   IF cardinality(blocked) > 0 THEN
     RAISE 'a collector % %, so nothing was changed; put % again through the upload of a lease',
       CASE WHEN any_claimed THEN 'is deleting' ELSE 'has deleted' END,
-      (SELECT string_agg('sha256:' || encode(one, 'hex'), ', ') FROM unnest(blocked[:most_named]) one)
+      (SELECT string_agg(artifact_bloom.digest_text(one, c.algorithm), ', ')
+       FROM unnest(blocked[:most_named]) one)
         || CASE WHEN cardinality(blocked) > most_named
                 THEN format(' and %s more', cardinality(blocked) - most_named) ELSE '' END,
       CASE cardinality(blocked) WHEN 1 THEN 'that blob' ELSE 'those blobs' END USING ERRCODE = 'AB004';

@@ -1,11 +1,12 @@
 -- Leases. Only reserve_under_lease may take the catalog's lock. docs/collection.md numbers the rules.
 
--- Fails with AB009 unless the catalog has the newest version that the caller has seen. Otherwise a
--- restore or a failover has lost commits that the caller relies on.
+-- Fails with AB009 unless the catalog has the newest version that the caller has seen, if it names one.
+-- Otherwise a restore or a failover has lost commits that the caller relies on.
 CREATE OR REPLACE FUNCTION artifact_bloom.confirm_seen(c artifact_bloom.catalogs, seen_version bigint,
                                                        seen_commit bytea) RETURNS void
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
+  IF seen_version IS NULL THEN RETURN; END IF;
   IF NOT EXISTS (SELECT FROM artifact_bloom.versions WHERE catalog_id = c.id
                    AND version = seen_version AND commit_id = seen_commit) THEN
     RAISE 'catalog % no longer has version % with the commit id that you saw, as after a restore or a failover; start again',
@@ -61,7 +62,7 @@ $$;
 -- this has committed, so a collector either sees the row or has retired before that version.
 CREATE OR REPLACE FUNCTION artifact_bloom.open_lease(
   catalog text, id bytea, holder text, ttl interval, longest_life interval,
-  OUT identity bytea, OUT stamp bigint, OUT expires_in_ms bigint)
+  OUT identity bytea, OUT expires_in_ms bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
@@ -80,17 +81,16 @@ BEGIN
   PERFORM artifact_bloom.note_collected(c);
   INSERT INTO artifact_bloom.leases
   VALUES (c.id, id, 'open', holder, c.last_retirement, c.version, ttl, opened_at,
-          opened_at + least(ttl, longest_life), opened_at + longest_life)
+          opened_at + least(ttl, longest_life), opened_at + longest_life, NULL, c.last_deletion)
   ON CONFLICT DO NOTHING;
   SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id;
   PERFORM artifact_bloom.check_lease_open(c, l);
   identity := c.identity;
-  stamp := c.last_deletion;
   expires_in_ms := greatest(1000 * extract(epoch FROM l.expires_at - clock_timestamp()), 0);
 END $$;
 
 CREATE OR REPLACE FUNCTION artifact_bloom.renew_lease(
-  catalog text, id bytea, OUT identity bytea, OUT stamp bigint, OUT expires_in_ms bigint)
+  catalog text, id bytea, OUT identity bytea, OUT expires_in_ms bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs := artifact_bloom.find_catalog(catalog);
@@ -102,7 +102,6 @@ BEGIN
   UPDATE artifact_bloom.leases SET expires_at = least(clock_timestamp() + ttl, ends_by)
   WHERE catalog_id = c.id AND lease_id = id RETURNING * INTO l;
   identity := c.identity;
-  stamp := c.last_deletion;
   expires_in_ms := greatest(1000 * extract(epoch FROM l.expires_at - clock_timestamp()), 0);
 END $$;
 
@@ -129,11 +128,12 @@ BEGIN
     IF spared > 0 THEN PERFORM artifact_bloom.count_garbage(c, -spared, 0); END IF;
     claimed := artifact_bloom.claimed_among(c, asked);
   END IF;
-  -- Last, so that it counts the deletion of any claim that had ended by the statements above.
+  -- Last, so that they count the deletion of any claim that had ended by the statements above.
+  PERFORM artifact_bloom.record_told(l, asked, false);
   SELECT last_deletion INTO stamp FROM artifact_bloom.catalogs k WHERE k.id = c.id;
 END $$;
 
--- Ends a lease. Returns NULL if it held to the end, also when that is asked again, and otherwise
+-- Ends a lease. Returns NULL if its upload is safe, also when that is asked again, and otherwise
 -- why not. It raises no error for that, since the lease must end either way.
 CREATE OR REPLACE FUNCTION artifact_bloom.close_lease(catalog text, id bytea, seen_version bigint,
                                                       seen_commit bytea) RETURNS text
@@ -153,6 +153,7 @@ BEGIN
     EXCEPTION WHEN SQLSTATE 'AB009' THEN
       cause := SQLERRM;
     END;
+    cause := coalesce(cause, artifact_bloom.why_unfinished(c, l));
   END IF;
   UPDATE artifact_bloom.leases
   SET ended_at = clock_timestamp(),
@@ -196,35 +197,3 @@ LANGUAGE sql STABLE AS $$
   WHERE l.catalog_id = c.id AND l.ended_at IS NULL AND l.expires_at > now()
   ORDER BY l.opened_at LIMIT most
 $$;
-
--- Under the catalog's lock: splits an add under a lease into the digests that may go in, those that
--- are claimed, and those whose blobs must be put again. The last two are end to end.
-CREATE OR REPLACE FUNCTION artifact_bloom.screen_leased_add(
-  c artifact_bloom.catalogs, id bytea, stamp bigint, seen_version bigint, seen_commit bytea,
-  asked bytea[], OUT accepted bytea[], OUT claimed bytea, OUT put_again bytea)
-LANGUAGE plpgsql SET jit = off AS $$
-DECLARE
-  l artifact_bloom.leases;
-  blocked bytea[];
-BEGIN
-  SELECT * INTO l FROM artifact_bloom.leases WHERE catalog_id = c.id AND lease_id = id;
-  PERFORM artifact_bloom.check_lease_open(c, l);
-  PERFORM artifact_bloom.confirm_seen(c, seen_version, seen_commit);
-  accepted := asked;
-  IF stamp = c.last_deletion AND c.claimed_count = 0 THEN RETURN; END IF;
-
-  SELECT array_agg(digest), string_agg(digest, ''::bytea) FILTER (WHERE is_claimed),
-         string_agg(digest, ''::bytea) FILTER (WHERE NOT is_claimed)
-  INTO blocked, claimed, put_again FROM artifact_bloom.blocked_additions(c, asked, stamp);
-  -- Afterwards, since pruning may be under way. A stamp from before the oldest deletion on record
-  -- proves nothing, and neither does one from a history that was lost.
-  IF stamp > c.last_deletion OR stamp < coalesce(
-       (SELECT min(number) - 1 FROM artifact_bloom.deletions WHERE catalog_id = c.id AND number > 0),
-       c.last_deletion) THEN
-    accepted := '{}';
-    claimed := NULL;
-    put_again := (SELECT string_agg(DISTINCT one, ''::bytea) FROM unnest(asked) one);
-  ELSIF blocked IS NOT NULL THEN
-    accepted := ARRAY(SELECT unnest(asked) EXCEPT SELECT unnest(blocked));
-  END IF;
-END $$;

@@ -32,14 +32,15 @@ BEGIN
   budget := budget - deleted;
 
   -- A deletion stays on record for 30 days, since a manifest that names its blob may come later.
-  -- The oldest numbers go first, and each goes whole, so the smallest that is left shows how far
-  -- back the record is complete.
+  -- It also stays while a lease is open that began before it (rule 7).
   IF c.last_deletion > 0 THEN
     DELETE FROM artifact_bloom.deletions WHERE catalog_id = c.id AND number > 0 AND number <= (
       SELECT coalesce(min(number) FILTER (WHERE is_kept) - 1, max(number)) FROM (
         SELECT number, finished_at > now() - interval '30 days' OR refuses_adds_until > now() AS is_kept
         FROM artifact_bloom.deletions
-        WHERE catalog_id = c.id AND number > 0 ORDER BY number LIMIT budget) first_ones);
+        WHERE catalog_id = c.id AND number > 0 ORDER BY number LIMIT budget) first_ones)
+      AND number <= (SELECT least(min(last_deletion), c.last_deletion) FROM artifact_bloom.leases
+                     WHERE catalog_id = c.id AND ended_at IS NULL);
     GET DIAGNOSTICS deleted = ROW_COUNT;
     budget := greatest(budget - deleted, 0);
   END IF;
@@ -87,6 +88,9 @@ BEGIN
   DELETE FROM artifact_bloom.leases WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM artifact_bloom.leases WHERE ended_at < cutoff LIMIT budget));
   GET DIAGNOSTICS lease_count = ROW_COUNT;
+  DELETE FROM artifact_bloom.lease_digests d WHERE NOT EXISTS (
+    SELECT FROM artifact_bloom.leases l
+    WHERE l.catalog_id = d.catalog_id AND l.lease_id = d.lease_id AND l.ended_at IS NULL);
   PERFORM artifact_bloom.prune_runs();
   -- Last, since a late renewal or close of these leases waits for this transaction.
   PERFORM artifact_bloom.expire_leases(NULL);

@@ -1,17 +1,22 @@
 -- An update is a small write, which comes from a server or from SQL. With an id, sending it twice has
 -- the effect of sending it once.
 
-CREATE OR REPLACE FUNCTION artifact_bloom.check_digests(digests bytea[]) RETURNS void LANGUAGE plpgsql AS $$
+-- A user's digests in the form of the tables, or an error.
+CREATE OR REPLACE FUNCTION artifact_bloom.take_digests(digests bytea[], algorithm text) RETURNS bytea[]
+LANGUAGE plpgsql AS $$
 DECLARE
+  size integer := artifact_bloom.digest_size(algorithm);
   bad record;
 BEGIN
   SELECT * INTO bad FROM unnest(digests) WITH ORDINALITY AS u (digest, place)
-  WHERE octet_length(digest) IS DISTINCT FROM 32 LIMIT 1;
+  WHERE octet_length(digest) IS DISTINCT FROM size LIMIT 1;
   IF FOUND THEN
-    RAISE 'invalid digest: element % %, and SHA-256 has 32 bytes', bad.place,
-      coalesce('has ' || octet_length(bad.digest) || ' bytes', 'is NULL')
-      USING ERRCODE = '22023', HINT = 'artifact_bloom.digest(text) parses hex.';
+    RAISE 'invalid digest: element % %, and % has % bytes', bad.place,
+      coalesce('has ' || octet_length(bad.digest) || ' bytes', 'is NULL'), algorithm, size
+      USING ERRCODE = '22023', HINT = 'artifact_bloom.digest(text, algorithm) parses hex.';
   END IF;
+  IF size = 32 THEN RETURN digests; END IF;
+  RETURN ARRAY(SELECT artifact_bloom.filled_up(one) FROM unnest(digests) one);
 END $$;
 
 -- The outcome of an earlier write with this id, or all NULL.
@@ -53,7 +58,7 @@ END $$;
 -- Applies updates one after another, each as a version of its own if it changes anything. `digests`
 -- holds each one's additions and then its removals, and `sizes` the lengths of those parts. The next
 -- four have an element for each update, which may be null. That of `leases` is an object with
--- lease_id, stamp, seen_version and seen_commit, whose bytes are in hex.
+-- lease_id, stamp, put_again_count, seen_version and seen_commit, whose bytes are in hex.
 --
 -- With `expected_commit`, it does nothing and gives no row unless the catalog is unlocked, and has
 -- had no write since that commit and that count of no-op writes. So a server can write in one round
@@ -132,11 +137,12 @@ BEGIN
       IF lease IS NOT NULL THEN
         screened := artifact_bloom.screen_leased_add(
           c, decode(lease ->> 'lease_id', 'hex'), (lease ->> 'stamp')::bigint,
+          (lease ->> 'put_again_count')::integer,
           (lease ->> 'seen_version')::bigint, decode(lease ->> 'seen_commit', 'hex'), additions);
         additions := screened.accepted;
         outcome.put_again := screened.put_again;
         outcome.claimed := screened.claimed;
-        outcome.stamp := c.last_deletion;
+        outcome.stamp := CASE WHEN screened.put_again IS NOT NULL THEN c.last_deletion END;
       ELSIF c.claimed_count + c.last_deletion > 0 AND cardinality(additions) > 0 THEN
         PERFORM artifact_bloom.check_plain_add(c, additions);
       END IF;
@@ -206,13 +212,17 @@ CREATE OR REPLACE FUNCTION artifact_bloom.update(
   OUT version bigint, OUT commit_id bytea, OUT added bigint, OUT removed bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  -- Under the lock, so that the catalog cannot be made anew with another.
+  algorithm text := (artifact_bloom.lock_catalog_row(catalog)).algorithm;
   contested bytea;
 BEGIN
-  PERFORM artifact_bloom.check_digests(additions), artifact_bloom.check_digests(removals);
+  additions := artifact_bloom.take_digests(additions, algorithm);
+  removals := artifact_bloom.take_digests(removals, algorithm);
   IF cardinality(additions) > 0 AND cardinality(removals) > 0 THEN
     SELECT unnest(additions) INTERSECT SELECT unnest(removals) LIMIT 1 INTO contested;
     IF FOUND THEN
-      RAISE 'sha256:% is in both add and remove', encode(contested, 'hex') USING ERRCODE = '22023';
+      RAISE '% is in both add and remove', artifact_bloom.digest_text(contested, algorithm)
+        USING ERRCODE = '22023';
     END IF;
   END IF;
   SELECT head.version, head.commit_id, head.added, head.removed INTO version, commit_id, added, removed
