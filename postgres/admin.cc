@@ -4,14 +4,15 @@
 
 namespace artifact_bloom {
 
-StatusOr<bool> PostgresAdmin::Create(const std::string& catalog,
-                                     std::optional<KeyNormalization> normalization,
+StatusOr<bool> PostgresAdmin::Create(const std::string& catalog, const CatalogSettings& settings,
                                      const CallLimits& caller) {
-  AB_ASSIGN_OR_RETURN(const Rows rows,
-                      pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
-                                "SELECT artifact_bloom.ensure_catalog($1, $2) AS is_new",
-                                {catalog, normalization ? Param(std::string(NameOf(*normalization)))
-                                                        : std::nullopt}));
+  const auto& [normalization, algorithm] = settings;
+  AB_ASSIGN_OR_RETURN(
+      const Rows rows,
+      pool_.Run({.lock_timeout = pool_.timeout(), .caller = caller},
+                "SELECT artifact_bloom.ensure_catalog($1, $2, $3) AS is_new",
+                {catalog, normalization ? Param(std::string(NameOf(*normalization))) : std::nullopt,
+                 algorithm ? Param(std::string(algorithm->name())) : std::nullopt}));
   return rows[0].Flag("is_new");
 }
 

@@ -11,7 +11,7 @@ class PostgresAdmin final : public CatalogAdmin {
  public:
   explicit PostgresAdmin(Pool& primary) : pool_(primary) {}
 
-  StatusOr<bool> Create(const std::string& catalog, std::optional<KeyNormalization> normalization,
+  StatusOr<bool> Create(const std::string& catalog, const CatalogSettings& settings,
                         const CallLimits& caller) override;
   StatusOr<uint64_t> Drop(const std::string& catalog, bool force, Duration lock_wait,
                           const CallLimits& caller, const std::string& origin) override;

@@ -21,14 +21,14 @@ struct CollectionCallRunner {
   StatusOr<Rows> operator()(const collection::SendListing& part) const {
     return pool.Run(slow, "SELECT * FROM artifact_bloom.stage_listing($1, $2, $3, $4, $5, $6, $7)",
                     {call.catalog, call.run_id, part.step, part.listing, part.part,
-                     std::span(part.digests), part.counts_known});
+                     call.digests.digests(), part.counts_known});
   }
   StatusOr<Rows> operator()(const collection::Continue& done) const {
     return pool.Run(slow,
                     "SELECT * FROM artifact_bloom.continue_collection($1, $2, $3, $4, $5, $6, $7, "
                     "decode($8, 'hex'), $9)",
                     {call.catalog, call.run_id, done.step, done.seen.version, done.seen.commit_id,
-                     done.listed_count, std::span(done.deleted),
+                     done.listed_count, call.digests.digests(),
                      done.marker ? Param(ToHex(AsBytes(*done.marker))) : std::nullopt, done.stops});
   }
   StatusOr<Rows> operator()(const collection::End& end) const {

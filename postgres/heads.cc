@@ -36,7 +36,8 @@ CatalogState StateFromRow(const Row& row) {
            .follows_store = follows_store,
            .is_collected = row.Flag("is_collected") && !follows_store,
            .is_restored = row.Flag("is_restored"),
-           .checked_at_ms = row.Number("checked_ms")},
+           .checked_at_ms = row.Number("checked_ms"),
+           .algorithm = Algorithm::Named(row.Bytes("algorithm")).value_or(kSha256)},
           row.IsNull("state") ? std::nullopt : std::optional(AttachmentFromRow(row))};
 }
 

@@ -43,8 +43,11 @@ Param LeasesOf(std::span<const Update> updates) {
     constexpr uint64_t kLargest = std::numeric_limits<int64_t>::max();
     lease["lease_id"] = ToHex(update.lease->lease_id);
     lease["stamp"] = std::min(update.lease->stamp, kLargest);
-    lease["seen_version"] = std::min(update.lease->seen.version, kLargest);
-    lease["seen_commit"] = ToHex(update.lease->seen.commit_id);
+    lease["put_again_count"] = update.lease->put_again_count;
+    if (const std::optional<Revision>& seen = update.lease->seen) {
+      lease["seen_version"] = std::min(seen->version, kLargest);
+      lease["seen_commit"] = ToHex(seen->commit_id);
+    }
   }
   return all.dump();
 }

@@ -41,13 +41,15 @@ StatusOr<std::string> AttachScript(Session& session, const AttachPlan& plan) {
       const std::string has_schema,
       session.Run("SELECT to_regclass('artifact_bloom.schema_version') IS NOT NULL"));
   const std::string migration = has_schema == "t" ? SchemaCheckScript() : MigrationScript();
+  const std::optional<Algorithm>& algorithm = plan.init.settings.algorithm;
   // The checks are functions of the schema, so a new one is installed for them and rolled back.
   AB_ASSIGN_OR_RETURN(
       const std::string statements,
       session.Run(Cat(BeginScript(), migration, kShortLockTimeout,
                       "SELECT artifact_bloom.attach_script(", SqlLiteral(plan.init.catalog), ", ",
                       SqlLiteral(plan.table), ", ", SqlLiteral(plan.digest_sql), ", ",
-                      SqlLiteral(plan.where_sql), ")")));
+                      SqlLiteral(plan.where_sql), ", ",
+                      algorithm ? SqlLiteral(algorithm->name()) : "NULL", ")")));
   AB_RETURN_IF_ERROR(session.Run("ROLLBACK").status());
   return InTransaction(Cat(migration, CatalogScript(plan.init), kShortLockTimeout, statements));
 }

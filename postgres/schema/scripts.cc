@@ -17,9 +17,11 @@ std::string SchemaCheckScript() {
 }
 
 std::string CatalogScript(const InitPlan& plan) {
+  const auto& [normalization, algorithm] = plan.settings;
   std::string script =
       Cat("SELECT artifact_bloom.create_catalog(", SqlLiteral(plan.catalog),
-          plan.normalization ? ", " + SqlLiteral(NameOf(*plan.normalization)) : "", ");\n");
+          normalization ? ", " + SqlLiteral(NameOf(*normalization)) : "",
+          algorithm ? ", algorithm => " + SqlLiteral(algorithm->name()) : "", ");\n");
   for (const auto& [role, level] : plan.grants) {
     script += Cat("SELECT artifact_bloom.grant_access(", SqlLiteral(role), ", ", SqlLiteral(level),
                   ");\n");

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "postgres/schema/version.h"
-#include "src/digest/key.h"
+#include "src/catalog/admin.h"
 
 // The SQL that an administrator runs or reviews.
 namespace artifact_bloom {
@@ -14,8 +14,7 @@ namespace artifact_bloom {
 // The options of `init`: the catalog to create, and the rights to grant.
 struct InitPlan {
   std::string catalog;
-  // Unset: none for a new catalog, and whatever an existing one has.
-  std::optional<KeyNormalization> normalization;
+  CatalogSettings settings;
   // Pairs of an existing role and "reader", "writer" or "maintainer".
   std::vector<std::pair<std::string, std::string>> grants;
 };

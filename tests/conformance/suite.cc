@@ -302,12 +302,12 @@ TEST_P(Conformance, ListsTheChangesOfAVersionInParts) {
 TEST_P(Conformance, ACatalogMadeAnewTakesNoWorkThatWasMeantForTheOldOne) {
   const Revision old_head = Write(Pick("01")).revision;
   const RandomId old_identity = db.writer.ReadState("default").value().head.identity;
-  EXPECT_FALSE(db.admin.Create("default", std::nullopt, {}).value());
+  EXPECT_FALSE(db.admin.Create("default", {}, {}).value());
   EXPECT_TRUE(FailsWith(db.admin.Drop("default", false, 1s, {}, "a test"),
                         StatusCode::kFailedPrecondition, "--force"));
   EXPECT_EQ(db.admin.Drop("default", true, 1s, {}, "a test").value(), 2);
   EXPECT_TRUE(FailsWith(db.admin.Drop("default", true, 1s, {}, "a test"), StatusCode::kNotFound));
-  EXPECT_TRUE(db.admin.Create("default", std::nullopt, {}).value());
+  EXPECT_TRUE(db.admin.Create("default", {}, {}).value());
 
   Write(Pick("2"));
   EXPECT_TRUE(HasCause(db.lookup.Lookup({"default", old_head}, Pick("0"), {}).status(),

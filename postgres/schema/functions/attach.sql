@@ -40,10 +40,13 @@ END $$;
 
 -- Checks an attachment, and returns the statements that make it. Changes nothing.
 CREATE OR REPLACE FUNCTION artifact_bloom.attach_script(catalog text, table_name text, digest_sql text,
-                                             where_sql text) RETURNS text
+                                             where_sql text, wanted_algorithm text) RETURNS text
 LANGUAGE plpgsql SET quote_all_identifiers = on SET standard_conforming_strings = on AS $$
 DECLARE
   target regclass := to_regclass(table_name);
+  -- The catalog may have yet to be created.
+  algorithm text := coalesce(
+    wanted_algorithm, (SELECT c.algorithm FROM artifact_bloom.catalogs c WHERE c.name = catalog), 'sha256');
   named record;
   reason text := artifact_bloom.unfit_reason(artifact_bloom.table_tree(target));
   probe regclass;
@@ -74,9 +77,10 @@ BEGIN
   columns := ARRAY(SELECT DISTINCT unnest(digest.column_names || filter.column_names) ORDER BY 1);
   reason := artifact_bloom.unseen_reason(artifact_bloom.table_tree(target), columns);
   IF reason IS NOT NULL THEN RAISE '%', reason USING ERRCODE = 'AB004'; END IF;
-  member_sql := format('CASE WHEN %s THEN artifact_bloom.digest_or_empty(%s) END',
-                       filter.qualified, digest.qualified);
-  PERFORM artifact_bloom.check_finds_digests(target, member_sql);
+  member_sql := format('CASE WHEN %s THEN artifact_bloom.digest_or_empty(%s%s) END',
+                       filter.qualified, digest.qualified,
+                       ', ' || quote_literal(nullif(algorithm, 'sha256')));
+  PERFORM artifact_bloom.check_finds_digests(target, member_sql, algorithm);
 
   RETURN format(E'LOCK TABLE %I.%I IN SHARE ROW EXCLUSIVE MODE;\n', named.nspname, named.relname)
     || format(E'SELECT artifact_bloom.record_attachment(%L, %L, %L,\n  %L,\n  %L,\n  %L, %L);\n',

@@ -1,6 +1,7 @@
--- Does nothing if the catalog exists, unless it is asked for another normalization. Returns whether
--- it made the catalog.
-CREATE OR REPLACE FUNCTION artifact_bloom.ensure_catalog(catalog text, normalization text)
+-- Does nothing if the catalog exists, unless it is asked for another normalization or algorithm.
+-- Returns whether it made the catalog.
+CREATE OR REPLACE FUNCTION artifact_bloom.ensure_catalog(catalog text, normalization text,
+                                                         wanted_algorithm text DEFAULT NULL)
 RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c artifact_bloom.catalogs;
@@ -13,11 +14,13 @@ BEGIN
   ELSIF normalization NOT IN ('none', 'nfc') THEN
     RAISE 'the key normalization must be none or nfc' USING ERRCODE = '22023';
   END IF;
+  PERFORM artifact_bloom.digest_size(wanted_algorithm);
   -- Looking first keeps a retry from using up an id, and from waiting for a writer.
   IF NOT EXISTS (SELECT FROM artifact_bloom.catalogs WHERE name = catalog) THEN
     INSERT INTO artifact_bloom.catalogs
-      (name, key_normalization, version, commit_id, live_count, added_total)
-    VALUES (catalog, coalesce(normalization, 'none'), 0, artifact_bloom.new_commit_id(), 0, 0)
+      (name, key_normalization, algorithm, version, commit_id, live_count, added_total)
+    VALUES (catalog, coalesce(normalization, 'none'), coalesce(wanted_algorithm, 'sha256'), 0,
+            artifact_bloom.new_commit_id(), 0, 0)
     ON CONFLICT (name) DO NOTHING RETURNING * INTO c;
     IF FOUND THEN
       INSERT INTO artifact_bloom.versions VALUES (c.id, 0, c.commit_id, 0, 0, DEFAULT, 'creation');
@@ -29,15 +32,19 @@ BEGIN
   IF c.key_normalization <> normalization THEN
     RAISE 'catalog % exists with key normalization %, which cannot change', catalog,
       c.key_normalization USING ERRCODE = 'AB004';
+  ELSIF c.algorithm <> wanted_algorithm THEN
+    RAISE 'catalog % exists with the algorithm %, which cannot change to %', catalog, c.algorithm,
+      wanted_algorithm USING ERRCODE = 'AB004';
   END IF;
   RETURN false;
 END $$;
 
 -- For scripts.
-CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION artifact_bloom.create_catalog(catalog text, normalization text DEFAULT NULL,
+                                                         algorithm text DEFAULT NULL)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  PERFORM artifact_bloom.ensure_catalog(catalog, normalization);
+  PERFORM artifact_bloom.ensure_catalog(catalog, normalization, algorithm);
 END $$;
 
 -- Frees the name at once, and leaves the rows to pruning. Returns how many digests it held.

@@ -23,8 +23,8 @@ RETURNS TABLE (name text, catalog_id integer, key_normalization text, version bi
                state text, journal_pending boolean, dirty_reason text, blocker text,
                can_maintain boolean, attached_table text, digest_sql text, where_sql text,
                flush_count bigint, skipped_rows bigint, awaits_sync boolean, identity bytea,
-               is_collected boolean, is_restored boolean, checked_ms bigint, row_writer xid,
-               row_table oid, seen_by pg_snapshot, started_at timestamptz)
+               algorithm text, is_collected boolean, is_restored boolean, checked_ms bigint,
+               row_writer xid, row_table oid, seen_by pg_snapshot, started_at timestamptz)
 LANGUAGE plpgsql STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   is_attached boolean;
@@ -33,11 +33,12 @@ BEGIN
   seen_by := pg_catalog.pg_current_snapshot();
   started_at := pg_catalog.pg_postmaster_start_time();
   FOR name, catalog_id, key_normalization, version, commit_id, live_count, added_total,
-      no_op_count, is_attached, awaits_sync, identity, is_collected, is_restored, checked_ms,
-      row_writer, row_table IN
+      no_op_count, is_attached, awaits_sync, identity, algorithm, is_collected, is_restored,
+      checked_ms, row_writer, row_table IN
     SELECT c.name, c.id, c.key_normalization, c.version, c.commit_id, c.live_count, c.added_total,
            c.no_op_count, c.name IN (SELECT catalog FROM artifact_bloom.attachments),
            (SELECT f.awaits_sync FROM artifact_bloom.feeds f WHERE f.catalog_id = c.id), c.identity,
+           c.algorithm,
            (SELECT true FROM artifact_bloom.collections WHERE collections.catalog_id = c.id),
            (k.table_oid = k.tableoid AND k.writer = k.xmin) IS NOT TRUE,
            (1000 * extract(epoch FROM k.checked_at))::bigint, c.xmin, c.tableoid

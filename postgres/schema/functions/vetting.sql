@@ -45,7 +45,8 @@ EXCEPTION WHEN OTHERS THEN
 END $$;
 
 -- Refuses expressions that find no digest in a table that has rows.
-CREATE OR REPLACE FUNCTION artifact_bloom.check_finds_digests(target regclass, member_sql text) RETURNS void
+CREATE OR REPLACE FUNCTION artifact_bloom.check_finds_digests(target regclass, member_sql text,
+                                                              algorithm text) RETURNS void
 LANGUAGE plpgsql SET row_security = off AS $$
 DECLARE
   place record;
@@ -68,7 +69,7 @@ BEGIN
     END LOOP;
   END;
   IF has_rows AND has_digest IS NOT TRUE THEN
-    RAISE 'this would skip every row of %: no row that passes --where gives a SHA-256 digest for --digest',
-      target USING ERRCODE = 'AB004';
+    RAISE 'this would skip every row of %: no row that passes --where gives a digest of % for --digest',
+      target, algorithm USING ERRCODE = 'AB004';
   END IF;
 END $$;

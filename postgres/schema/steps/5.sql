@@ -9,7 +9,8 @@ BEGIN
     BEGIN
       LOCK artifact_bloom.catalogs, artifact_bloom.garbage, artifact_bloom.deletions,
            artifact_bloom.collector_runs, artifact_bloom.collector_listings,
-           artifact_bloom.collector_batches, artifact_bloom.repeats, artifact_bloom.import_chunks;
+           artifact_bloom.collector_batches, artifact_bloom.repeats, artifact_bloom.import_chunks,
+           artifact_bloom.leases;
       EXIT;
     EXCEPTION WHEN lock_not_available THEN
       IF clock_timestamp() > give_up_at THEN
@@ -24,6 +25,25 @@ END;
 
 -- How many rows the catalog has in `losses`.
 ALTER TABLE artifact_bloom.catalogs ADD lost_count bigint NOT NULL DEFAULT 0;
+
+-- The catalog's hash function. In every table, a digest of under 32 bytes is filled up with zeros.
+ALTER TABLE artifact_bloom.catalogs ADD algorithm text NOT NULL DEFAULT 'sha256';
+
+-- The catalog's last deletion when the lease opened. A later one may have removed a blob that the
+-- holder had put.
+ALTER TABLE artifact_bloom.leases ADD last_deletion bigint NOT NULL DEFAULT 0;
+
+-- The digests for which the holder of a lease has met a collector, and what it was told.
+CREATE TABLE artifact_bloom.lease_digests (
+  catalog_id integer NOT NULL,
+  lease_id bytea NOT NULL,
+  digest bytea NOT NULL,
+  -- The deletion after which the holder was told to put the blob. NULL if it has only met a claim.
+  told_deletion bigint,
+  -- Whether an add has left the digest out, and no later one has taken it.
+  is_left_out boolean NOT NULL,
+  PRIMARY KEY (catalog_id, lease_id, digest)
+);
 
 -- What was retired before this step begins its grace now.
 ALTER TABLE artifact_bloom.garbage
@@ -103,6 +123,11 @@ DROP FUNCTION IF EXISTS artifact_bloom.heads, artifact_bloom.changes, artifact_b
 -- These have given way to others.
 DROP FUNCTION IF EXISTS artifact_bloom.written_since, artifact_bloom.untouched_since,
   artifact_bloom.revoke_leases;
+-- These have other arguments or results now.
+DROP FUNCTION IF EXISTS artifact_bloom.open_lease, artifact_bloom.renew_lease,
+  artifact_bloom.screen_leased_add, artifact_bloom.check_digests, artifact_bloom.ensure_catalog,
+  artifact_bloom.create_catalog, artifact_bloom.attach_script, artifact_bloom.check_finds_digests,
+  artifact_bloom.blocked_additions;
 
 -- The runs of collectors. BeginCollectionRequest in collection.proto explains their settings. A row
 -- outlives its run for a while, so that a late copy of a call finds that the run is over.
