@@ -24,6 +24,7 @@ class DigestReceiver {
 
   const std::string& name() const { return name_; }
   const SourceOptions& options() const { return options_; }
+  Algorithm algorithm() const { return options_.layouts.algorithm(); }
   uint64_t found() const { return found_; }
 
   const PassedOver& passed_over() const { return passed_over_; }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "platform/content_hash.h"
 #include "platform/file.h"
 #include "sources/listing/listing.h"
 #include "sources/store/folder.h"
@@ -61,6 +62,7 @@ Status ReadSource(const std::string& source, const SourceOptions& options, const
     return InvalidArgument("--layout takes digests from paths, and --hash from contents; give one");
   if (options.hash && (is_s3 || is_stdin))
     return InvalidArgument("--hash needs a folder or a file");
+  if (options.hash) AB_RETURN_IF_ERROR(CheckCanHash(options.layouts.algorithm()));
 
   DigestReceiver receiver(is_stdin ? "standard input" : source, options, sink);
   const auto read = [&] {

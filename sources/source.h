@@ -19,7 +19,7 @@ struct SourceOptions {
   std::string format = "auto";
   // A table's column by name or by number from 1, or a JSON key. Empty: the only one with digests.
   std::string column;
-  // If there are any, only the paths that match one are read.
+  // They have the algorithm. If there are templates, only the paths that match one are read.
   Layouts layouts;
   bool skip_invalid = false;
   // Hash the files' contents instead of reading digests from them or their paths.

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 

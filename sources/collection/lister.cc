@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/content_hash.h"
 #include "sources/collection/printed_listing.h"
 #include "sources/collection/reference_files.h"
 #include "sources/collection/reference_scan.h"
@@ -35,8 +36,8 @@ class Lister::Pass {
       };
       AB_RETURN_IF_ERROR(store_->List(skips, std::bind_front(&Pass::TakeFile, this), stop_));
     } else if (!sources_.stored_command.empty()) {
-      AB_RETURN_IF_ERROR(ReadPrintedListing("--stored-command", sources_.stored_command, stop_,
-                                            std::bind_front(&Pass::TakeStoredLine, this)));
+      AB_RETURN_IF_ERROR(ReadPrintedListing("--stored-command", sources_.stored_command, algorithm_,
+                                            stop_, std::bind_front(&Pass::TakeStoredLine, this)));
     }
     count_ = 0;
     return index_.Finish(sink_);
@@ -45,13 +46,14 @@ class Lister::Pass {
   Status ListReferences() {
     if (lister_.registry_) return ListNeededByRegistry(*lister_.registry_);
     if (!sources_.referenced_command.empty()) {
-      return ReadPrintedListing("--referenced-command", sources_.referenced_command, stop_,
-                                [this](const StatusOr<Digest>& digest) {
+      return ReadPrintedListing("--referenced-command", sources_.referenced_command, algorithm_,
+                                stop_, [this](const StatusOr<Digest>& digest) {
                                   return digest.ok() ? TakeReferences({&*digest, 1}, false).status()
                                                      : digest.status();
                                 });
     }
-    const ReferenceReading reading{.ignored = sources_.ignored_references,
+    const ReferenceReading reading{.algorithm = algorithm_,
+                                   .ignored = sources_.ignored_references,
                                    .concurrency = sources_.concurrency,
                                    .stop = stop_,
                                    .follows_indexes = opens_blobs_,
@@ -117,7 +119,7 @@ class Lister::Pass {
     if (!match || !file.flaw.ok() || (file.size == 0 && !IsEmptyBlob(match->digest))) {
       if (is_reference) return OkStatus();
       ++findings_.strays;
-      if (!match) findings_.unmatched.Note(file.path);
+      if (!match) findings_.unmatched.Note(file.path, algorithm_);
       return OkStatus();
     }
     if (file.is_behind_link && !is_reference) ++findings_.behind_links;
@@ -165,12 +167,16 @@ class Lister::Pass {
     if (!first.empty() && !first.starts_with('{')) return OkStatus();
     AB_ASSIGN_OR_RETURN(const std::string content, Peek(bytes, most_bytes + 1));
     if (!content.contains("schemaVersion")) return OkStatus();
-    if (Sha256::Of(content) != blob.digest) {
+    const StatusOr<Digest> actual = HashContent(
+        algorithm_,
+        [rest = std::string_view(content)]() mutable { return std::exchange(rest, {}); });
+    // BLAKE3 cannot be computed here.
+    if (actual.value_or(blob.digest) != blob.digest) {
       return DataLoss(
           "it is a manifest, and does not have the digest of its name, so it may have "
           "lost references; upload it again, or delete it");
     }
-    return ScanForReferences(bytes,
+    return ScanForReferences(bytes, algorithm_,
                              [this](std::span<const Digest> digests) {
                                return TakeReferences(digests, /*asks=*/false).status();
                              })
@@ -179,6 +185,7 @@ class Lister::Pass {
 
   Lister& lister_;
   const ListingSources& sources_ = lister_.sources_;
+  const Algorithm algorithm_ = sources_.layouts.algorithm();
   FileTree* const store_ = lister_.store_.get();
   const bool opens_blobs_ =
       store_ != nullptr && !sources_.has_opaque_blobs && !sources_.is_registry;

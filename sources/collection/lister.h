@@ -13,6 +13,7 @@ namespace artifact_bloom {
 struct ListingSources {
   // At most one of `store` and `stored_command`.
   std::string store;
+  // They have the catalog's algorithm, also without a `store`.
   Layouts layouts;
   std::string stored_command;
   // Whether `store` is the root of a Docker registry, whose repositories hold the references.
@@ -57,6 +58,7 @@ class Lister {
   // Checks the sources, and lists nothing yet. `sources` must outlive the lister.
   static StatusOr<std::unique_ptr<Lister>> Open(const ListingSources& sources);
 
+  Algorithm algorithm() const { return sources_.layouts.algorithm(); }
   bool lists_store() const { return store_ != nullptr || !sources_.stored_command.empty(); }
   // Null unless the sources name a store.
   FileTree* store() const { return store_.get(); }

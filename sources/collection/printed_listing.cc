@@ -48,7 +48,7 @@ Status ShowErrors(const File& errors) {
 
 }  // namespace
 
-Status ReadPrintedListing(std::string_view option, const std::string& command,
+Status ReadPrintedListing(std::string_view option, const std::string& command, Algorithm algorithm,
                           const std::stop_token& stop,
                           const std::function<Status(const StatusOr<Digest>&)>& take) {
   AB_ASSIGN_OR_RETURN(const File no_input, File::Open("/dev/null", O_RDONLY));
@@ -67,10 +67,11 @@ Status ReadPrintedListing(std::string_view option, const std::string& command,
     if (++number == 1 && line.starts_with(kByteOrderMark))
       line.remove_prefix(kByteOrderMark.size());
     if (line.empty()) return OkStatus();
-    const StatusOr<Digest> digest = ParseDigestText(line);
+    const StatusOr<Digest> digest = algorithm.Parse(line);
     if (digest.ok()) return take(digest);
     return take(InvalidArgument("the output of ", option, ", line ", number, ": ", Quoted(line),
-                                " is no digest; print one digest on each line, and nothing else"));
+                                " is no digest of ", algorithm.name(),
+                                "; print one digest on each line, and nothing else"));
   });
   if (!read.ok()) shell.MoveDeadline(kLongAgo);
   const Status ending = shell.Wait();

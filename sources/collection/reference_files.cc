@@ -76,7 +76,7 @@ class ReferenceFileReader {
       AB_RETURN_IF_ERROR(taken);
       AB_ASSIGN_OR_RETURN(ByteStream bytes, tree_.Read(file.path, SIZE_MAX, reading_.stop));
       AB_ASSIGN_OR_RETURN(const ByteStream text, DecodeText(std::move(bytes)));
-      return ScanForReferences(text, [&](std::span<const Digest> digests) {
+      return ScanForReferences(text, reading_.algorithm, [&](std::span<const Digest> digests) {
         const StatusOr<bool> has_known = reading_.take(digests, /*asks=*/!is_known);
         is_known = is_known || has_known.value_or(false);
         return taken = has_known.status();
@@ -94,7 +94,8 @@ class ReferenceFileReader {
     if (is_known || !seen->has_content) return OkStatus();
     return InvalidArgument(
         "it names no digest that the catalog or the store knows, so it may spell "
-        "its digests in another way than as 64 hex digits");
+        "its digests in another way than as ",
+        reading_.algorithm.digits(), " hex digits");
   }
 
   // A file that fails may be one that is just being written. It stops the run if it fails again

@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "sources/collection/file_tree.h"
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 
 // How to read the files of one --references, and where their digests go. The functions are called
 // from several threads at once.
 struct ReferenceReading {
+  Algorithm algorithm;
   // The patterns of --ignore-references.
   std::span<const std::string> ignored;
   size_t concurrency = 1;

@@ -7,8 +7,6 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr size_t kDigestDigits = 2 * Digest::kSize;
-
 // How gzip, bzip2, xz and zstd begin.
 bool HasCompressedPart(std::string_view text) {
   for (const std::string_view start : {"1AY&SY", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd"}) {
@@ -23,13 +21,14 @@ bool HasCompressedPart(std::string_view text) {
 
 class ReferenceScanner {
  public:
-  explicit ReferenceScanner(const std::function<Status(std::span<const Digest>)>& take)
-      : take_(take) {}
+  ReferenceScanner(Algorithm algorithm, const std::function<Status(std::span<const Digest>)>& take)
+      : algorithm_(algorithm), take_(take) {}
 
   Status Scan(std::string_view piece) {
+    const size_t digits = algorithm_.digits();
     // The end of the piece before is kept, so that nothing is missed that lies across the two.
     const std::string text = Cat(tail_, piece);
-    tail_ = text.substr(text.size() - std::min(text.size(), kDigestDigits - 1));
+    tail_ = text.substr(text.size() - std::min(text.size(), digits - 1));
     if (HasCompressedPart(text) && seen_.doubt.ok())
       seen_.doubt = DataLoss("a part of it is compressed, and another is not");
     has_schema_ = has_schema_ || text.contains("schemaVersion");
@@ -40,10 +39,9 @@ class ReferenceScanner {
     constexpr size_t kDigestsAtOnce = 8192;
     for (size_t end = 0, run = 0; end < text.size();) {
       run = absl::ascii_isxdigit(text[end++]) ? run + 1 : 0;
-      if (run < kDigestDigits) continue;
-      const std::string_view hex =
-          std::string_view(text).substr(end - kDigestDigits, kDigestDigits);
-      found_.push_back(DigestFromHex(hex).value_or(Digest{}));
+      if (run < digits) continue;
+      const std::string_view hex = std::string_view(text).substr(end - digits, digits);
+      found_.push_back(algorithm_.FromHex(hex).value_or(Digest{}));
       if (found_.size() == kDigestsAtOnce) AB_RETURN_IF_ERROR(take_(std::exchange(found_, {})));
     }
     return OkStatus();
@@ -70,6 +68,7 @@ class ReferenceScanner {
     }
   }
 
+  const Algorithm algorithm_;
   const std::function<Status(std::span<const Digest>)>& take_;
   ScannedText seen_;
   std::string tail_;
@@ -83,8 +82,9 @@ class ReferenceScanner {
 }  // namespace
 
 StatusOr<ScannedText> ScanForReferences(
-    const ByteStream& text, const std::function<Status(std::span<const Digest>)>& take) {
-  ReferenceScanner scanner(take);
+    const ByteStream& text, Algorithm algorithm,
+    const std::function<Status(std::span<const Digest>)>& take) {
+  ReferenceScanner scanner(algorithm, take);
   for (bool is_first = true;; is_first = false) {
     AB_ASSIGN_OR_RETURN(const std::string piece, text());
     if (piece.empty()) return scanner.Finish();

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "platform/decoding.h"
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 
@@ -18,10 +18,10 @@ struct ScannedText {
   Status doubt;
 };
 
-// Gives `take` every stretch of 64 hex digits in the text, also each one within a longer run of
-// them. No format is guessed: a reference too many costs space, and one too few costs a blob. The
-// text may have any length, and lines of any length.
-StatusOr<ScannedText> ScanForReferences(const ByteStream& text,
+// Gives `take` every stretch of hex digits of a digest's length in the text, also each one within a
+// longer run of them. No format is guessed: a reference too many costs space, and one too few costs
+// a blob. The text may have any length, and lines of any length.
+StatusOr<ScannedText> ScanForReferences(const ByteStream& text, Algorithm algorithm,
                                         const std::function<Status(std::span<const Digest>)>& take);
 
 }  // namespace artifact_bloom

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "src/digest/algorithm.h"
 #include "src/util/executor.h"
 
 namespace artifact_bloom {

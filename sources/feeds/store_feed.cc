@@ -27,6 +27,24 @@ std::vector<std::string> ReadingsOf(const std::string& key) {
   return readings;
 }
 
+// The path that the empty blob would have, if it were stored in the same way as this one.
+std::optional<std::string> SampleOf(const Layouts& own, std::string_view path,
+                                    const Digest& digest) {
+  if (own.empty()) return LayoutOf(path, digest);
+  const auto match = own.MatchWhole(path);
+  return match ? std::optional(match->layout->Expand(own.algorithm(), own.algorithm().OfEmptyBlob(),
+                                                     match->wildcards))
+               : std::nullopt;
+}
+
+void NoteSample(const Layouts& own, std::string_view path, const Digest& digest,
+                std::vector<std::string>& samples) {
+  if (samples.size() > kMostLayouts) return;
+  const std::optional<std::string> sample = SampleOf(own, path, digest);
+  if (!sample || std::ranges::count(samples, *sample) > 0 || !IsPlainPath(*sample)) return;
+  samples.emplace_back(samples.size() < kMostLayouts ? *sample : kMoreLayouts);
+}
+
 }  // namespace
 
 StatusOr<Layouts> StoreSettings::ParseLayouts() const {
@@ -41,49 +59,45 @@ StoreFeed::StoreFeed(std::string bucket, std::string root, const StoreSettings& 
       root_(std::move(root)),
       name_(bucket_.empty() ? root_ : Cat("s3://", bucket_, "/", root_)),
       connections_(settings.connections),
-      layouts_(settings.ParseLayouts().value()),
-      probe_threads_(settings.connections) {}
-
-// The path that the empty blob would have, if it were stored in the same way as this one.
-std::optional<std::string> StoreFeed::SampleOf(std::string_view path, const Digest& digest) const {
-  if (layouts_.empty()) return LayoutOf(path, digest);
-  static const Digest kEmptyBlob = Sha256::Of("");
-  const auto match = layouts_.MatchWhole(path);
-  return match ? std::optional(match->layout->Expand(kEmptyBlob, match->wildcards)) : std::nullopt;
-}
-
-// The reverse. It is unset for a sample from a time when the feed had another source or layouts.
-std::optional<std::string> StoreFeed::PathLike(std::string_view sample,
-                                               const Digest& digest) const {
-  if (layouts_.empty()) {
-    std::optional<std::string> path = PathIn(sample, digest);
-    return path && StorePath::Parse(root_ + *path).is_content() ? path : std::nullopt;
+      probe_threads_(settings.connections) {
+  for (const Algorithm algorithm : Algorithm::All()) {
+    Layouts layouts = settings.ParseLayouts().value();
+    const Status fits = layouts.SetAlgorithm(algorithm);
+    layouts_[algorithm.id()] =
+        fits.ok() ? StatusOr<Layouts>(std::move(layouts))
+                  : FailedPrecondition(fits, "; create the catalog with the store's --algorithm");
   }
-  const auto match = layouts_.MatchWhole(sample);
-  return match ? std::optional(match->layout->Expand(digest, match->wildcards)) : std::nullopt;
 }
 
-void StoreFeed::NoteSample(std::string_view path, const Digest& digest,
-                           std::vector<std::string>& samples) const {
-  if (samples.size() > kMostLayouts) return;
-  const std::optional<std::string> sample = SampleOf(path, digest);
-  if (!sample || std::ranges::count(samples, *sample) > 0 || !IsPlainPath(*sample)) return;
-  samples.emplace_back(samples.size() < kMostLayouts ? *sample : kMoreLayouts);
+// The reverse of SampleOf. It is unset for a sample from a time when the feed had another source or
+// layouts.
+std::optional<std::string> StoreFeed::PathLike(const Layouts& own, std::string_view sample,
+                                               const Digest& digest) const {
+  if (own.empty()) {
+    std::optional<std::string> path = PathIn(sample, digest);
+    return path && StorePath::Parse(root_ + *path, own.algorithm()).is_content() ? path
+                                                                                 : std::nullopt;
+  }
+  const auto match = own.MatchWhole(sample);
+  return match ? std::optional(match->layout->Expand(own.algorithm(), digest, match->wildcards))
+               : std::nullopt;
 }
 
-StatusOr<SourceScan> StoreFeed::List(const std::function<Status(const Digest&)>& take,
+StatusOr<SourceScan> StoreFeed::List(Algorithm algorithm,
+                                     const std::function<Status(const Digest&)>& take,
                                      const std::stop_token& stop) {
+  AB_ASSIGN_OR_RETURN(const Layouts own, layouts_.at(algorithm.id()));
   SourceScan scan;
   const auto on_entry = [&](const SourceEntry& entry) {
     if (entry.original.starts_with(name_))
-      NoteSample(entry.original.substr(name_.size()), entry.digest, scan.layouts);
+      NoteSample(own, entry.original.substr(name_.size()), entry.digest, scan.layouts);
     return take(entry.digest);
   };
   const auto on_skipped = [&](const Status& cause) {
     if (scan.skipped++ == 0) LogMessage(LogLevel::kDebug, Cat("a sync skips ", cause));
   };
   // One damaged file must not keep every other change from the catalog.
-  const SourceOptions options{.layouts = layouts_,
+  const SourceOptions options{.layouts = own,
                               .skip_invalid = true,
                               .is_unordered = true,
                               .connections = lists_in_sequence_next_ ? 1 : connections_,
@@ -98,12 +112,14 @@ StatusOr<SourceScan> StoreFeed::List(const std::function<Status(const Digest&)>&
   return scan;
 }
 
-std::optional<BlobHint> StoreFeed::Recognize(const StoreEvent& event) const {
+std::optional<BlobHint> StoreFeed::Recognize(Algorithm algorithm, const StoreEvent& event) const {
+  const StatusOr<Layouts>& own = layouts_.at(algorithm.id());
+  if (!own.ok() || (event.digest && algorithm != kSha256)) return std::nullopt;
   if (event.digest) return BlobHint{*event.digest};
   if (bucket_.empty() || event.bucket != bucket_) return std::nullopt;
   std::optional<BlobHint> hint;
   for (const std::string& key : ReadingsOf(event.key)) {
-    const std::optional<BlobHint> reading = RecognizeKey(key);
+    const std::optional<BlobHint> reading = RecognizeKey(*own, key);
     if (!hint) {
       hint = reading;
     } else if (reading && reading->digest == hint->digest) {
@@ -113,30 +129,32 @@ std::optional<BlobHint> StoreFeed::Recognize(const StoreEvent& event) const {
   return hint;
 }
 
-std::optional<BlobHint> StoreFeed::RecognizeKey(std::string_view key) const {
+std::optional<BlobHint> StoreFeed::RecognizeKey(const Layouts& own, std::string_view key) const {
   if (!key.starts_with(root_)) return std::nullopt;
   const std::string_view path = key.substr(root_.size());
   if (!IsPlainPath(path) || IsBelowFolderOfCopies(path)) return std::nullopt;
-  if (!layouts_.empty()) {
-    const auto match = layouts_.MatchWhole(path);
+  if (!own.empty()) {
+    const auto match = own.MatchWhole(path);
     return match ? std::optional(BlobHint{match->digest, {std::string(path)}}) : std::nullopt;
   }
-  const StorePath parsed = StorePath::Parse(key);
+  const StorePath parsed = StorePath::Parse(key, own.algorithm());
   if (!parsed.is_content() || !parsed.digest.ok()) return std::nullopt;
   // Only the layouts can tell whether such a file is a blob.
   if (parsed.kind == StorePath::Kind::kActionKeyOrLfsContent) return BlobHint{*parsed.digest};
   return BlobHint{*parsed.digest, {std::string(path)}};
 }
 
-StatusOr<std::vector<Finding>> StoreFeed::Observe(std::span<const BlobHint> blobs,
+StatusOr<std::vector<Finding>> StoreFeed::Observe(Algorithm algorithm,
+                                                  std::span<const BlobHint> blobs,
                                                   std::span<const std::string> layouts,
                                                   const CallLimits& caller) {
+  AB_ASSIGN_OR_RETURN(const Layouts own, layouts_.at(algorithm.id()));
   std::vector<StatusOr<Finding>> outcomes(blobs.size(), Finding::kUnknown);
   std::atomic<bool> has_failed = false;
   const auto ended = std::make_shared<std::latch>(std::ssize(blobs));
   for (size_t i = 0; i < blobs.size(); ++i) {
     probe_threads_.Post([&, i, ended] {
-      if (!has_failed) outcomes[i] = LookFor(blobs[i], layouts, caller);
+      if (!has_failed) outcomes[i] = LookFor(own, blobs[i], layouts, caller);
       if (!outcomes[i].ok()) has_failed = true;
       ended->count_down();
     });
@@ -152,32 +170,32 @@ StatusOr<std::vector<Finding>> StoreFeed::Observe(std::span<const BlobHint> blob
 }
 
 // A blob that is gone from one place may still be in another.
-StatusOr<Finding> StoreFeed::LookFor(const BlobHint& blob, std::span<const std::string> layouts,
+StatusOr<Finding> StoreFeed::LookFor(const Layouts& own, const BlobHint& blob,
+                                     std::span<const std::string> layouts,
                                      const CallLimits& caller) const {
   std::vector<std::string> paths = blob.paths;
   const auto add_path = [&](const std::optional<std::string>& path) {
     if (path && IsPlainPath(*path) && std::ranges::count(paths, *path) == 0) paths.push_back(*path);
   };
-  for (const std::string& sample : layouts) add_path(PathLike(sample, blob.digest));
-  for (const DigestTemplate& layout : layouts_.templates()) {
-    if (!layout.has_wildcards()) add_path(layout.Expand(blob.digest));
+  for (const std::string& sample : layouts) add_path(PathLike(own, sample, blob.digest));
+  for (const DigestTemplate& layout : own.templates()) {
+    if (!layout.has_wildcards()) add_path(layout.Expand(own.algorithm(), blob.digest));
   }
   // A registry names no path, and the last sync may have come before its first blob.
-  if (blob.paths.empty()) add_path(PathLike(RegistryLayout(root_), blob.digest));
+  if (blob.paths.empty()) add_path(PathLike(own, RegistryLayout(root_), blob.digest));
   const bool has_more_layouts = std::ranges::count(layouts, kMoreLayouts) > 0;
   for (const std::string& path : paths) {
     AB_RETURN_IF_ERROR(caller.Check(Clock::Real().Now()));
     AB_ASSIGN_OR_RETURN(const bool is_there, Holds(path, blob.digest, caller.stop));
     if (!is_there) continue;
-    const std::optional<std::string> layout = SampleOf(path, blob.digest);
+    const std::optional<std::string> layout = SampleOf(own, path, blob.digest);
     const bool is_new = layout && !has_more_layouts && std::ranges::count(layouts, *layout) == 0;
     return is_new ? Finding::kPresentInNewLayout : Finding::kPresent;
   }
   // Without a path from the event, a * may stand for a folder that is new since the last sync.
   const bool may_be_elsewhere =
       has_more_layouts ||
-      (blob.paths.empty() &&
-       std::ranges::any_of(layouts_.templates(), &DigestTemplate::has_wildcards));
+      (blob.paths.empty() && std::ranges::any_of(own.templates(), &DigestTemplate::has_wildcards));
   return may_be_elsewhere ? Finding::kUnknown : Finding::kAbsent;
 }
 

@@ -27,10 +27,10 @@ struct StoreSettings {
 class StoreFeed : public FeedSource {
  public:
   const std::string& name() const final { return name_; }
-  StatusOr<SourceScan> List(const std::function<Status(const Digest&)>& take,
+  StatusOr<SourceScan> List(Algorithm algorithm, const std::function<Status(const Digest&)>& take,
                             const std::stop_token& stop) final;
-  std::optional<BlobHint> Recognize(const StoreEvent& event) const final;
-  StatusOr<std::vector<Finding>> Observe(std::span<const BlobHint> blobs,
+  std::optional<BlobHint> Recognize(Algorithm algorithm, const StoreEvent& event) const final;
+  StatusOr<std::vector<Finding>> Observe(Algorithm algorithm, std::span<const BlobHint> blobs,
                                          std::span<const std::string> layouts,
                                          const CallLimits& caller) final;
 
@@ -49,19 +49,18 @@ class StoreFeed : public FeedSource {
   // this succeeds.
   virtual Status CheckExists(const std::stop_token& stop) const = 0;
 
-  std::optional<BlobHint> RecognizeKey(std::string_view key) const;
-  std::optional<std::string> SampleOf(std::string_view path, const Digest& digest) const;
-  std::optional<std::string> PathLike(std::string_view sample, const Digest& digest) const;
-  void NoteSample(std::string_view path, const Digest& digest,
-                  std::vector<std::string>& samples) const;
-  StatusOr<Finding> LookFor(const BlobHint& blob, std::span<const std::string> layouts,
-                            const CallLimits& caller) const;
+  std::optional<BlobHint> RecognizeKey(const Layouts& own, std::string_view key) const;
+  std::optional<std::string> PathLike(const Layouts& own, std::string_view sample,
+                                      const Digest& digest) const;
+  StatusOr<Finding> LookFor(const Layouts& own, const BlobHint& blob,
+                            std::span<const std::string> layouts, const CallLimits& caller) const;
 
   const std::string bucket_;
   const std::string root_;
   const std::string name_;
   const size_t connections_;
-  const Layouts layouts_;
+  // The feed's templates for each algorithm, or why they do not fit it.
+  std::map<Algorithm::Id, StatusOr<Layouts>> layouts_;
   std::atomic<bool> lists_in_sequence_next_ = false;
   ThreadPool probe_threads_;
 };

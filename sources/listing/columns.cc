@@ -15,20 +15,21 @@ std::string Plain(std::string_view name) {
   return plain;
 }
 
-CellRole RoleByLabel(std::string_view label) {
+CellRole RoleByLabel(std::string_view label, Algorithm wanted) {
   if (LabelsAlgorithm(label)) return CellRole::kAlgorithm;
-  return NamesOtherAlgorithm(label) ? CellRole::kOtherAlgorithm : CellRole::kBeside;
+  return NamesOtherAlgorithm(label, wanted) ? CellRole::kOtherAlgorithm : CellRole::kBeside;
 }
 
 }  // namespace
 
 CellRole Columns::RoleOf(size_t index, std::string_view name, std::string_view value) {
   const bool is_new = index >= columns_.size();
-  if (chosen_ != nullptr) return is_new ? RoleByLabel(name) : columns_[index].role;
+  if (chosen_ != nullptr)
+    return is_new ? RoleByLabel(name, layouts_.algorithm()) : columns_[index].role;
   Column& column = is_new ? columns_.emplace_back(std::string(name)) : columns_[index];
   if (IsStorePath(value, layouts_)) {
     column.holds_paths = true;
-  } else if (layouts_.empty() && FindDigest(value)) {
+  } else if (layouts_.empty() && FindDigest(value, layouts_.algorithm())) {
     (value.contains("://") ? column.holds_urls : column.holds_digests) = true;
   }
   return column.role;
@@ -52,7 +53,9 @@ Column* Columns::Find(std::string_view name) {
 // S3 an owner's, and rclone the last part of each path.
 Column* Columns::OfKnownTool() {
   if (Find("repository") != nullptr) return Find("digest");
-  const auto is_plain = [](auto& one) { return one.holds_digests && LabelsDigest(one.name); };
+  const auto is_plain = [this](auto& one) {
+    return one.holds_digests && LabelsDigest(one.name, layouts_.algorithm());
+  };
   if (std::ranges::any_of(columns_, is_plain)) return nullptr;
   for (const auto& [name, beside] : {std::pair("key", "etag"), {"path", "isdir"}}) {
     Column* paths = Find(name);
@@ -66,22 +69,26 @@ StatusOr<Column*> Columns::Detect() {
   std::vector<Column*> paths;
   Column* named = nullptr;
   for (Column& column : columns_) {
-    if (column.holds_digests && !NamesOtherAlgorithm(column.name)) holding.push_back(&column);
+    if (column.holds_digests && !NamesOtherAlgorithm(column.name, layouts_.algorithm()))
+      holding.push_back(&column);
     if (column.holds_paths || column.holds_urls) paths.push_back(&column);
-    const bool is_better =
-        named == nullptr || (NamesSha256(column.name) && !NamesSha256(named->name));
-    if (is_better && LabelsDigest(column.name)) named = &column;
+    const bool is_better = named == nullptr || (NamesAlgorithm(column.name, layouts_.algorithm()) &&
+                                                !NamesAlgorithm(named->name, layouts_.algorithm()));
+    if (is_better && LabelsDigest(column.name, layouts_.algorithm())) named = &column;
   }
   // A column whose name says "digest" is a candidate even if the preview has no digest in it.
   // Either its values are base 64, which is recognised only under such a name, or reading them will
   // give an error that says what is wrong with them.
   const bool is_named_apart =
-      holding.empty() ? paths.empty() : holding.size() == 1 && !LabelsDigest(holding[0]->name);
+      holding.empty()
+          ? paths.empty()
+          : holding.size() == 1 && !LabelsDigest(holding[0]->name, layouts_.algorithm());
   if (named != nullptr && is_named_apart && layouts_.empty()) holding.push_back(named);
   if (holding.empty()) holding = paths;
   if (holding.empty()) {
-    return InvalidArgument(layouts_.empty() ? "no column holds SHA-256 digests"
-                                            : "no column holds paths that match a --layout");
+    return InvalidArgument(layouts_.empty()
+                               ? Cat("no column holds ", layouts_.algorithm().title(), " digests")
+                               : "no column holds paths that match a --layout");
   }
   if (holding.size() == 1) return holding[0];
   return RefuseSeveral(holding);
@@ -108,7 +115,7 @@ Status Columns::Choose(const std::string& requested) {
   }
   is_certain_ = chosen_ != nullptr;
   AB_ASSIGN_OR_RETURN(chosen_, is_certain_ ? chosen_ : Detect());
-  for (Column& column : columns_) column.role = RoleByLabel(column.name);
+  for (Column& column : columns_) column.role = RoleByLabel(column.name, layouts_.algorithm());
   const bool is_of_paths = chosen_->holds_paths && !chosen_->holds_digests && !chosen_->holds_urls;
   chosen_->role = is_of_paths || !layouts_.empty() ? CellRole::kStorePath : CellRole::kDigest;
   return OkStatus();

@@ -20,15 +20,16 @@ bool NamesNoAlgorithm(std::string_view text) {
 
 }  // namespace
 
-const Cell* FindAlgorithm(const Record& record) {
+const Cell* FindAlgorithm(const Record& record, Algorithm wanted) {
   const Cell* stated = nullptr;
   for (const Cell& cell : record.cells) {
     if (cell.role == CellRole::kAlgorithm && !NamesNoAlgorithm(cell.text)) {
-      if (!IsSha256(cell.text)) return &cell;
+      if (!IsAlgorithm(cell.text, wanted)) return &cell;
       stated = &cell;
     }
     // This holds under any label except a name, since a package may be called blake3.
-    if (cell.role == CellRole::kBeside && IsOtherAlgorithm(cell.text) && !LabelsName(cell.label)) {
+    if (cell.role == CellRole::kBeside && IsOtherAlgorithm(cell.text, wanted) &&
+        !LabelsName(cell.label)) {
       return &cell;
     }
   }
@@ -55,7 +56,7 @@ Status DigestExtractor::CheckFileIsBlob(const Record& record) {
 
 void DigestExtractor::Settle(const Record& record) {
   const uint64_t line = out_.line();
-  const Cell* algorithm = FindAlgorithm(record);
+  const Cell* algorithm = FindAlgorithm(record, out_.algorithm());
   const bool has_path = std::ranges::count(record.cells, CellRole::kStorePath, &Cell::role) > 0;
   const Status flaw = has_path ? CheckFileIsBlob(record) : OkStatus();
   // Digests first, since the other cells may repeat them.
@@ -96,12 +97,12 @@ Status DigestExtractor::SettleDigest(const Record& record, const Cell& cell,
   constexpr size_t kLongestAlone = 80;
   if (IsNullMarker(cell.text)) return OkStatus();
   // A label such as "sha256" outweighs a mere word in another column.
-  const bool is_stated =
-      algorithm != nullptr && (algorithm->role == CellRole::kAlgorithm || !NamesSha256(cell.label));
-  const bool is_other = is_stated && !IsSha256(algorithm->text);
+  const bool is_stated = algorithm != nullptr && (algorithm->role == CellRole::kAlgorithm ||
+                                                  !NamesAlgorithm(cell.label, out_.algorithm()));
+  const bool is_other = is_stated && !IsAlgorithm(algorithm->text, out_.algorithm());
   const StatusOr<Digest> digest =
-      is_other ? WrongAlgorithm(algorithm->text)
-               : ReadDigest(cell.text, is_stated ? algorithm->text : cell.label);
+      is_other ? WrongAlgorithm(algorithm->text, out_.algorithm())
+               : ReadDigest(cell.text, out_.algorithm(), is_stated ? algorithm->text : cell.label);
   if (digest.ok()) recent_[out_.found() % recent_.size()] = *digest;
   // A URL or a path may hold more than the one that it names.
   if (digest.ok() && cell.text.size() > kLongestAlone) {
@@ -112,7 +113,7 @@ Status DigestExtractor::SettleDigest(const Record& record, const Cell& cell,
     matched_.resize(std::min(matched_.size() + 1, kMostSubjects));
     matched_.back() = subject;
     if (!unmatched_.empty()) out_.PassOver(kAnotherAlgorithm, unmatched_.erase(subject));
-  } else if (subject != 0 && (is_other || SpellsOtherAlgorithm(cell.text))) {
+  } else if (subject != 0 && (is_other || SpellsOtherAlgorithm(cell.text, out_.algorithm()))) {
     const bool is_matched = !matched_.empty() && matched_.back() == subject;
     if (!is_matched) unmatched_.insert({subject, {out_.line(), digest.status()}});
     out_.PassOver(kAnotherAlgorithm, is_matched ? 1 : 0);
@@ -135,7 +136,8 @@ Status DigestExtractor::SettleOther(const Record& record, const Cell& cell, cons
         InvalidArgument(Quoted(cell.text), " is not a store's path, as the others are"), "");
   }
   const bool may_compete = cell.role == CellRole::kBeside && !columns_.is_certain() && !has_layouts;
-  const std::optional<Digest> digest = may_compete ? FindDigest(cell.text) : std::nullopt;
+  const std::optional<Digest> digest =
+      may_compete ? FindDigest(cell.text, out_.algorithm()) : std::nullopt;
   if (digest && std::ranges::find(recent_, *digest) == recent_.end()) {
     return out_.Refuse(InvalidArgument(
         cell.label.empty() ? "another place" : Quoted(cell.label),

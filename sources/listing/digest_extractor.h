@@ -9,7 +9,7 @@
 namespace artifact_bloom {
 
 // The cell that says what algorithm a record's digests have, or null.
-const Cell* FindAlgorithm(const Record& record);
+const Cell* FindAlgorithm(const Record& record, Algorithm wanted);
 
 // Takes the digests out of the records of a listing. It accounts for every word that looks like a
 // digest: that is taken, or passed over for a named reason, or makes its record invalid. It keeps
@@ -20,6 +20,7 @@ class DigestExtractor {
       : out_(out), columns_(columns), store_(out) {}
 
   DigestReceiver& receiver() { return out_; }
+  Algorithm algorithm() const { return out_.algorithm(); }
   Columns& columns() { return columns_; }
   const Status& status() const { return status_; }
 
@@ -51,7 +52,7 @@ class DigestExtractor {
   Status status_;
   // The last digests taken, which another cell may repeat.
   std::array<Digest, 64> recent_{};
-  // By the hash of their subject: the first files with a SHA-256 and the last one, and the lines
+  // By the hash of their subject: the first files with a digest and the last one, and the lines
   // and errors of those that have only had other algorithms so far.
   std::vector<size_t> matched_;
   std::multimap<size_t, std::pair<uint64_t, Status>> unmatched_;

@@ -5,9 +5,17 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr Literal kHexAndName = R"([\da-f]{64}( \*.|  \s*+[^|]))";
+constexpr Literal kHexAndName = R"((?<![\da-f])([\da-f]{32,}+)(?: \*.|  \s*+[^|]))";
 // "SHA256 (name) = hex" and "SHA2-256(name)= hex". The name may hold anything.
 constexpr Literal kTagged = R"(^([^(]{0,16}+)\((?>(.*)\))\s*=\s*)";
+
+// Whether a file's name goes on with another line of a checksum program.
+bool HasChecksumLineWithin(std::string_view name, Algorithm wanted) {
+  for (std::string_view hex; Consume<kHexAndName>(name, hex);) {
+    if (hex.size() >= wanted.digits()) return true;
+  }
+  return false;
+}
 
 Record CutListLine(std::string_view line, std::string_view heading) {
   // sha256sum starts a line with a backslash if it escaped the name.
@@ -22,7 +30,7 @@ Record CutListLine(std::string_view line, std::string_view heading) {
   std::string_view rest = line;
   const std::string_view first = TakeWord(rest);
   if (first.size() == 2 && IsHex(first)) return {{CellRole::kDigest, line}};
-  if (first.ends_with(':') && Has<R"(^(sha.*\d):)">(first, tag))
+  if (first.ends_with(':') && Has<R"(^((?:sha|md|blake).*\d):)">(first, tag))
     return {{CellRole::kAlgorithm, tag}, {CellRole::kDigest, rest}};
   Record record({{CellRole::kDigest, first, heading}}, "",
                 rest.substr(rest.starts_with('*') ? 1 : 0));
@@ -35,15 +43,21 @@ Record CutListLine(std::string_view line, std::string_view heading) {
 
 }  // namespace
 
-bool IsChecksumLine(std::string_view line) { return Has<kTagged, R"(|^\\?)", kHexAndName>(line); }
+bool IsChecksumLine(std::string_view line, Algorithm wanted) {
+  std::string_view hex;
+  return Has<kTagged>(line) ||
+         (Has<R"(^\\?)", kHexAndName>(line, hex) && hex.size() == wanted.digits());
+}
 
-bool IsListLine(std::string_view line) {
-  return std::ranges::any_of(CutListLine(line, "").cells, [](const Cell& cell) {
-    return cell.role == CellRole::kDigest && !IsStorePath(cell.text) && FindDigest(cell.text);
+bool IsListLine(std::string_view line, Algorithm wanted) {
+  return std::ranges::any_of(CutListLine(line, "").cells, [wanted](const Cell& cell) {
+    return cell.role == CellRole::kDigest && !IsStorePath(cell.text) &&
+           FindDigest(cell.text, wanted);
   });
 }
 
 void CutDigestList(LineReader& in, DigestExtractor& out) {
+  const Algorithm wanted = out.algorithm();
   bool has_begun = false;
   std::string title;
   while (in.NextWithContent()) {
@@ -54,15 +68,16 @@ void CutDigestList(LineReader& in, DigestExtractor& out) {
       title = line;
       continue;
     }
-    if (!std::exchange(has_begun, true) && !title.contains(' ') && NamesOtherAlgorithm(title)) {
+    if (!std::exchange(has_begun, true) && !title.contains(' ') &&
+        NamesOtherAlgorithm(title, wanted)) {
       return out.Refuse(InvalidArgument("the heading ", Quoted(title), " names another algorithm"));
     }
     Record record = CutListLine(line, title);
     record.original = in.original();
     const std::string_view name = record.subject;
     // Two files were joined. With `sha256sum -z`, though, a name may hold whole lines.
-    const bool is_joined =
-        name.contains(' ') && in.preview().terminator == '\n' && Has<kHexAndName>(name);
+    const bool is_joined = name.contains(' ') && in.preview().terminator == '\n' &&
+                           HasChecksumLineWithin(name, wanted);
     const Cell& first = record.cells[0];
     if ((is_joined || record.cells.back().role == CellRole::kBeside) &&
         first.role == CellRole::kDigest && !LooksLikeDigest(first.text) &&

@@ -60,7 +60,7 @@ void CutFieldList(LineReader& in, DigestExtractor& out) {
     } else if (cells.empty()) {
       out.Settle({{CellRole::kBeside, value}});
     } else if (Cell& last = cells.back();
-               last.role == CellRole::kDigest && last.text.size() < 2 * Digest::kSize) {
+               last.role == CellRole::kDigest && last.text.size() < out.algorithm().digits()) {
       last.text = {last.text.begin(), keep(value).end()};  // A narrow terminal wraps a value.
     } else {
       cells.push_back({CellRole::kBeside, keep(value), "", out.receiver().line()});

@@ -19,7 +19,7 @@ void CutFieldList(LineReader& in, DigestExtractor& out);
 void CutTable(LineReader& in, DigestExtractor& out);
 void CutPathList(LineReader& in, DigestExtractor& out);
 void CutDigestList(LineReader& in, DigestExtractor& out);
-// --format scan: every word of any text that spells a SHA-256, wherever it stands.
+// --format scan: every word of any text that spells a digest, wherever it stands.
 void ScanAnyText(LineReader& in, DigestExtractor& out);
 
 // What psql draws between columns.
@@ -35,8 +35,8 @@ bool IsFieldList(const Preview& preview);
 bool IsTable(const Preview& preview);
 bool IsPathList(const Preview& preview);
 // Whether a line starts with a digest, or is as checksum programs print it.
-bool IsListLine(std::string_view line);
+bool IsListLine(std::string_view line, Algorithm wanted);
 // Whether it is the latter, so that all the rest is a file's name.
-bool IsChecksumLine(std::string_view line);
+bool IsChecksumLine(std::string_view line, Algorithm wanted);
 
 }  // namespace artifact_bloom

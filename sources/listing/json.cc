@@ -100,7 +100,7 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     Object& parent = open_[open_.size() - 2];
     const bool is_in_array = object.depth > parent.depth + 1;
     // As in SPDX: "checksums": [{"algorithm": ..., "checksumValue": ...}, ...]
-    if (is_in_array && object.scalars == 2 && LabelsDigest(parent.key)) {
+    if (is_in_array && object.scalars == 2 && LabelsDigest(parent.key, out_.algorithm())) {
       object.record.subject = object.Keep(Cat(parent.number));
     }
     if (parent.key == "deletemarkers") object.record.cells.push_back(kDeletedOrReplaced);
@@ -165,7 +165,8 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
     if (object.path == "..error" && object.key == "message" && !open_[1].has_column)
       out_.Refuse(ToolFailed(text));
     if (role != CellRole::kBeside || text == "0" || object.key.starts_with("is") ||
-        object.key == kVersionNumber || IsOtherAlgorithm(text) || CountDigestLike(text) > 0) {
+        object.key == kVersionNumber || IsOtherAlgorithm(text, out_.algorithm()) ||
+        CountDigestLike(text) > 0) {
       object.record.cells.push_back(
           {role, object.Keep(text), object.Keep(object.key), out_.receiver().line()});
     }
@@ -177,12 +178,13 @@ class JsonCutter final : public nlohmann::json::json_sax_t {
   // much memory. If an object names another algorithm only after its digests were passed on, they
   // cannot be withdrawn.
   void NoteAlgorithm(Object& object) {
-    const Cell* named = object.algorithm.empty() ? FindAlgorithm(object.record) : nullptr;
-    if (named == nullptr || !IsOtherAlgorithm(named->text)) return;
+    const Cell* named =
+        object.algorithm.empty() ? FindAlgorithm(object.record, out_.algorithm()) : nullptr;
+    if (named == nullptr || !IsOtherAlgorithm(named->text, out_.algorithm())) return;
     object.algorithm = named->text;
     const bool is_late = out_.receiver().found() > object.found_before;
-    if (is_late && !NamesSha256(out_.columns().chosen()->name))
-      out_.Refuse(WrongAlgorithm(named->text));
+    if (is_late && !NamesAlgorithm(out_.columns().chosen()->name, out_.algorithm()))
+      out_.Refuse(WrongAlgorithm(named->text, out_.algorithm()));
   }
 
   void Flush(Object& object) {
@@ -239,7 +241,7 @@ bool IsEmptyJson(std::string_view text) {
 void CutJson(LineReader& in, DigestExtractor& out) {
   const Column* key = out.columns().chosen();
   if (key != nullptr && key->role == CellRole::kDigest && !out.columns().is_certain() &&
-      !key->name.empty() && !LabelsDigest(key->name)) {
+      !key->name.empty() && !LabelsDigest(key->name, out.algorithm())) {
     return out.Refuse(
         InvalidArgument("only the key ", Quoted(key->name),
                         " has values like digests; if that is right, name it with --column"));

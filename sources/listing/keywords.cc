@@ -27,7 +27,7 @@ void CutRequirement(std::string_view line, Record& record) {
 
 // The section "Files" lists MD5 sums.
 std::string_view ReasonForDebianField(std::string_view field) {
-  const bool is_other = IsIgnoringCase(field, "files") || NamesOtherAlgorithm(field);
+  const bool is_other = IsIgnoringCase(field, "files") || NamesOtherAlgorithm(field, kSha256);
   return is_other ? kAnotherAlgorithm : kNotChosen;
 }
 
@@ -98,12 +98,12 @@ void CutCertutil(LineReader& in, DigestExtractor& out) {
       out.Settle({{{CellRole::kAlgorithm, algorithm}, {CellRole::kDigest, line}}, in.original()});
       algorithm.clear();
     } else if (line.ends_with(':') &&
-               Has<R"(\b(sha256|)", kOtherAlgorithm, R"(\w*)\b)">(line, name)) {
+               Has<R"(\b(sha256|)", kFurtherNames, R"(\w*)\b)">(line, name)) {
       algorithm = ToLower(name);
       out.PassOver(CellRole::kFileName, line);
     } else if (Has<"^certutil: .*0x">(line)) {
       out.Reject(InvalidArgument("certutil failed to hash a file"));
-    } else if (!Has<"^certutil: ">(line) && FindDigest(line)) {
+    } else if (!Has<"^certutil: ">(line) && FindDigest(line, out.algorithm())) {
       out.Reject(InvalidArgument("no line before this one names its algorithm"));
     } else {
       out.PassOver(CellRole::kFileName, line);

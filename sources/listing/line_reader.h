@@ -13,6 +13,7 @@ struct Preview {
   bool is_whole = false;
   char terminator = '\n';
   std::vector<std::string> lines;
+  Algorithm algorithm;
 };
 
 // Cuts text into lines at LF, CRLF or CR, or at NUL alone. The lines that a PGP clear signature

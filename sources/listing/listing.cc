@@ -21,24 +21,27 @@ struct Format {
   bool (*matches)(const Preview&);
   void (*cut)(LineReader&, DigestExtractor&);
   bool has_columns = false;
+  // Whether the format itself says that its digests are SHA-256.
+  bool is_of_sha256 = false;
 };
 
 // In the order in which they are tried.
 constexpr auto kFormats = std::to_array<Format>({
-    {"cargo", AnyLineHas<R"(^\[\[packages?\]\])">, CutTomlLock},
+    {"cargo", AnyLineHas<R"(^\[\[packages?\]\])">, CutTomlLock, false, true},
     {"json", IsJson, CutJson, true},
     {"pip", AnyLineHas<R"(^([^#]*?(--hash=|--hash sha)|(?>[^#]*? @ )[^#\s]*#sha256=))">,
-     CutPipRequirements},
-    {"lfs", AnyLineHas<"^(version https://git-lfs|oid sha256:)">, CutLfsPointers},
+     CutPipRequirements, false, true},
+    {"lfs", AnyLineHas<"^(version https://git-lfs|oid sha256:)">, CutLfsPointers, false, true},
     {"certutil",
-     AnyLineHas<R"(^certutil: |^(?=.*:$).*?(sha256|)", kOtherAlgorithm, R"(\w{0,3}) hash of )">,
+     AnyLineHas<R"(^certutil: |^(?=.*:$).*?(sha256|)", kFurtherNames, R"(\w{0,3}) hash of )">,
      CutCertutil},
     {"powershell", IsFieldList, CutFieldList, true},
-    {"debian", AnyLineHas<R"(^package:(\s|$)|^((checksums-)?sha256|md5sum):$)">, CutDebianControl},
+    {"debian", AnyLineHas<R"(^package:(\s|$)|^((checksums-)?sha256|md5sum):$)">, CutDebianControl,
+     false, true},
     {"paths", IsPathList, CutPathList},
     {"table", IsTable, CutTable, true},
     {"list", [](const Preview&) { return true; }, CutDigestList},
-    {"keys", [](const Preview&) { return false; }, CutKeyList},
+    {"keys", [](const Preview&) { return false; }, CutKeyList, false, true},
     {"scan", [](const Preview&) { return false; }, ScanAnyText},
 });
 
@@ -58,7 +61,8 @@ const Format* Recognise(const Preview& preview, const SourceOptions& options) {
   // A file's name in the output of sha256sum can look like any other format.
   const auto first =
       std::ranges::find_if(preview.lines, [](auto& line) { return !Clean(line).empty(); });
-  const bool is_checksums = first != preview.lines.end() && IsChecksumLine(Clean(*first));
+  const bool is_checksums =
+      first != preview.lines.end() && IsChecksumLine(Clean(*first), preview.algorithm);
   return std::ranges::find_if(kFormats, [&](const Format& format) {
     if (options.format != "auto") return format.name == options.format;
     if (!options.column.empty()) return format.name == (IsJson(preview) ? "json" : "table");
@@ -68,13 +72,13 @@ const Format* Recognise(const Preview& preview, const SourceOptions& options) {
 }
 
 // A sentence, such as an error, is no header, and nor is a row that was cut short.
-bool IsHeader(std::string_view line, bool needs_several_names) {
+bool IsHeader(std::string_view line, bool needs_several_names, Algorithm wanted) {
   line = Clean(line);
   if (Has<R"([\da-f]{7})">(line)) return false;
   for (std::string_view cell, rest = line; !rest.empty();) {
     Consume<"^(.*?)(?:[,;\t]|  |$|", kBar, ")">(rest, cell);
     if (cell == line && (needs_several_names || cell.contains(' '))) break;
-    if (LabelsDigest(cell) && !Has<"[:#/%]| .* ">(Clean(cell))) return true;
+    if (LabelsDigest(cell, wanted) && !Has<"[:#/%]| .* ">(Clean(cell))) return true;
   }
   return false;
 }
@@ -89,8 +93,8 @@ bool IsEmptyResult(const Preview& preview) {
   std::vector<std::string> lines = preview.lines;
   std::erase_if(lines, [](std::string_view line) { return IsDecoration(Clean(line)); });
   // A spreadsheet may have two titles above its header.
-  const auto header =
-      std::ranges::find_if(lines, [&](auto& line) { return IsHeader(line, lines.size() > 1); });
+  const auto header = std::ranges::find_if(
+      lines, [&](auto& line) { return IsHeader(line, lines.size() > 1, preview.algorithm); });
   return lines.size() <= 3 && lines.end() - header == 1 && !IsFieldList(preview);
 }
 
@@ -111,6 +115,7 @@ Status TryOnPreview(const Preview& preview, const DigestReceiver& real, Columns&
 
 Preview PreviewOf(std::string_view start, const DigestReceiver& receiver, Columns& columns) {
   Preview preview{std::string(start.substr(0, kPreviewBytes)), start.size() <= kPreviewBytes};
+  preview.algorithm = receiver.algorithm();
   // A NUL after a line end is padding or damage, and no separator.
   if (Has<R"(^[^\0]++(?<!\n)\0)">(preview.text) &&
       (!preview.is_whole || start.ends_with('\0') || !start.contains('\n'))) {
@@ -138,7 +143,7 @@ Status ReadAs(const Format& format, ByteStream text, const Preview& preview, Col
     return out.status();
   const std::string passed_over = Describe(receiver.passed_over());
   return receiver.Refuse(InvalidArgument(
-      "it holds text but no SHA-256 digest ",
+      "it holds text but no ", preview.algorithm.title(), " digest ",
       passed_over.empty() ? "" : Cat("in a place for one, and ", passed_over, " "), "(read as ",
       format.name,
       "); name its form with --format, or use --hash for the digest of the file itself"));
@@ -153,16 +158,16 @@ std::string AdviceAfterRefusal(const Preview& preview, const DigestReceiver& rec
   uint64_t list_lines = 0;
   for (const std::string& line : preview.lines) {
     const std::string_view last_word = Clean(line).substr(Clean(line).find_last_of(" \t") + 1);
-    if (IsListLine(Clean(line)) || IsStorePath(last_word, options.layouts)) {
+    if (IsListLine(Clean(line), preview.algorithm) || IsStorePath(last_word, options.layouts)) {
       ++list_lines;
     } else if (last_word.contains('/') && !Has<R"(["',<@]|https?:)">(last_word)) {
-      paths.Note(last_word);
+      paths.Note(last_word, preview.algorithm);
     }
   }
   if (2 * paths.count() >= preview.lines.size() || (paths.count() > 0 && !options.layouts.empty()))
     return "; " + paths.Describe();
   if (2 * list_lines >= preview.lines.size() || !options.layouts.empty() ||
-      !Has<R"([\da-f]{64}|sha256-[a-z\d+/]{43})">(preview.text)) {
+      preview.algorithm != kSha256 || !Has<R"([\da-f]{64}|sha256-[a-z\d+/]{43})">(preview.text)) {
     return paths.count() > 0 ? "; " + paths.Describe() : "";
   }
   return Cat(paths.count() > 0 ? "; " + paths.Describe() : "",
@@ -189,6 +194,11 @@ Status ReadListing(ByteStream bytes, DigestReceiver& receiver) {
 
   const Format* format = Recognise(preview, options);
   if (format == kFormats.end()) return InvalidArgument("unknown format ", Quoted(options.format));
+  if (format->is_of_sha256 && receiver.algorithm() != kSha256) {
+    return receiver.Refuse(InvalidArgument("the format ", format->name,
+                                           " gives digests of sha256, and the algorithm is ",
+                                           receiver.algorithm().name()));
+  }
   if (!options.column.empty() && !format->has_columns) {
     return InvalidArgument("--column is for the formats table and json");
   }

@@ -53,10 +53,13 @@ bool IsPathList(const Preview& preview) {
     if (line.starts_with('#') || IsOwnerLine(line)) continue;
     const Record record = CutPathLine(line);
     const auto makes_table = [&](std::string_view word) {
-      return IsStorePath(word) ? Has<"[,;|\"]">(word)
-                               : word == "|" || (line.contains('\t') && FindDigest(word));
+      return IsStorePath(word)
+                 ? Has<"[,;|\"]">(word)
+                 : word == "|" || (line.contains('\t') && FindDigest(word, preview.algorithm));
     };
-    if (IsListLine(line) || std::ranges::any_of(record.cells, makes_table, &Cell::text)) break;
+    if (IsListLine(line, preview.algorithm) ||
+        std::ranges::any_of(record.cells, makes_table, &Cell::text))
+      break;
     if (std::ranges::any_of(record.cells,
                             [](const Cell& cell) { return IsStorePath(cell.text); })) {
       return line.contains('\t') || !IsTable(preview);

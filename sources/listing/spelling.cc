@@ -7,18 +7,20 @@
 namespace artifact_bloom {
 namespace {
 
-std::optional<Digest> FromBase64(std::string_view text) {
+std::optional<Digest> FromBase64(std::string_view text, Algorithm wanted) {
   std::string bytes;
   const bool is_base64 = text.size() <= 44 && absl::Base64Unescape(std::string(text), &bytes);
-  if (!is_base64 || bytes.size() != Digest::kSize) return std::nullopt;
-  return AsDigests(bytes).front();
+  if (!is_base64 || bytes.size() != wanted.size()) return std::nullopt;
+  return wanted.FromBytes(bytes);
 }
 
 // Five bits a character, the last character holding the lowest bits of the first byte.
-std::optional<Digest> FromNixBase32(std::string_view text) {
+std::optional<Digest> FromNixBase32(std::string_view text, Algorithm wanted) {
   constexpr std::string_view kAlphabet = "0123456789abcdfghijklmnpqrsvwxyz";
   // Hex of this length is far more likely a digest that was cut short.
-  if (text.size() != 52 || IsHex(text) || !Has<"^[01][0-9a-df-np-sv-z]*$">(text)) return {};
+  if (wanted != kSha256 || text.size() != 52 || IsHex(text) ||
+      !Has<"^[01][0-9a-df-np-sv-z]*$">(text))
+    return {};
   Digest digest{};
   for (size_t bit = 0; bit < 8 * Digest::kSize; ++bit) {
     const size_t value = kAlphabet.find(absl::ascii_tolower(text[text.size() - 1 - (bit / 5)]));
@@ -27,10 +29,10 @@ std::optional<Digest> FromNixBase32(std::string_view text) {
   return digest;
 }
 
-StatusOr<Digest> FromHexOrPairs(std::string_view text) {
+StatusOr<Digest> FromHexOrPairs(std::string_view text, Algorithm wanted) {
   std::string hex(text);
   if (Has<R"(^..([-: ])(?:..\1)++..$)">(text)) std::erase(hex, text[2]);
-  return ParseDigestText(hex);
+  return wanted.Parse(hex);
 }
 
 // The first run of at least `size` characters that are `is_part`. It leaps over most other text.
@@ -86,47 +88,55 @@ std::string_view TakeWord(std::string_view& text) {
   return word;
 }
 
-StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label) {
-  constexpr size_t kPrefixedSize = sizeof "sha256" + (2 * Digest::kSize);
+StatusOr<Digest> ReadDigest(std::string_view text, Algorithm wanted, std::string_view label) {
   constexpr Literal kEscapedHex = R"(^(\\\\?|0)x)";
-  constexpr Literal kInAddress = R"(^(?!sha256-)(?=[^ ]*+$).*[@/#&?](sha.{0,5}[:=][^&?]*))";
+  constexpr Literal kInAddress = R"(^(?!sha\d+-)(?=[^ ]*+$).*[@/#&?](sha.{0,5}[:=][^&?]*))";
   // The commonest spellings come first.
-  if (const auto digest = DigestFromHex(text)) return *digest;
-  const size_t tail = text.size() - std::min(text.size(), kPrefixedSize);
+  if (const auto digest = wanted.FromHex(text)) return *digest;
+  const std::string_view name = wanted.name();
+  const size_t tail = text.size() - std::min(text.size(), name.size() + 1 + wanted.digits());
   const bool ends_reference = tail == 0 || (text[tail - 1] == '@' && !text.contains(' '));
-  if (ends_reference && text.substr(tail).starts_with("sha256:")) {
-    if (auto digest = ParseDigestText(text.substr(tail)); digest.ok()) return digest;
+  if (ends_reference && text.substr(tail).starts_with(name)) {
+    if (auto digest = wanted.Parse(text.substr(tail)); digest.ok()) return digest;
   }
-  if (Consume<kEscapedHex>(text)) return ParseDigestText(text);
-  if (const auto digest = text.ends_with('=') ? FromBase64(text) : std::nullopt) {
-    if (NamesSha256(label)) return *digest;
-    return InvalidArgument(Quoted(text), " is base 64, and nothing says that it is SHA-256");
+  if (Consume<kEscapedHex>(text)) return wanted.Parse(text);
+  if (const auto digest = text.ends_with('=') ? FromBase64(text, wanted) : std::nullopt) {
+    if (NamesAlgorithm(label, wanted)) return *digest;
+    return InvalidArgument(Quoted(text), " is base 64, and nothing says that it is ",
+                           wanted.title());
   }
   Has<kInAddress>(text, text);
-  if (std::string_view mark; Consume<"^sha256([-:=])(?=.)">(text, mark)) {
-    const auto digest = mark == "-" ? FromBase64(text) : FromNixBase32(text);
-    return digest ? *digest : FromHexOrPairs(text);
+  if (std::string_view mark;
+      StartsWithIgnoringCase(text, name) && Has<"^([-:=]).">(text.substr(name.size()), mark)) {
+    text.remove_prefix(name.size() + 1);
+    const auto digest = mark == "-" ? FromBase64(text, wanted) : FromNixBase32(text, wanted);
+    return digest ? *digest : FromHexOrPairs(text, wanted);
   }
-  if (StorePath path = StorePath::Parse(text); path.is_content()) return std::move(path.digest);
+  if (StorePath path = StorePath::Parse(text, wanted); path.is_content())
+    return std::move(path.digest);
   const std::string_view tag = text.substr(0, text.find('-'));
-  return tag != text && IsOtherAlgorithm(tag) ? WrongAlgorithm(tag) : FromHexOrPairs(text);
+  // Before a colon, a dash is part of a name such as sha512-256.
+  const bool is_tag = tag != text && !text.contains(':') && IsOtherAlgorithm(tag, wanted);
+  return is_tag ? WrongAlgorithm(tag, wanted) : FromHexOrPairs(text, wanted);
 }
 
-std::optional<Digest> FindDigest(std::string_view text) {
-  constexpr size_t kShortestSpelling = 50;  // SRI without its padding.
-  if (text.size() < kShortestSpelling) return std::nullopt;
-  const StatusOr<Digest> digest = ReadDigest(text);
+std::optional<Digest> FindDigest(std::string_view text, Algorithm wanted) {
+  // The shortest spelling is SRI without its padding.
+  if (text.size() < wanted.name().size() + 1 + (((4 * wanted.size()) + 2) / 3)) return std::nullopt;
+  const StatusOr<Digest> digest = ReadDigest(text, wanted);
   return digest.ok() ? std::optional(*digest) : std::nullopt;
 }
 
-bool SpellsOtherAlgorithm(std::string_view text) {
-  // The lengths of MD5, SHA-1, SHA-224, SHA-384 and SHA-512.
-  return (IsHex(text) && Has<"^(.{32}|.{40}|.{56}|.{96}|.{128})$">(text)) ||
-         IsOtherAlgorithm(text.substr(0, text.find_first_of(":-")));
+bool SpellsOtherAlgorithm(std::string_view text, Algorithm wanted) {
+  // The lengths of MD5, SHA-1, SHA-224, SHA-256, SHA-384 and SHA-512.
+  return (IsHex(text) && text.size() != wanted.digits() &&
+          Has<"^(.{32}|.{40}|.{56}|.{64}|.{96}|.{128})$">(text)) ||
+         IsOtherAlgorithm(text.substr(0, text.find_first_of(":-")), wanted);
 }
 
-Status WrongAlgorithm(std::string_view name) {
-  return InvalidArgument("invalid digest: its algorithm is ", Quoted(name), ", not SHA-256");
+Status WrongAlgorithm(std::string_view name, Algorithm wanted) {
+  return InvalidArgument("invalid digest: its algorithm is ", Quoted(name), ", not ",
+                         wanted.title());
 }
 
 size_t CountDigestLike(std::string_view text) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "sources/listing/labels.h"
-#include "src/digest/digest.h"
 
 // The words that listings are made of.
 
@@ -12,15 +11,15 @@ std::string_view Clean(std::string_view text);
 // Takes the first word off `text`.
 std::string_view TakeWord(std::string_view& text);
 
-// Hex, bare or after "sha256:", \x or 0x, or in pairs between colons, dashes or spaces; SRI; Nix's
-// base 32; an image reference or URL with a digest; a store's path; or, if the label names SHA-256,
-// base 64.
-StatusOr<Digest> ReadDigest(std::string_view text, std::string_view label = "");
+// Hex, bare or after its label, \x or 0x, or in pairs between colons, dashes or spaces; SRI; Nix's
+// base 32; an image reference or URL with a digest; a store's path; or, if the label names the
+// algorithm, base 64.
+StatusOr<Digest> ReadDigest(std::string_view text, Algorithm wanted, std::string_view label = "");
 // The same without a label, and quick for most text that is no digest.
-std::optional<Digest> FindDigest(std::string_view text);
+std::optional<Digest> FindDigest(std::string_view text, Algorithm wanted);
 // Whether its length or its prefix shows it to be a complete digest of another algorithm.
-bool SpellsOtherAlgorithm(std::string_view text);
-Status WrongAlgorithm(std::string_view name);
+bool SpellsOtherAlgorithm(std::string_view text, Algorithm wanted);
+Status WrongAlgorithm(std::string_view name, Algorithm wanted);
 
 // How many digests of any algorithm and spelling the text seems to hold, damaged ones too.
 size_t CountDigestLike(std::string_view text);

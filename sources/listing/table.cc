@@ -47,28 +47,33 @@ Cells SplitRow(std::string_view row, char separator) {
   return cells;
 }
 
-bool HoldsDigest(std::string_view cell) { return FindDigest(cell) || IsStorePath(cell); }
+bool HoldsDigest(std::string_view cell, Algorithm wanted) {
+  return FindDigest(cell, wanted) || IsStorePath(cell);
+}
 
-bool IsBareHash(std::string_view cell) {
+bool IsBareHash(std::string_view cell, Algorithm wanted) {
   const bool is_word = !cell.contains(' ') && (!cell.contains('/') || cell.ends_with('='));
-  return !Has<"[,;|\t]">(cell) && (HoldsDigest(cell) || (is_word && LooksLikeDigest(cell)));
+  return !Has<"[,;|\t]">(cell) && (HoldsDigest(cell, wanted) || (is_word && LooksLikeDigest(cell)));
 }
 
 // Finds the separator under which the first rows have a cell with a digest.
 std::optional<char> FindSeparator(const Preview& preview) {
   // The headers of docker images and Get-FileHash, whose columns are padded with spaces.
   constexpr Literal kAligned = R"(^(?!.*[|\t])(repository (.* )?digest|algorithm (.* )?hash)( |$))";
+  const auto is_bare_hash = [&](std::string_view cell) {
+    return IsBareHash(cell, preview.algorithm);
+  };
   for (const std::string_view original : preview.lines) {
     const std::string_view line = Clean(original);
     if (Has<kAligned>(line)) return ' ';
     if (line.starts_with('#') || !LooksLikeDigest(line)) continue;
-    if (IsChecksumLine(line)) break;
+    if (IsChecksumLine(line, preview.algorithm)) break;
     for (const char separator : {'\t', ',', ';', '|'}) {
       const Cells cells = SplitRow(original, separator);
       const bool is_row = cells.size() > 1 || line.starts_with('"');
-      if (is_row && std::ranges::any_of(cells, IsBareHash)) return separator;
+      if (is_row && std::ranges::any_of(cells, is_bare_hash)) return separator;
     }
-    if (IsListLine(line)) break;
+    if (IsListLine(line, preview.algorithm)) break;
   }
   return std::nullopt;
 }
@@ -91,7 +96,10 @@ std::optional<char> FindSeparatorOfPaths(const Preview& preview, const Layouts& 
 std::pair<Cells, size_t> FindHeader(const Preview& preview, char separator,
                                     const Layouts& layouts) {
   const auto is_data = [&](const std::string& cell) {
-    return HoldsDigest(cell) || IsStorePath(cell, layouts);
+    return HoldsDigest(cell, preview.algorithm) || IsStorePath(cell, layouts);
+  };
+  const auto labels_digest = [&](std::string_view cell) {
+    return LabelsDigest(cell, preview.algorithm);
   };
   Cells header;
   size_t lines = 0;
@@ -100,7 +108,7 @@ std::pair<Cells, size_t> FindHeader(const Preview& preview, char separator,
     const Cells cells = SplitRow(preview.lines[i], separator);
     if (std::ranges::any_of(cells, is_data)) break;
     const auto names = std::ssize(cells) - std::ranges::count_if(cells, IsDecoration);
-    const bool names_digest = names >= 2 && std::ranges::any_of(cells, LabelsDigest);
+    const bool names_digest = names >= 2 && std::ranges::any_of(cells, labels_digest);
     if (names == 0 || (is_named && !names_digest)) continue;
     if (names >= 2 || cells.size() == 1) header = cells;
     lines = i + 1;
@@ -128,7 +136,7 @@ void CutRow(std::string_view row, const Cells& cells, const Cells& header, bool 
       Has<"^(false(true|false)|truetrue)$">(cells[3] + cells[4])) {
     record.cells.push_back(kDeletedOrReplaced);
   }
-  if (Clean(row).starts_with('#') && !FindDigest(chosen))
+  if (Clean(row).starts_with('#') && !FindDigest(chosen, out.algorithm()))
     return out.PassOver(CellRole::kComment, row);
   if (cells != header && !IsDecoration(Clean(row))) out.SettleRow(record);
 }

@@ -48,8 +48,9 @@ StatusOr<bool> BlobProbe::Holds(const std::string& address, const Digest& digest
   AB_ASSIGN_OR_RETURN(const HttpResponse response, SendUntilAnswered(head, stop));
   // A redirect to a login page would confirm every digest.
   const std::string_view final_url = response.redirected_to;
+  // Every algorithm has these digits, and no layout puts them in the names of folders.
   if (!final_url.empty() &&
-      !final_url.substr(0, final_url.find('?')).contains(digest.Hex().substr(8))) {
+      !final_url.substr(0, final_url.find('?')).contains(digest.Hex().substr(8, 24))) {
     return Unavailable("the store redirected to an address that does not name the digest");
   }
   if (response.status == 404) return false;

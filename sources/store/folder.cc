@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "platform/content_hash.h"
 #include "platform/file.h"
 #include "sources/store/folder_walk.h"
 #include "sources/store/store_path.h"
@@ -29,26 +30,25 @@ Status WalkStore(const fs::path& root, const SourceOptions& options,
   });
 }
 
-StatusOr<Digest> HashFile(const fs::path& path, std::span<char> buffer) {
+StatusOr<Digest> HashFile(Algorithm algorithm, const fs::path& path, std::span<char> buffer) {
   AB_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  Sha256 hash;
-  while (true) {
+  return HashContent(algorithm, [&]() -> StatusOr<std::string_view> {
     const StatusOr<size_t> size = file.Read(buffer);
     if (!size.ok()) return WithContext(size.status(), path);
-    if (*size == 0) return hash.Finish();
-    hash.Update({buffer.data(), *size});
-  }
+    return std::string_view(buffer.data(), *size);
+  });
 }
 
 Status HashBatch(const std::vector<fs::path>& paths, DigestReceiver& receiver) {
   std::vector<StatusOr<Digest>> digests(paths.size());
   ForEachInParallel(paths.size(), AvailableCores(), [&](size_t i) {
     thread_local std::vector<char> buffer(256 << 10);
-    digests[i] = HashFile(paths[i], buffer);
+    digests[i] = HashFile(receiver.algorithm(), paths[i], buffer);
   });
   for (size_t i = 0; i < paths.size(); ++i) {
-    AB_RETURN_IF_ERROR(
-        receiver.Take(digests[i], digests[i].ok() ? Cat(digests[i]->Hex(), "  ", paths[i]) : ""));
+    AB_RETURN_IF_ERROR(receiver.Take(
+        digests[i],
+        digests[i].ok() ? Cat(receiver.algorithm().Hex(*digests[i]), "  ", paths[i]) : ""));
   }
   return OkStatus();
 }

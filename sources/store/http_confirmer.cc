@@ -7,6 +7,7 @@ namespace artifact_bloom {
 
 struct HttpConfirmer::Job {
   const ConfirmTarget& target;
+  const Algorithm algorithm;
   const std::vector<Digest> digests;
   const CallLimits limits;
   const Callback done;
@@ -25,11 +26,14 @@ HttpConfirmer::HttpConfirmer(std::map<std::string, ConfirmTarget> targets, size_
   }
 }
 
-void HttpConfirmer::ConfirmAsync(const std::string& catalog, std::vector<Digest> digests,
-                                 const CallLimits& limits, Callback done) {
+void HttpConfirmer::ConfirmAsync(const std::string& catalog, Algorithm algorithm,
+                                 std::vector<Digest> digests, const CallLimits& limits,
+                                 Callback done) {
+  if (const Status fits = targets_.at(catalog).address.CheckFits(algorithm); !fits.ok())
+    return done(FailedPrecondition("--confirm-url of catalog ", catalog, ": ", fits));
   const MutexLock lock(mutex_);
   jobs_.push_back(std::make_shared<Job>(
-      Job{targets_.at(catalog), std::move(digests), limits, std::move(done)}));
+      Job{targets_.at(catalog), algorithm, std::move(digests), limits, std::move(done)}));
   queued_.notify_all();
 }
 
@@ -48,7 +52,7 @@ void HttpConfirmer::Work(const std::stop_token& stop) {
     if (job->failure.ok()) {
       lock.Unlock();
       const StatusOr<bool> holds =
-          job->target.probe.Holds(job->target.address.Expand(job->digests[index]),
+          job->target.probe.Holds(job->target.address.Expand(job->algorithm, job->digests[index]),
                                   job->digests[index], client, job->limits.stop);
       lock.Lock();
       job->failure.Update(holds.status());

@@ -21,7 +21,7 @@ class HttpConfirmer final : public StoreConfirmer {
   ~HttpConfirmer() override = default;
 
   bool Confirms(const std::string& catalog) const override { return targets_.contains(catalog); }
-  void ConfirmAsync(const std::string& catalog, std::vector<Digest> digests,
+  void ConfirmAsync(const std::string& catalog, Algorithm algorithm, std::vector<Digest> digests,
                     const CallLimits& limits, Callback done) override;
 
  private:

@@ -8,8 +8,6 @@
 namespace artifact_bloom {
 namespace {
 
-constexpr size_t kHexDigits = 2 * Digest::kSize;
-
 // The longest run of hex digits.
 std::string_view HexRunIn(std::string_view name) {
   std::string_view longest;
@@ -23,15 +21,14 @@ std::string_view HexRunIn(std::string_view name) {
 }
 
 // Turns the folders before a file into placeholders, if they spell the start of its digest. That is
-// the start of `hex` if this is whole, and otherwise the digits that it lacks.
-bool MarkShards(std::span<std::string> folders, std::string_view hex) {
+// the start of `hex` if this has the `whole` length, and otherwise the digits that it lacks.
+bool MarkShards(std::span<std::string> folders, std::string_view hex, size_t whole) {
   constexpr size_t kMostShards = 3;
   for (size_t count = std::min(kMostShards, folders.size()); count > 0; --count) {
     const std::span shards = folders.last(count);
     const std::string digits = absl::StrJoin(shards, "");
     if (!IsHex(digits) || digits.size() > 8 ||
-        (hex.size() == kHexDigits ? !hex.starts_with(digits)
-                                  : hex.size() + digits.size() != kHexDigits)) {
+        (hex.size() == whole ? !hex.starts_with(digits) : hex.size() + digits.size() != whole)) {
       continue;
     }
     size_t from = 0;
@@ -45,12 +42,12 @@ bool MarkShards(std::span<std::string> folders, std::string_view hex) {
 }
 
 // The names of a template for this path. Empty if the file is not named like a digest.
-std::vector<std::string> TemplateFor(std::string_view path) {
-  constexpr size_t kShortestRest = kHexDigits - 8;
+std::vector<std::string> TemplateFor(std::string_view path, size_t whole) {
+  constexpr size_t kMostInFolders = 8;
   constexpr size_t kMostNames = 12;
   const std::string_view file = path.substr(path.rfind('/') + 1);
   const std::string_view hex = HexRunIn(file);
-  if (hex.size() < kShortestRest || hex.size() > kHexDigits) return {};
+  if (hex.size() + kMostInFolders < whole || hex.size() > whole) return {};
   const auto literal = [](std::string_view text) {
     const bool is_plain = text.find_first_of("{}*'") == std::string_view::npos &&
                           Printable(text) == text && HexRunIn(text).size() < 6;
@@ -63,11 +60,11 @@ std::vector<std::string> TemplateFor(std::string_view path) {
   if (names.size() > kMostNames) return {};
   std::erase_if(names, [](const std::string& name) { return name == "." || name == ".."; });
   for (std::string& name : names) name = literal(name);
-  if (!MarkShards(names, hex) && hex.size() < kHexDigits) return {};
+  if (!MarkShards(names, hex, whole) && hex.size() < whole) return {};
   const size_t start = hex.data() - file.data();
   names.push_back(
       Cat(literal(file.substr(0, start)),
-          hex.size() == kHexDigits ? "{hex}" : Cat("{hex:", kHexDigits - hex.size(), ":64}"),
+          hex.size() == whole ? "{hex}" : Cat("{hex:", whole - hex.size(), ":", whole, "}"),
           literal(file.substr(start + hex.size()))));
   return names;
 }
@@ -80,9 +77,16 @@ Status Layouts::Add(std::string_view text) {
   return OkStatus();
 }
 
+Status Layouts::SetAlgorithm(Algorithm algorithm) {
+  for (const DigestTemplate& layout : templates_)
+    AB_RETURN_IF_ERROR(WithContext(layout.CheckFits(algorithm), "--layout"));
+  algorithm_ = algorithm;
+  return OkStatus();
+}
+
 std::optional<Layouts::Match> Layouts::MatchWhole(std::string_view path) const {
   for (const DigestTemplate& layout : templates_) {
-    if (auto match = layout.MatchPath(path)) return Match{*std::move(match), &layout};
+    if (auto match = layout.MatchPath(algorithm_, path)) return Match{*std::move(match), &layout};
   }
   return std::nullopt;
 }
@@ -94,17 +98,18 @@ std::optional<Layouts::Match> Layouts::MatchEnd(std::string_view path) const {
     for (size_t slashes = layout.slash_count(); start > 0; --start) {
       if (path[start - 1] == '/' && slashes-- == 0) break;
     }
-    auto match = layout.MatchPath(path.substr(start));
+    auto match = layout.MatchPath(algorithm_, path.substr(start));
     if (match && (!best || start < best->root.size()))
       best = Match{*std::move(match), &layout, path.substr(0, start)};
   }
   return best;
 }
 
-void UnmatchedFiles::Note(std::string_view path) {
+void UnmatchedFiles::Note(std::string_view path, Algorithm algorithm) {
   constexpr size_t kMostGroups = 64;
   constexpr size_t kLongestShown = 1024;
-  const std::vector<std::string> names = TemplateFor(path.substr(0, kLongestShown));
+  const std::vector<std::string> names =
+      TemplateFor(path.substr(0, kLongestShown), algorithm.digits());
   if (names.empty()) return;
   ++count_;
   std::string shape;

@@ -9,8 +9,8 @@
 
 namespace artifact_bloom {
 
-// The templates of --layout, which say where a store keeps its blobs. If there are none, the
-// built-in layouts of StorePath apply instead.
+// How a store names its blobs: its hash function, and the templates of --layout. If there are no
+// templates, the built-in layouts of StorePath apply instead.
 class Layouts {
  public:
   struct Match : DigestTemplate::Match {
@@ -20,6 +20,9 @@ class Layouts {
   };
 
   Status Add(std::string_view text);
+  // Call it after Add, and before any match. It fails unless each template fits.
+  Status SetAlgorithm(Algorithm algorithm);
+  Algorithm algorithm() const { return algorithm_; }
 
   bool empty() const { return templates_.empty(); }
   std::span<const DigestTemplate> templates() const { return templates_; }
@@ -30,6 +33,7 @@ class Layouts {
   std::optional<Match> MatchEnd(std::string_view path) const;
 
  private:
+  Algorithm algorithm_;
   std::vector<DigestTemplate> templates_;
 };
 
@@ -39,7 +43,7 @@ class UnmatchedFiles {
  public:
   // Does nothing unless the file's name is like a digest, or like the rest of one whose first
   // digits name its folders.
-  void Note(std::string_view path);
+  void Note(std::string_view path, Algorithm algorithm);
 
   uint64_t count() const { return count_; }
   // Gives the count, an example and the template, or nothing if the count is zero.

@@ -35,7 +35,12 @@ bool IsHashLike(std::string_view name) {
          (name.size() == 2 * Digest::kSize && hex >= 60);
 }
 
-Verdict FromRegistry(const Tail& tail) {
+// For digits whose place in a store says that they are of the algorithm `label`.
+StatusOr<Digest> ParseStored(std::string_view label, std::string_view hex, Algorithm wanted) {
+  return label == wanted.name() ? wanted.Parse(hex) : wanted.Parse(Cat(label, ":", hex));
+}
+
+Verdict FromRegistry(const Tail& tail, Algorithm wanted) {
   const bool is_data = !tail[0].empty() && std::string_view("data").starts_with(tail[0]) &&
                        IsShard(tail[2]) && tail[4] == "blobs";
   if (tail[0] == "data" && !is_data && IsHashLike(tail[1]) && IsShard(tail[2]) &&
@@ -52,7 +57,7 @@ Verdict FromRegistry(const Tail& tail) {
     return std::nullopt;
   }
   if (is_data && tail[0] != "data") return StorePath{Kind::kContent, DataLoss("it is cut short")};
-  StatusOr<Digest> digest = ParseDigestText(algorithm == "sha256" ? hex : Cat(algorithm, ":", hex));
+  StatusOr<Digest> digest = ParseStored(algorithm, hex, wanted);
   // Quay has a file where a registry has a folder, which may outlive its data.
   if (is_sharded && tail[3] == "blobs" && digest.ok()) return StorePath{};
   return StorePath{Kind::kContent, std::move(digest)};
@@ -66,7 +71,7 @@ bool IsRegistryFolder(std::string_view path) {
           (tail[2] == "_layers" || tail[2] == "revisions" || tail[2] == "index"));
 }
 
-Verdict FromBazel(const Tail& tail) {
+Verdict FromBazel(const Tail& tail, Algorithm wanted) {
   const size_t kind = IsShard(tail[1]) ? 2 : 1;
   if (tail[kind] != "cas" && tail[kind] != "cas.v2") return std::nullopt;
   // bazel-remote appends the size and a random number.
@@ -74,20 +79,21 @@ Verdict FromBazel(const Tail& tail) {
       tail[0].substr(0, tail[kind] == "cas" ? std::string_view::npos : tail[0].find('-'));
   if (!IsHashLike(hex)) return std::nullopt;
   return StorePath{Kind::kBazelContent,
-                   ParseDigestText(tail[kind + 1] == "blake3" ? Cat("blake3:", hex) : hex)};
+                   ParseStored(tail[kind + 1] == "blake3" ? "blake3" : "sha256", hex, wanted)};
 }
 
-Verdict FromLfs(const Tail& tail) {
+Verdict FromLfs(const Tail& tail, Algorithm wanted) {
   if (!IsShard(tail[1]) || !IsShard(tail[2]) || !IsHashLike(tail[0])) return std::nullopt;
   const std::string prefix = Cat(tail[2], tail[1]);
   const bool is_in_lfs = tail[3].contains("lfs") || tail[4] == "lfs";
-  if (tail[0].size() == 60) return StorePath{Kind::kContent, ParseDigestText(Cat(prefix, tail[0]))};
+  if (tail[0].size() == 60)
+    return StorePath{Kind::kContent, ParseStored("sha256", Cat(prefix, tail[0]), wanted)};
   if (!tail[0].starts_with(prefix)) return std::nullopt;
   const Kind bare = prefix == "acac" ? Kind::kActionKeyOrLfsContent : Kind::kLfsContent;
-  return StorePath{is_in_lfs ? Kind::kContent : bare, ParseDigestText(tail[0])};
+  return StorePath{is_in_lfs ? Kind::kContent : bare, ParseStored("sha256", tail[0], wanted)};
 }
 
-Verdict FromActionCache(const Tail& tail) {
+Verdict FromActionCache(const Tail& tail, Algorithm /*wanted*/) {
   const bool is_sharded = IsShard(tail[1]) && !tail[2].empty() && tail[0].starts_with(tail[1]);
   const std::string_view kind = tail[is_sharded ? 2 : 1];
   const bool is_key = (kind == "ac" || kind == "ac.v2" || kind == "raw" || kind == "raw.v2") &&
@@ -95,21 +101,21 @@ Verdict FromActionCache(const Tail& tail) {
   return is_key ? Verdict(StorePath{Kind::kActionKey}) : std::nullopt;
 }
 
-Verdict FromPulp(const Tail& tail) {
+Verdict FromPulp(const Tail& tail, Algorithm wanted) {
   const bool is_in_pulp = tail[2] == "artifact" || tail[3] == "artifact";
   if (!is_in_pulp || !IsShard(tail[1]) || !IsHashLike(tail[0])) return std::nullopt;
-  return StorePath{Kind::kContent, ParseDigestText(Cat(tail[1], tail[0]))};
+  return StorePath{Kind::kContent, ParseStored("sha256", Cat(tail[1], tail[0]), wanted)};
 }
 
 }  // namespace
 
-StorePath StorePath::Parse(std::string_view path) {
+StorePath StorePath::Parse(std::string_view path, Algorithm algorithm) {
   std::string lower = ToLower(path.contains("://") ? path.substr(0, path.find('?')) : path);
   // S3 Inventory escapes its keys.
   if (lower.contains('%')) lower = absl::StrReplaceAll(lower, {{"%2f", "/"}});
   const Tail tail = TailOf(lower);
   for (const auto rule : {FromRegistry, FromBazel, FromLfs, FromActionCache, FromPulp}) {
-    if (Verdict verdict = rule(tail)) return *std::move(verdict);
+    if (Verdict verdict = rule(tail, algorithm)) return *std::move(verdict);
   }
   return {};
 }
@@ -139,7 +145,7 @@ std::string WithPlainSlashes(std::string_view path) {
 
 StatusOr<StorePath> StoreReader::Classify(std::string_view path) {
   const Layouts& layouts = out_.options().layouts;
-  if (layouts.empty()) return StorePath::Parse(path);
+  if (layouts.empty()) return StorePath::Parse(path, layouts.algorithm());
   const std::string listed = root_ ? "" : WithPlainSlashes(path);
   const auto match = root_ ? layouts.MatchWhole(path.substr(std::min(root_->size(), path.size())))
                            : layouts.MatchEnd(listed);
@@ -165,7 +171,8 @@ Status StoreReader::Read(std::string_view path, const Status& flaw, std::string_
   if (kind == Kind::kOther && tokens > 0 &&
       (root_ || (!IsRegistryFolder(path) && !IsBelowFolderOfCopies(path)))) {
     out_.unmatched().Note(root_ ? std::string(path.substr(std::min(root_->size(), path.size())))
-                                : WithPlainSlashes(path));
+                                : WithPlainSlashes(path),
+                          out_.algorithm());
   }
   has_bazel_paths_ = has_bazel_paths_ || kind == Kind::kActionKey || kind == Kind::kBazelContent;
   has_lfs_paths_ = has_lfs_paths_ || kind == Kind::kLfsContent;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,18 +25,19 @@ struct StorePath {
     kActionKeyOrLfsContent,  // ac/ac/acac...
   };
 
-  static StorePath Parse(std::string_view path);
+  static StorePath Parse(std::string_view path, Algorithm algorithm);
   bool is_content() const { return kind > Kind::kActionKey; }
 
   Kind kind = Kind::kOther;
-  // For content. An error if the path is where content belongs, but names no SHA-256.
+  // For content. An error if the path is where content belongs, but names no digest of the
+  // algorithm.
   StatusOr<Digest> digest = Digest{};
 };
 
 // Whether a path in a listing matches one of `layouts`, or if there are none a built-in layout.
 inline bool IsStorePath(std::string_view path, const Layouts& layouts = {}) {
   if (!layouts.empty()) return layouts.MatchEnd(WithPlainSlashes(path)).has_value();
-  return StorePath::Parse(path).kind != StorePath::Kind::kOther;
+  return StorePath::Parse(path, layouts.algorithm()).kind != StorePath::Kind::kOther;
 }
 
 // Whether a folder of this name holds snapshots, deleted files or what a file system check has
@@ -53,8 +55,10 @@ inline bool IsCollectorsFile(std::string_view path) {
 }
 
 // A failed upload can leave an empty file at a blob's path. So an empty file counts as a blob only
-// if it has this digest.
-inline bool IsEmptyBlob(const Digest& digest) { return digest == Sha256::Of(""); }
+// if it has the digest of no bytes.
+inline bool IsEmptyBlob(const Digest& digest) {
+  return std::ranges::count(Algorithm::All(), digest, &Algorithm::OfEmptyBlob) > 0;
+}
 Status EmptyFile();
 
 // Picks the blobs out of one store's paths, and passes their digests on. Not thread-safe.

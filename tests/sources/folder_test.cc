@@ -16,7 +16,7 @@ TEST(Folders, GiveTheContentOfEachLayoutAndNothingElse) {
         "media/artifact/{hex:0:2}/{hex:2:}", "sha256/{hex:0:2}/{hex}"}) {
     const TempDir store;
     for (const Digest& digest : AlphaBetaGamma())
-      WriteFile(store / DigestTemplate::Parse(layout)->Expand(digest), "blob");
+      WriteFile(store / DigestTemplate::Parse(layout)->Expand(kSha256, digest), "blob");
     for (const std::string& path :
          {"ac/" + other.substr(0, 2) + "/" + other,
           "ac.v2/" + other.substr(0, 2) + "/" + other + "-1", "backups/" + other,
@@ -32,7 +32,7 @@ TEST(Folders, GiveTheContentOfEachLayoutAndNothingElse) {
 
 TEST(Folders, AnLfsObjectMayStartWithAc) {
   const std::string hex = "acac" + Sample("x").Hex().substr(4);
-  EXPECT_EQ(StorePath::Parse("lfs/objects/ac/ac/" + hex).digest, ParseDigestText(hex));
+  EXPECT_EQ(StorePath::Parse("lfs/objects/ac/ac/" + hex, kSha256).digest, ParseDigestText(hex));
 }
 
 TEST(Folders, AnEmptyFileIsOnlyTheEmptyBlob) {
@@ -65,7 +65,7 @@ TEST(Folders, AreHashedOnRequestThroughLinksAndLoops) {
 }
 
 TEST(DigestTemplates, MustSpellTheWholeDigest) {
-  EXPECT_EQ(DigestTemplate::Parse("a/{hex::2}/{digest}?b")->Expand(Sha256::Of("alpha")),
+  EXPECT_EQ(DigestTemplate::Parse("a/{hex::2}/{digest}?b")->Expand(kSha256, Sha256::Of("alpha")),
             "a/8e/" + Sha256::Of("alpha").Text() + "?b");
   for (const char* text :
        {"plain", "{hex:0:63}", "{hex", "{sha}", "{hex}{hex:2:2}", "{hex:0:65}", "{hex:1}"}) {

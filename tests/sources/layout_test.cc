@@ -18,7 +18,7 @@ class OwnLayouts : public testing::Test {
     Strings paths;
     for (const Digest& digest : AlphaBetaGamma()) {
       paths.push_back(DigestTemplate::ParseLayout(layout).value().Expand(
-          digest, {{Cat("models--", paths.size())}}));
+          kSha256, digest, {{Cat("models--", paths.size())}}));
     }
     return paths;
   }

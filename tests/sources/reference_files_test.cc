@@ -96,7 +96,7 @@ TEST(ReferenceScan, FindsEveryStretchOfDigitsWhereverTheTextIsCut) {
       return piece;
     };
     std::multiset<Digest> found;
-    ASSERT_TRUE(IsOk(ScanForReferences(next_piece, [&](std::span<const Digest> digests) {
+    ASSERT_TRUE(IsOk(ScanForReferences(next_piece, kSha256, [&](std::span<const Digest> digests) {
       found.insert(digests.begin(), digests.end());
       return OkStatus();
     })));
