@@ -8,11 +8,13 @@
 namespace artifact_bloom {
 namespace {
 
-// For 32 bytes. One raw digest in sixty million million is all printable.
+// Of raw digests with 32 bytes, one in sixty million million is all printable, and with 16 bytes
+// one in eight million.
 bool CouldBeText(std::string_view item) {
   // This settles nearly every raw digest, without a branch for each byte.
+  constexpr size_t kShortestDigest = 16;
   uint8_t bits = 0;
-  for (size_t i = 0; i < Digest::kSize; ++i) bits |= static_cast<uint8_t>(item[i]);
+  for (size_t i = 0; i < kShortestDigest; ++i) bits |= static_cast<uint8_t>(item[i]);
   return bits < 0x80 && std::ranges::all_of(item, [](char c) { return absl::ascii_isprint(c); });
 }
 
@@ -36,9 +38,11 @@ bool Batch::CanServe(const SetCommand& command, const RedisKey& key) const {
                         key.consistency.version == consistency_.version);
 }
 
-Status Batch::Add(const SetCommand& command, const RedisKey& key, Words items) {
+Status Batch::Add(const SetCommand& command, const RedisKey& key, Algorithm algorithm,
+                  Words items) {
   if (item_count() + items.size() > kMaxBatchSize || members_.size() == kMaxBatchSize)
     return BatchIsTooLarge();
+  algorithm_ = algorithm;
   const size_t first = key.has_text_keys ? key_count_ : digest_count_;
   AB_RETURN_IF_ERROR(key.has_text_keys ? AddTextKeys(items)
                                        : AddDigests(items, key.has_raw_digests));
@@ -52,16 +56,21 @@ Status Batch::AddDigests(Words items, bool are_raw) {
   const size_t start = packed_.size();
   packed_.resize(start + (items.size() * Digest::kSize));
   char* next = &packed_[start];
+  const size_t raw_size = algorithm_.size();
   for (const std::string_view item : items) {
-    if (item.size() == Digest::kSize && (are_raw || !CouldBeText(item))) {
-      std::memcpy(next, item.data(), Digest::kSize);
-    } else if (const StatusOr<Digest> digest = ParseDigestText(item); digest.ok()) {
+    if (item.size() == raw_size && (are_raw || !CouldBeText(item))) {
+      std::memcpy(next, item.data(), raw_size);
+    } else if (const StatusOr<Digest> digest = algorithm_.Parse(item); digest.ok()) {
       std::memcpy(next, digest->bytes.data(), Digest::kSize);
     } else {
       packed_.resize(start);
+      if (!IsValidUtf8(item)) return algorithm_.RefuseSize(item.size());
       return InvalidArgument(
-          digest.status(), "; for items of any text, put :keys after the key",
-          item.size() == Digest::kSize ? ", and for any 32 raw bytes, :raw" : "");
+          digest.status(),
+          algorithm_ == kSha256 ? "; for items of any text, put :keys after the key" : "",
+          item.size() == raw_size
+              ? Cat("; for any ", raw_size, " raw bytes, put :raw after the key")
+              : "");
     }
     next += Digest::kSize;
   }
@@ -70,6 +79,7 @@ Status Batch::AddDigests(Words items, bool are_raw) {
 }
 
 Status Batch::AddTextKeys(Words items) {
+  AB_RETURN_IF_ERROR(CheckTakesKeys(algorithm_));
   if (const auto bad = std::ranges::find_if_not(items, IsValidUtf8); bad != items.end())
     return InvalidArgument("invalid key: ", Quoted(*bad), " is not valid UTF-8");
   size_t bytes = key_bytes_;
@@ -87,7 +97,8 @@ Status Batch::AddTextKeys(Words items) {
 }
 
 StatusOr<Subjects> Batch::TakeSubjects() {
-  return Subjects::FromPackedAndKeys(std::exchange(packed_, {}), std::exchange(text_keys_, {}));
+  return Subjects::FromDigests(std::exchange(packed_, {}), algorithm_,
+                               std::exchange(text_keys_, {}));
 }
 
 StatusOr<ExistsQuery> Batch::TakeQuery() {

@@ -23,8 +23,9 @@ class Batch {
   bool IsLike(const SetCommand& command, const RedisKey& key) const;
   // Whether one call can serve it with those before it, if need be by reading a later version.
   bool CanServe(const SetCommand& command, const RedisKey& key) const;
-  // Requires CanServe. After an error, the batch is as it was.
-  Status Add(const SetCommand& command, const RedisKey& key, Words items);
+  // Requires CanServe. `algorithm` is the catalog's, and the same for each command. After an error,
+  // the batch is as it was.
+  Status Add(const SetCommand& command, const RedisKey& key, Algorithm algorithm, Words items);
 
   // One of these two takes the items out. The commands stay, for their replies.
   StatusOr<ExistsQuery> TakeQuery();
@@ -53,6 +54,7 @@ class Batch {
 
   std::vector<Member> members_;
   std::string catalog_;
+  Algorithm algorithm_;
   Consistency consistency_;
   std::string packed_;
   std::vector<Key> text_keys_;

@@ -33,6 +33,8 @@ Status SetOption(std::string_view option, RedisKey& key) {
 }  // namespace
 
 StatusOr<RedisKey> RedisKey::Parse(std::string_view text) {
+  constexpr size_t kLongestKey = 255;
+  if (text.size() > kLongestKey) return InvalidArgument("the key is too long");
   const auto take_part = [&text] {
     const std::string_view part = text.substr(0, text.find(':'));
     text.remove_prefix(part.size());

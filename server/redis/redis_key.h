@@ -13,7 +13,7 @@ struct RedisKey {
   std::string catalog;
   // Whether the items are text keys of one part. Otherwise they are digests.
   bool has_text_keys = false;
-  // Whether any 32 bytes are a digest, even if they could be text.
+  // Whether any item of a digest's size is raw bytes, even if they could be text.
   bool has_raw_digests = false;
   // Writes ignore it, so that one key serves for both reads and writes.
   Consistency consistency{Consistency::Mode::kLatest};

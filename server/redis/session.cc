@@ -1,7 +1,5 @@
 #include "server/redis/session.h"
 
-#include <absl/strings/numbers.h>
-
 namespace artifact_bloom {
 namespace {
 
@@ -14,9 +12,10 @@ constexpr size_t kItemsPerCall = 10'000;
 
 // It names no argument, since one may be a secret.
 Status UnknownCommand(std::string_view name) {
-  return InvalidArgument("unknown command ", Quoted(name),
-                         "; this is artifact-bloom, which has SISMEMBER, SMISMEMBER, SADD, SREM, "
-                         "SCARD, and BF.EXISTS, MEXISTS, ADD, MADD, CARD and RESERVE");
+  return InvalidArgument(
+      "unknown command ", Quoted(name),
+      "; this is artifact-bloom, which has SISMEMBER, SMISMEMBER, SADD, SREM, "
+      "SCARD, SSCAN, EXISTS, and BF.EXISTS, MEXISTS, ADD, MADD, INSERT, CARD, INFO and RESERVE");
 }
 
 }  // namespace
@@ -68,9 +67,13 @@ void RedisSession::End(const Status& cause) {
   has_ended_ = true;
 }
 
-// Returns false, and does nothing, if the batch must be served first.
+// Returns false if the command must be read again, once the batch is served or its catalog is
+// found.
 bool RedisSession::Serve(const Caller* caller, Words words) {
   const SetCommand* command = SetCommand::Named(words[0]);
+  if (caller != nullptr && command != nullptr && batch_.empty() &&
+      !KnowsAlgorithm(*caller, *command, words))
+    return false;
   if (caller != nullptr && transaction_ != Transaction::kNone) {
     Queue(command, words);
   } else if (caller != nullptr && command != nullptr) {
@@ -81,6 +84,49 @@ bool RedisSession::Serve(const Caller* caller, Words words) {
     ServeAlone(caller, words);
   }
   return true;
+}
+
+// How an item is read depends on its catalog: 32 bytes are a raw SHA-256, or an MD5 in hex. Returns
+// false if the session must wait to learn that.
+bool RedisSession::KnowsAlgorithm(const Caller& caller, const SetCommand& command, Words words) {
+  if (std::exchange(has_looked_for_catalog_, false) || !command.Takes(words)) return true;
+  const StatusOr<RedisKey>& key = KeyNamed(words[1]);
+  if (!key.ok()) return true;
+  if (const Status allowed = caller.Permit(key->catalog, Role::kRead); !allowed.ok()) {
+    algorithm_ = allowed;
+  } else if (const auto catalog = services_.registry().Find(key->catalog)) {
+    algorithm_ = catalog->algorithm();
+  } else {
+    const bool is_insert =
+        command.items == SetCommand::Items::kAfterOptions && !is_in_transaction();
+    LookForCatalog(caller, key->catalog,
+                   is_insert && BloomInsert::Parse(words).value_or(BloomInsert()).may_create);
+    return false;
+  }
+  return true;
+}
+
+void RedisSession::LookForCatalog(const Caller& caller, const std::string& catalog,
+                                  bool may_create) {
+  const auto done =
+      ThenOnLoop<StatusOr<Algorithm>>([](RedisSession& session, const StatusOr<Algorithm>& found) {
+        session.algorithm_ = found;
+        session.has_looked_for_catalog_ = true;
+      });
+  const auto look = [=, &services = services_,
+                     limits = CallLimits{.stop = departure_.get_token()}] {
+    if (may_create && caller.Permit(catalog, Role::kAdmin).ok()) {
+      return services.catalogs().Create(
+          caller, {.catalog = catalog, .limits = limits}, [done](const auto& made) {
+            made.ok() ? done(made->report.serving.head.algorithm) : done(made.status());
+          });
+    }
+    services.registry().Refresh(catalog, [done](const auto& found) {
+      found.ok() ? done((*found)->algorithm()) : done(found.status());
+    });
+  };
+  // Later, since the wait must not end before Consume has left the command unread.
+  loop_.Post(look);
 }
 
 bool RedisSession::Gather(const SetCommand& command, Words words) {
@@ -123,15 +169,21 @@ Status RedisSession::AddToBatch(const SetCommand& command, Words words) {
         "a transaction is atomic here only if it has reads alone, or writes "
         "alone, of one catalog; turn the pipeline's transaction off");
   }
-  return batch_.Add(command, *key, words.subspan(2));
+  Words items = words.subspan(2);
+  if (command.items == SetCommand::Items::kAfterOptions) {
+    AB_ASSIGN_OR_RETURN(const BloomInsert insert, BloomInsert::Parse(words));
+    items = insert.items;
+  }
+  // If the catalog was not found, the batch's call says so, once for all of its commands.
+  const Status added = batch_.Add(command, *key, algorithm_.value_or(kSha256), items);
+  return added.ok() || algorithm_.ok() || key->has_text_keys ? added : algorithm_.status();
 }
 
 const StatusOr<RedisKey>& RedisSession::KeyNamed(std::string_view text) {
-  constexpr size_t kLongestKey = 256;
+  constexpr size_t kMostRemembered = 256;
   if (text != last_key_text_) {
-    last_key_ =
-        text.size() < kLongestKey ? RedisKey::Parse(text) : InvalidArgument("the key is too long");
-    last_key_text_ = text.substr(0, kLongestKey);
+    last_key_ = RedisKey::Parse(text);
+    last_key_text_ = text.substr(0, kMostRemembered);
   }
   return last_key_;
 }
@@ -153,8 +205,11 @@ void RedisSession::ServeAlone(const Caller* caller, Words words) {
   } else if (IsIgnoringCase(name, "exec") || IsIgnoringCase(name, "discard")) {
     out_.Error("ERR",
                IsIgnoringCase(name, "exec") ? "EXEC without MULTI" : "DISCARD without MULTI");
-  } else if (IsIgnoringCase(name, "bf.reserve")) {
-    if (const Status begun = CreateCatalog(*caller, words); !begun.ok()) out_.Error(begun);
+  } else if (IsCatalogCommand(name)) {
+    const auto write = [](RedisSession& session, const RedisReply& reply) { reply(session.out_); };
+    ServeCatalogCommand(
+        {services_, *caller, {.stop = departure_.get_token()}, ThenOnLoop<RedisReply>(write)},
+        words);
   } else if (!connection_commands_.Serve(words, out_)) {
     out_.Error(UnknownCommand(name));
   }
@@ -220,26 +275,6 @@ void RedisSession::CountCommand(const Caller* caller) {
   if (is_gathered || ++commands_in_turn_ < kMostInTurn) return;
   if (!batch_.empty() && !is_in_transaction()) return RunBatch();
   loop_.Post([resume = ThenOnLoop<bool>([](RedisSession&, bool) {})] { resume(true); });
-}
-
-// BF.RESERVE KEY ERROR_RATE CAPACITY [OPTION...]. A catalog is exact and grows as it needs to, so
-// the sizes and options change nothing.
-Status RedisSession::CreateCatalog(const Caller& caller, Words words) {
-  if (words.size() < 4) return WrongArgumentCount("bf.reserve");
-  AB_ASSIGN_OR_RETURN(const RedisKey key, KeyNamed(words[1]));
-  double rate = 0;
-  if (!absl::SimpleAtod(std::string(words[2]), &rate) || rate <= 0 || rate >= 1)
-    return InvalidArgument("the error rate must be between 0 and 1");
-  if (uint64_t capacity = 0; !absl::SimpleAtoi(std::string(words[3]), &capacity) || capacity == 0)
-    return InvalidArgument("the capacity must be a whole number above 0");
-  const auto reply = [](RedisSession& session, const StatusOr<Creation>& creation) {
-    if (!creation.ok()) return session.out_.Error(creation.status());
-    creation->is_new ? session.out_.Simple("OK") : session.out_.Error("ERR", "item exists");
-  };
-  services_.catalogs().Create(caller,
-                              {.catalog = key.catalog, .limits = {.stop = departure_.get_token()}},
-                              ThenOnLoop<StatusOr<Creation>>(reply));
-  return OkStatus();
 }
 
 void RedisSession::RunBatch() {

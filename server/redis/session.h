@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "server/redis/batch.h"
+#include "server/redis/catalog_commands.h"
 #include "server/redis/connection_commands.h"
 #include "server/redis/event_loop.h"
 #include "src/service/services.h"
@@ -45,6 +46,8 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   enum class Transaction : uint8_t { kNone, kOpen, kRefused, kExecuting };
 
   bool Serve(const Caller* caller, Words words);
+  bool KnowsAlgorithm(const Caller& caller, const SetCommand& command, Words words);
+  void LookForCatalog(const Caller& caller, const std::string& catalog, bool may_create);
   bool Gather(const SetCommand& command, Words words);
   void Queue(const SetCommand* command, Words words);
   Status AddToBatch(const SetCommand& command, Words words);
@@ -52,7 +55,6 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   void ServeAlone(const Caller* caller, Words words);
   bool RefusesArguments(Words words);
   void Exec();
-  Status CreateCatalog(const Caller& caller, Words words);
 
   void CountCommand(const Caller* caller);
   void RunBatch();
@@ -72,6 +74,10 @@ class RedisSession : public std::enable_shared_from_this<RedisSession> {
   ReplyWriter out_;
   ConnectionCommands connection_commands_;
   Batch batch_;
+  // That of the batch's catalog, or why that was not found.
+  StatusOr<Algorithm> algorithm_ = kSha256;
+  // Whether the command that is read next has waited for that.
+  bool has_looked_for_catalog_ = false;
   Transaction transaction_ = Transaction::kNone;
   // Most clients use one key again and again.
   std::string last_key_text_;

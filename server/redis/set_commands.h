@@ -10,7 +10,7 @@ namespace artifact_bloom {
 // is the key, and the others are items.
 struct SetCommand {
   enum class Action : uint8_t { kCheck, kCount, kAdd, kRemove };
-  enum class Items : uint8_t { kNone, kOne, kMany };
+  enum class Items : uint8_t { kNone, kOne, kMany, kAfterOptions };
   // An item's flag says that it is present or, for a write, that the write changed it.
   enum class Reply : uint8_t { kFlag, kArrayOfFlags, kSumOfFlags, kCatalogSize };
 
@@ -20,8 +20,8 @@ struct SetCommand {
   bool is_write() const { return action == Action::kAdd || action == Action::kRemove; }
   bool is_of_redisbloom() const { return name.starts_with("bf."); }
   bool Takes(Words words) const {
-    return items == Items::kMany ? words.size() >= 3
-                                 : words.size() == (items == Items::kOne ? 3 : 2);
+    if (items == Items::kMany || items == Items::kAfterOptions) return words.size() >= 3;
+    return words.size() == (items == Items::kOne ? 3 : 2);
   }
 
   std::string_view name;
@@ -40,6 +40,7 @@ inline const SetCommand* SetCommand::Named(std::string_view name) {
       {"srem", Action::kRemove, Items::kMany, Reply::kSumOfFlags},
       {"bf.add", Action::kAdd, Items::kOne, Reply::kFlag},
       {"bf.madd", Action::kAdd, Items::kMany, Reply::kArrayOfFlags},
+      {"bf.insert", Action::kAdd, Items::kAfterOptions, Reply::kArrayOfFlags},
       {"scard", Action::kCount, Items::kNone, Reply::kCatalogSize},
       {"bf.card", Action::kCount, Items::kNone, Reply::kCatalogSize},
   });

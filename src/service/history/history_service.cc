@@ -11,7 +11,7 @@ void HistoryService::BeginExport(const Caller& caller, ExistsQuery query,
     return done(permitted);
   existence_.ExistsAsync(caller, query, [=, this](const StatusOr<Answers>& read) {
     if (!read.ok()) return done(read.status());
-    done(std::make_shared<ExportSession>(context_, caller,
+    done(std::make_shared<ExportSession>(context_, caller, read->algorithm,
                                          PageRequest{query.catalog, read->revision}, query.limits));
   });
 }
@@ -31,6 +31,24 @@ void HistoryService::BeginWatch(const Caller& caller, WatchQuery query,
         ResumeWatch(caller, query,
                     query.stop_at_head ? std::optional(head->revision.version) : std::nullopt,
                     done);
+      });
+}
+
+void HistoryService::Scan(const Caller& caller, const ScanQuery& query,
+                          const std::function<void(const StatusOr<ScanPage>&)>& done) {
+  Status allowed = caller.Permit(query.catalog, Role::kWrite);
+  if (allowed.ok()) allowed = caller.Charge(query.count);
+  if (!allowed.ok()) return done(allowed);
+  existence_.ExistsAsync(
+      Caller(),
+      {.catalog = query.catalog,
+       .consistency = {Consistency::Mode::kLatest},
+       .limits = query.limits},
+      [=, this](const StatusOr<Answers>& head) {
+        if (!head.ok()) return done(head.status());
+        readers_.Post(query.catalog, [=, this] {
+          done(ReadScanPage(context_.history_reader, query, head->revision, head->algorithm));
+        });
       });
 }
 
@@ -62,14 +80,14 @@ void HistoryService::ResumeWatch(const Caller& caller, const WatchQuery& query,
   const Consistency since{Consistency::Mode::kAtVersion, query.since_version,
                           query.since_commit_id};
   // The caller has paid for the call already.
-  existence_.ExistsAsync(Caller(),
-                         {.catalog = query.catalog, .consistency = since, .limits = query.limits},
-                         [=, this](const StatusOr<Answers>& start) {
-                           if (!start.ok()) return done(start.status());
-                           done(std::make_shared<WatchSession>(
-                               context_, caller, PageRequest{query.catalog, start->revision},
-                               query.limits, last_version, RecentChangesOf(query.catalog)));
-                         });
+  existence_.ExistsAsync(
+      Caller(), {.catalog = query.catalog, .consistency = since, .limits = query.limits},
+      [=, this](const StatusOr<Answers>& start) {
+        if (!start.ok()) return done(start.status());
+        done(std::make_shared<WatchSession>(
+            context_, caller, start->algorithm, PageRequest{query.catalog, start->revision},
+            query.limits, last_version, RecentChangesOf(query.catalog)));
+      });
 }
 
 }  // namespace artifact_bloom

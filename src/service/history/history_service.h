@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/service/history/paging_sessions.h"
+#include "src/service/history/scan.h"
 #include "src/service/read/existence_service.h"
 
 namespace artifact_bloom {
@@ -14,7 +15,7 @@ struct WatchQuery {
 };
 
 // Streams a catalog's digests (export) and its changes (watch), and reads its log, for any front
-// end. All three need the role write, since a reader may only ask about digests that it can name.
+// end. All of them need the role write, since a reader may only ask about digests that it can name.
 // Thread-safe. No call blocks, and `done` may run on any thread.
 class HistoryService {
  public:
@@ -31,6 +32,9 @@ class HistoryService {
   // digests.
   void BeginExport(const Caller& caller, ExistsQuery query, const Callback<ExportSession>& done);
   void BeginWatch(const Caller& caller, WatchQuery query, const Callback<WatchSession>& done);
+  // One step of a scan, at the latest version.
+  void Scan(const Caller& caller, const ScanQuery& query,
+            const std::function<void(const StatusOr<ScanPage>&)>& done);
   // As HistoryReader::ReadLog. It also answers for a catalog that was dropped lately.
   void ReadLog(const Caller& caller, const std::string& catalog, uint64_t below, uint64_t most,
                const CallLimits& limits,

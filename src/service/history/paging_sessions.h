@@ -29,12 +29,15 @@ struct PagingContext {
 // of the one before, which may run on any thread.
 class PagingSession {
  public:
-  PagingSession(const PagingContext& context, Caller caller, PageRequest start, CallLimits limits)
+  PagingSession(const PagingContext& context, Caller caller, Algorithm algorithm, PageRequest start,
+                CallLimits limits)
       : context_(context),
         caller_(std::move(caller)),
+        algorithm_(algorithm),
         limits_(std::move(limits)),
         position_(std::move(start)) {}
 
+  Algorithm algorithm() const { return algorithm_; }
   // Fails once the caller has gone, or its token is revoked.
   Status CheckWanted() const;
 
@@ -51,6 +54,7 @@ class PagingSession {
  private:
   const PagingContext& context_;
   const Caller caller_;
+  const Algorithm algorithm_;
   const CallLimits limits_;
   PageRequest position_;
   RequestBudget::Reservation page_memory_;
@@ -89,9 +93,10 @@ class WatchSession : public PagingSession, public std::enable_shared_from_this<W
   };
 
   // Without `last_version`, it never ends.
-  WatchSession(const PagingContext& context, Caller caller, PageRequest start, CallLimits limits,
-               std::optional<uint64_t> last_version, std::shared_ptr<RecentChanges> recent)
-      : PagingSession(context, std::move(caller), std::move(start), std::move(limits)),
+  WatchSession(const PagingContext& context, Caller caller, Algorithm algorithm, PageRequest start,
+               CallLimits limits, std::optional<uint64_t> last_version,
+               std::shared_ptr<RecentChanges> recent)
+      : PagingSession(context, std::move(caller), algorithm, std::move(start), std::move(limits)),
         last_version_(last_version),
         recent_(std::move(recent)) {}
 
