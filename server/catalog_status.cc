@@ -108,6 +108,7 @@ v1::CatalogStatus StatusOf(const CatalogReport& report) {
   status.set_name(serving.head.name);
   SetRevision(serving.head.revision, status);
   status.set_digest_count(serving.head.live_count);
+  status.set_algorithm(std::string(serving.head.algorithm.name()));
   status.set_key_normalization(std::string(NameOf(serving.head.normalization)));
   status.set_state(StateOf(serving));
   status.set_problem(ToValidUtf8(report.Problem()));

@@ -1,7 +1,7 @@
 #include "server/json_view.h"
 
 #include "artifact_bloom/v1/existence.pb.h"
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 
 namespace artifact_bloom {
 namespace {
@@ -21,7 +21,9 @@ nlohmann::ordered_json FieldToJson(const google::protobuf::Message& message,
   if (field->message_type() == v1::DigestList::descriptor()) {
     auto list = nlohmann::ordered_json::array();
     const auto& digests = static_cast<const v1::DigestList&>(values.GetMessage(message, field));
-    for (const Digest& digest : AsDigests(digests.packed())) list.push_back(digest.Hex());
+    const Algorithm algorithm = Algorithm::Named(digests.algorithm()).value_or(kSha256);
+    for (const Digest& digest : algorithm.Unpack(digests.packed()))
+      list.push_back(algorithm.Hex(digest));
     return list;
   }
   switch (field->type()) {

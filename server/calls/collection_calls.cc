@@ -5,13 +5,6 @@
 namespace artifact_bloom {
 namespace {
 
-// A collector names the blobs that it deletes, and a text key names none.
-StatusOr<std::vector<Digest>> TakeBlobDigests(v1::DigestList& list) {
-  AB_ASSIGN_OR_RETURN(const Subjects subjects, TakeSubjects(list));
-  if (subjects.has_keys()) return InvalidArgument("a collection takes digests, and no text keys");
-  return std::vector(subjects.digests().begin(), subjects.digests().end());
-}
-
 // Turns FENCE_FOLDER into "folder". It is empty for a value that is unspecified or unknown.
 std::string ChoiceOf(int value, const std::string& name) {
   return value == 0 ? "" : ToLower(name.substr(name.find('_') + 1));
@@ -86,7 +79,6 @@ StatusOr<collection::SendListing> ActionOf(v1::SendListingRequest& request) {
       .counts_known = request.counts_known()};
   if (part.listing.empty())
     return InvalidArgument("the listing must be referenced, stored or protected");
-  AB_ASSIGN_OR_RETURN(part.digests, TakeBlobDigests(*request.mutable_digests()));
   return part;
 }
 
@@ -97,7 +89,6 @@ StatusOr<collection::Continue> ActionOf(v1::ContinueCollectionRequest& request) 
   collection::Continue done{
       .step = request.step(), .listed_count = request.listed_count(), .stops = request.stop()};
   AB_ASSIGN_OR_RETURN(done.seen, SeenRevision(request));
-  AB_ASSIGN_OR_RETURN(done.deleted, TakeBlobDigests(*request.mutable_deleted()));
   if (request.has_marker()) done.marker = request.marker();
   return done;
 }
@@ -106,13 +97,23 @@ StatusOr<collection::End> ActionOf(v1::EndCollectionRequest& request) {
   return collection::End{request.deletes_have_ended()};
 }
 
+StatusOr<Subjects> TakeDigestsOf(v1::SendListingRequest& request) {
+  return TakeSubjects(*request.mutable_digests());
+}
+
+StatusOr<Subjects> TakeDigestsOf(v1::ContinueCollectionRequest& request) {
+  return TakeSubjects(*request.mutable_deleted());
+}
+
+StatusOr<Subjects> TakeDigestsOf(const google::protobuf::Message& /*other*/) { return Subjects(); }
+
 v1::CollectionState StateOfRun(const RunReport& report) {
   v1::CollectionState state;
   SetRevision(report.head, state);
   if (v1::Task task{}; v1::Task_Parse("TASK_" + absl::AsciiStrToUpper(report.task), &task))
     state.set_task(task);
   state.set_step(report.step);
-  state.mutable_digests()->set_packed(std::string(AsPacked(report.digests)));
+  SetPacked(report.digests, report.algorithm, *state.mutable_digests());
   state.set_wait_seconds(ToSeconds(report.wait));
   state.set_other_renewals(report.other_renewals);
   state.set_marker(report.marker);
@@ -142,6 +143,7 @@ MessageCall RunCall(const char* name, const char* http_path) {
     CollectionCall call{.catalog = request.catalog()};
     AB_ASSIGN_OR_RETURN(call.run_id, IdFromBytes("run_id", request.run_id()));
     AB_ASSIGN_OR_RETURN(call.action, ActionOf(request));
+    AB_ASSIGN_OR_RETURN(call.digests, TakeDigestsOf(request));
     context.services.collections().Take(context.caller, std::move(call), context.limits,
                                         ReplyWith(context, StateOfRun));
     return OkStatus();

@@ -15,10 +15,9 @@ StatusOr<Subjects> TakeSubject(v1::ExistsRequest& request) {
   if (!request.has_digest() && !request.has_digest_text()) {
     return InvalidArgument("the request has no subject; set digest, digest_text or key");
   }
-  AB_ASSIGN_OR_RETURN(const Digest digest, request.has_digest()
-                                               ? DigestFromBytes(request.digest())
-                                               : ParseDigestText(request.digest_text()));
-  return Subjects::Of(digest);
+  if (request.has_digest_text()) return Subjects::FromTexts({request.digest_text()});
+  if (request.digest().empty()) return InvalidArgument("invalid digest: it has 0 bytes");
+  return Subjects::FromPacked(request.digest(), {std::nullopt, request.digest().size()});
 }
 
 template <typename Request>
@@ -59,11 +58,16 @@ StatusOr<Subjects> TakeSubjects(v1::DigestList& list) {
                     std::min(list.keys_size(), 1);
   if (forms > 1) return InvalidArgument("the list mixes packed, texts and keys; use one of them");
   AB_RETURN_IF_ERROR(CheckBatchSize(list.texts_size() + list.keys_size()));
-  if (list.texts_size() > 0) {
+  if (auto& texts = *list.mutable_texts(); !texts.empty())
     return Subjects::FromTexts(
-        std::vector<std::string_view>(list.texts().begin(), list.texts().end()));
+        {std::make_move_iterator(texts.begin()), std::make_move_iterator(texts.end())});
+  if (list.keys_size() == 0) {
+    Subjects::Packing packing{.digest_size = list.digest_size()};
+    if (!list.algorithm().empty()) {
+      AB_ASSIGN_OR_RETURN(packing.algorithm, Algorithm::Named(list.algorithm()));
+    }
+    return Subjects::FromPacked(std::move(*list.mutable_packed()), packing);
   }
-  if (list.keys_size() == 0) return Subjects::FromPacked(std::move(*list.mutable_packed()));
   std::vector<Key> keys;
   for (v1::Key& key : *list.mutable_keys()) keys.push_back(TakeKey(key));
   return Subjects::FromKeys(std::move(keys));

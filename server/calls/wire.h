@@ -19,6 +19,17 @@ void SetRevision(const Revision& revision, Message& message) {
   message.set_catalog_version(revision.version);
   message.set_commit_id(revision.commit_id.data(), revision.commit_id.size());
 }
+// For a message that has packed digests.
+template <typename Message>
+void SetAlgorithm(Algorithm algorithm, Message& message) {
+  message.set_algorithm(std::string(algorithm.name()));
+  message.set_digest_size(algorithm.size());
+}
+template <typename Message>
+void SetPacked(std::span<const Digest> digests, Algorithm algorithm, Message& message) {
+  message.set_packed(algorithm.Pack(digests));
+  SetAlgorithm(algorithm, message);
+}
 template <typename Response>
 Response ResponseOf(const WriteResult& result, const std::string& write_id) {
   Response response;

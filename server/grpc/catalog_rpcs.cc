@@ -43,9 +43,14 @@ void AddCreateAndDelete(Dispatcher& dispatcher, CatalogService& service) {
                                  UnaryCall& call, const auto& done) {
     CreateCommand command{.catalog = request.catalog(), .limits = call.limits()};
     if (const std::string& name = request.key_normalization(); !name.empty()) {
-      command.normalization = KeyNormalizationNamed(name);
-      if (NameOf(*command.normalization) != name)
+      command.settings.normalization = KeyNormalizationNamed(name);
+      if (NameOf(*command.settings.normalization) != name)
         return call.Fail(InvalidArgument("key_normalization must be none or nfc"));
+    }
+    if (!request.algorithm().empty()) {
+      const StatusOr<Algorithm> algorithm = Algorithm::Named(request.algorithm());
+      if (!algorithm.ok()) return call.Fail(algorithm.status());
+      command.settings.algorithm = *algorithm;
     }
     service.Create(caller, command, done);
   };

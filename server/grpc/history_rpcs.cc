@@ -21,7 +21,7 @@ void SendExport(const SharedCall& call, const std::shared_ptr<ExportSession>& se
     v1::ExportResponse response;
     SetRevision(page->revision, response);
     response.set_digest_count(page->live_count);
-    response.set_packed(std::string(AsPacked(page->digests)));
+    SetPacked(page->digests, session->algorithm(), response);
     if (page->is_last) return call->Reply(response);
     Send(call, response, [call, session, pause = page->pause] {
       call->Pause(pause, [call, session] { SendExport(call, session); });
@@ -64,8 +64,9 @@ class WatchRpc : public std::enable_shared_from_this<WatchRpc> {
     const VersionPart& part = page_.parts[index];
     v1::WatchResponse response;
     SetRevision(part.revision, response);
-    response.set_added(std::string(AsPacked(part.added)));
-    response.set_removed(std::string(AsPacked(part.removed)));
+    SetAlgorithm(session_->algorithm(), response);
+    response.set_added(session_->algorithm().Pack(part.added));
+    response.set_removed(session_->algorithm().Pack(part.removed));
     response.set_continues(page_.is_cut && index + 1 == page_.parts.size());
     Send(call_, response, [self = shared_from_this(), index] { self->SendPart(index + 1); });
   }

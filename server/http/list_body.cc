@@ -37,7 +37,7 @@ class ListReader final : public nlohmann::json_sax<nlohmann::json> {
   bool end_array() override {
     if (depth_-- != kInList) return true;
     StatusOr<Subjects> list = has_keys() ? Subjects::FromKeys(std::exchange(keys_, {}))
-                                         : Subjects::FromPacked(std::exchange(packed_, {}));
+                                         : Subjects::FromTexts(std::exchange(texts_, {}));
     if (!list.ok()) return Accept(list.status());
     lists_[field_] = *std::move(list);
     return true;
@@ -49,11 +49,8 @@ class ListReader final : public nlohmann::json_sax<nlohmann::json> {
       return true;
     }
     if (depth_ != kInList || has_keys()) return Misplaced();
-    const size_t index = packed_.size() / Digest::kSize;
-    const StatusOr<Digest> digest = ParseDigestText(text);
-    if (!digest.ok()) return Accept(WithContext(digest.status(), field_, ", index ", index));
-    packed_ += AsText(digest->bytes);
-    return IsWithinLimit(index + 1);
+    texts_.push_back(text);
+    return IsWithinLimit(texts_.size());
   }
 
   bool null() override { return Misplaced(); }
@@ -90,7 +87,7 @@ class ListReader final : public nlohmann::json_sax<nlohmann::json> {
   const std::array<std::string_view, 2> names_;
   int depth_ = 0;
   std::string field_;
-  std::string packed_;
+  std::vector<std::string> texts_;
   std::vector<Key> keys_;
   std::map<std::string, Subjects> lists_;
   Status error_;

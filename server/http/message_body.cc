@@ -14,10 +14,8 @@ Status SetDigestList(const nlohmann::json& value, v1::DigestList& list) {
   const auto is_string = [](const nlohmann::json& one) { return one.is_string(); };
   if (!value.is_array() || !std::ranges::all_of(value, is_string))
     return InvalidArgument("it must be a list of strings");
-  std::vector<std::string_view> texts;
-  for (const nlohmann::json& one : value) texts.emplace_back(one.get_ref<const std::string&>());
-  AB_ASSIGN_OR_RETURN(const Subjects subjects, Subjects::FromTexts(texts));
-  list.set_packed(std::string(AsPacked(subjects.digests())));
+  AB_RETURN_IF_ERROR(CheckBatchSize(value.size()));
+  for (const nlohmann::json& one : value) list.add_texts(one.get_ref<const std::string&>());
   return OkStatus();
 }
 

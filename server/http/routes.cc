@@ -56,8 +56,8 @@ Status Ask(const RouteCall& call, Exchange& exchange, Subjects subjects,
 }
 
 Status GetDigest(const RouteCall& call, Exchange& exchange) {
-  AB_ASSIGN_OR_RETURN(const Digest digest, ParseDigestText(call.arguments[1]));
-  return Ask(call, exchange, Subjects::Of(digest), [](Exchange& asked, const Answers& answers) {
+  AB_ASSIGN_OR_RETURN(Subjects digest, Subjects::FromTexts({call.arguments[1]}));
+  return Ask(call, exchange, std::move(digest), [](Exchange& asked, const Answers& answers) {
     const uint8_t exists = answers.exists.front();
     asked.Reply(exists != 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                 WithRevision(Cat(R"("exists":)", JsonFlag(exists)), answers.revision));

@@ -55,7 +55,7 @@ class Services {
         writes_(options.service, registry_, feeds_, storage.writer, budget_, threads_, clock),
         sets_(registry_, writes_),
         history_(existence_, registry_, storage.history_reader, threads_, clock),
-        leases_(options.service, storage.leases, existence_, threads_, clock),
+        leases_(options.service, storage.leases, registry_, existence_, threads_, clock),
         collections_(options.service, storage.collections, registry_, threads_, clock) {
     feeds_.SetFeeds(options.feeds);
   }

@@ -73,8 +73,7 @@ void CatalogService::Create(const Caller& caller, const CreateCommand& command,
   if (const Status allowed = CheckMayManage(caller, command.catalog); !allowed.ok())
     return done(allowed);
   commits_.Post(command.catalog, [=, this] {
-    const StatusOr<bool> is_new =
-        admin_.Create(command.catalog, command.normalization, command.limits);
+    const StatusOr<bool> is_new = admin_.Create(command.catalog, command.settings, command.limits);
     if (!is_new.ok()) return done(is_new.status());
     if (*is_new) LogInfo("created catalog ", command.catalog);
     registry_.Refresh(command.catalog, [this, is_new, done](const StatusOr<Found>& found) {

@@ -42,8 +42,7 @@ struct ServerReport {
 
 struct CreateCommand {
   std::string catalog;
-  // Unset: kNone for a new catalog, and any for one that exists.
-  std::optional<KeyNormalization> normalization;
+  CatalogSettings settings;
   CallLimits limits;
 };
 

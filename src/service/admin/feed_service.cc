@@ -9,11 +9,11 @@ namespace {
 
 // Gives one hint for each digest that the events are about, and counts the events that are about
 // none.
-std::vector<BlobHint> HintsOf(const FeedSource& source, std::span<const StoreEvent> events,
-                              uint64_t& ignored) {
+std::vector<BlobHint> HintsOf(const FeedSource& source, Algorithm algorithm,
+                              std::span<const StoreEvent> events, uint64_t& ignored) {
   std::map<Digest, std::set<std::string>> paths;
   for (const StoreEvent& event : events) {
-    if (const std::optional<BlobHint> hint = source.Recognize(event)) {
+    if (const std::optional<BlobHint> hint = source.Recognize(algorithm, event)) {
       paths[hint->digest].insert(hint->paths.begin(), hint->paths.end());
     } else {
       ++ignored;
@@ -81,20 +81,23 @@ void FeedService::Receive(const Caller& caller, EventsCommand command, const Cal
   if (allowed.ok()) allowed = caller.Charge(command.events.size());
   if (!allowed.ok()) return done(allowed);
 
-  uint64_t ignored = 0;
   const auto may_commit = [caller, name, feed] {
     if (feed->is_removed) return Unavailable("the feed was changed; send the event again");
     return caller.PermitStill(name, Role::kWrite);
   };
-  const VerifyRequest request{name, HintsOf(*feed->source, command.events, ignored), command.limits,
-                              may_commit, [feed] { feed->syncs.RequestSync(); }};
-  const uint64_t heeded = command.events.size() - ignored;
-  feed->ignored_events += ignored;
-  registry_.Discover(name, [=](const auto& catalog) {
+  registry_.Discover(name, [=, events = std::move(command.events),
+                            limits = command.limits](const auto& catalog) {
     if (!catalog.ok()) {
-      feed->failed_events += heeded;
+      feed->failed_events += events.size();
       return done(Unavailable(catalog.status()));
     }
+    const Algorithm algorithm = (*catalog)->algorithm();
+    uint64_t ignored = 0;
+    const VerifyRequest request{
+        name,   algorithm,  HintsOf(*feed->source, algorithm, events, ignored),
+        limits, may_commit, [feed] { feed->syncs.RequestSync(); }};
+    const uint64_t heeded = events.size() - ignored;
+    feed->ignored_events += ignored;
     if (heeded == 0) return done(EventsResult{{(*catalog)->Report().head.revision}, ignored});
     feed->syncs.NoteEvent();
     feed->event_threads.Post([=] {

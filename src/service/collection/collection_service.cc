@@ -24,23 +24,35 @@ void CollectionService::Take(const Caller& caller, CollectionCall call, const Ca
                              const Callback& done) {
   const std::string catalog = call.catalog = CatalogOrDefault(call.catalog);
   Status allowed = CheckMayWrite(options_, caller, catalog, Role::kWrite);
-  if (const auto* listing = std::get_if<collection::SendListing>(&call.action);
-      allowed.ok() && listing != nullptr) {
-    allowed = caller.Charge(listing->digests.size());
-  }
+  // A collector names the blobs that it deletes, and a text key names none.
+  if (call.digests.has_keys())
+    allowed.Update(InvalidArgument("a collection takes digests, and no text keys"));
   if (!allowed.ok()) return done(allowed);
-
-  const bool is_control = IsOneOf<collection::Begin, collection::Renew, collection::End>(call);
-  auto work = [this, call = std::move(call), limits, done] { Work(call, limits, done); };
-  is_control ? renewals_.Post(catalog + " runs", std::move(work))
-             : work_by_catalog_.Post(catalog, std::move(work));
+  registry_.Discover(catalog, [=, this, call = std::move(call)](const auto& found) mutable {
+    found.ok() ? Queue(caller, **found, std::move(call), limits, done) : done(found.status());
+  });
 }
 
-void CollectionService::Work(const CollectionCall& call, const CallLimits& limits,
-                             const Callback& done) {
+void CollectionService::Queue(const Caller& caller, const Coordinator& catalog, CollectionCall call,
+                              const CallLimits& limits, const Callback& done) {
+  const Algorithm algorithm = catalog.algorithm();
+  Status allowed = IsOneOf<collection::SendListing>(call)
+                       ? caller.Charge(call.digests.size(algorithm))
+                       : OkStatus();
+  if (allowed.ok()) allowed = call.digests.Resolve(algorithm, catalog.normalization());
+  if (!allowed.ok()) return done(allowed);
+  const bool is_control = IsOneOf<collection::Begin, collection::Renew, collection::End>(call);
+  auto work = [=, this, call = std::move(call)] { Work(call, algorithm, limits, done); };
+  is_control ? renewals_.Post(catalog.name() + " runs", std::move(work))
+             : work_by_catalog_.Post(catalog.name(), std::move(work));
+}
+
+void CollectionService::Work(const CollectionCall& call, Algorithm algorithm,
+                             const CallLimits& limits, const Callback& done) {
   if (const Status is_wanted = limits.Check(clock_.Now()); !is_wanted.ok()) return done(is_wanted);
-  const StatusOr<RunReport> report = store_->Take(call, options_.write_timeout, limits);
+  StatusOr<RunReport> report = store_->Take(call, options_.write_timeout, limits);
   if (!report.ok()) return done(report);
+  report->algorithm = algorithm;
 
   if (IsOneOf<collection::End>(call) &&
       report->retired + report->revived + report->deleted + report->missing > 0) {

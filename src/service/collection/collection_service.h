@@ -32,7 +32,10 @@ class CollectionService {
             const Callback& done);
 
  private:
-  void Work(const CollectionCall& call, const CallLimits& limits, const Callback& done);
+  void Queue(const Caller& caller, const Coordinator& catalog, CollectionCall call,
+             const CallLimits& limits, const Callback& done);
+  void Work(const CollectionCall& call, Algorithm algorithm, const CallLimits& limits,
+            const Callback& done);
 
   const ServiceOptions options_;
   CollectionStore* const store_;

@@ -58,16 +58,24 @@ void LeaseService::Renew(const Caller& caller, const LeaseName& lease, const Cal
 void LeaseService::Reserve(const Caller& caller, const LeaseName& lease, Subjects digests,
                            const CallLimits& limits, const Callback<Reservation>& done) {
   if (digests.has_keys()) return done(InvalidArgument("only digests can be reserved, and no keys"));
-  if (const Status charged = caller.Charge(digests.size()); !charged.ok()) return done(charged);
-  Post(caller, Job::kReserve, lease.catalog, limits, done,
-       [=, this,
-        asked = std::make_shared<Subjects>(std::move(digests))](const std::string& catalog) {
-         return store_->Reserve({catalog, lease.id}, asked->digests(), limits);
-       });
+  const auto asked = std::make_shared<Subjects>(std::move(digests));
+  WithCatalog(registry_, caller, lease.catalog, Role::kUpload, done, [=, this](const auto& found) {
+    const Algorithm algorithm = found->algorithm();
+    Status allowed = caller.Charge(asked->size(algorithm));
+    if (allowed.ok()) allowed = asked->Resolve(algorithm, found->normalization());
+    if (!allowed.ok()) return done(allowed);
+    Post(caller, Job::kReserve, lease.catalog, limits, done, [=, this](const std::string& catalog) {
+      StatusOr<Reservation> reservation =
+          store_->Reserve({catalog, lease.id}, asked->digests(), limits);
+      if (reservation.ok()) reservation->algorithm = algorithm;
+      return reservation;
+    });
+  });
 }
 
-void LeaseService::Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
-                         const CallLimits& limits, const Callback<std::monostate>& done) {
+void LeaseService::Close(const Caller& caller, const LeaseName& lease,
+                         const std::optional<Revision>& seen, const CallLimits& limits,
+                         const Callback<std::monostate>& done) {
   Post(caller, Job::kRenewOrClose, lease.catalog, limits, done,
        [=, this](const std::string& catalog) -> StatusOr<std::monostate> {
          AB_RETURN_IF_ERROR(store_->Close({catalog, lease.id}, seen, limits));

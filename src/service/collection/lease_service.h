@@ -36,10 +36,11 @@ class LeaseService {
   using Callback = std::function<void(const StatusOr<Result>&)>;
 
   // `store` may be null if no call is made.
-  LeaseService(const ServiceOptions& options, LeaseStore* store, ExistenceService& existence,
-               Threads& threads, const Clock& clock)
+  LeaseService(const ServiceOptions& options, LeaseStore* store, Registry& registry,
+               ExistenceService& existence, Threads& threads, const Clock& clock)
       : options_(options),
         store_(store),
+        registry_(registry),
         existence_(existence),
         clock_(clock),
         renewals_(threads.short_writes, /*most_at_once=*/3),
@@ -51,8 +52,8 @@ class LeaseService {
              const Callback<LeaseGrant>& done);
   void Reserve(const Caller& caller, const LeaseName& lease, Subjects digests,
                const CallLimits& limits, const Callback<Reservation>& done);
-  // Succeeds only if the lease held all along, and the catalog still has `seen`.
-  void Close(const Caller& caller, const LeaseName& lease, const Revision& seen,
+  // As LeaseStore::Close.
+  void Close(const Caller& caller, const LeaseName& lease, const std::optional<Revision>& seen,
              const CallLimits& limits, const Callback<std::monostate>& done);
 
   // Without an id, revokes every lease and the collector's run.
@@ -72,6 +73,7 @@ class LeaseService {
 
   const ServiceOptions options_;
   LeaseStore* const store_;
+  Registry& registry_;
   ExistenceService& existence_;
   const Clock& clock_;
   KeyedQueue renewals_;

@@ -15,7 +15,10 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   Call(ExistenceService& service, ExistsQuery query, Callback done)
       : service_(service), query_(std::move(query)), done_(std::move(done)) {}
 
-  void Start() {
+  void Start(const Caller& caller) {
+    auto known = service_.registry_.Find(query_.catalog);
+    const size_t size = query_.subjects.size(known == nullptr ? kSha256 : known->algorithm());
+    if (const Status charged = caller.Charge(size); !charged.ok()) return done_(charged);
     if (consistency().commit_id && !consistency().NamesVersion()) {
       return Fail(InvalidArgument("commit_id needs at_version or at_least_version"));
     }
@@ -23,8 +26,8 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
         (consistency().mode != Mode::kAtLeastVersion || !consistency().commit_id)) {
       return Fail(InvalidArgument("a leased read needs at_least_version and commit_id"));
     }
-    if (auto catalog = service_.registry_.Find(query_.catalog); catalog && IsWanted(*catalog))
-      return OnCatalog(std::move(catalog),
+    if (known != nullptr && IsWanted(*known))
+      return OnCatalog(std::move(known),
                        /*is_on_serving_thread=*/query_.serving_thread != nullptr);
     if (!Admit()) return;
     service_.registry_.Refresh(query_.catalog, [self = shared_from_this()](const auto& catalog) {
@@ -45,9 +48,9 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
   void OnCatalog(std::shared_ptr<Coordinator> catalog, bool is_on_serving_thread = false) {
     if (!IsWanted(*catalog)) return Fail(HasAnotherIdentity(query_.catalog));
     catalog_ = std::move(catalog);
-    if (const Status hashed = query_.subjects.HashKeys(catalog_->normalization()); !hashed.ok()) {
-      return Fail(hashed);
-    }
+    const Status resolved =
+        query_.subjects.Resolve(catalog_->algorithm(), catalog_->normalization());
+    if (!resolved.ok()) return Finish(resolved);
     // Read both flags before the snapshot. A snapshot is published before the flags are updated, so
     // in the other order a fresh flag could vouch for a stale snapshot.
     const bool is_readable = catalog_->IsReadable(began_);
@@ -254,7 +257,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     ListPositives();
     if (unsettled_.empty()) return Succeed();
     if (!Admit()) return;
-    store->ConfirmAsync(query_.catalog, UnsettledDigests(), query_.limits,
+    store->ConfirmAsync(query_.catalog, catalog_->algorithm(), UnsettledDigests(), query_.limits,
                         [self = shared_from_this()](const auto& stored) {
                           if (!stored.ok()) return self->Fail(stored.status());
                           self->catalog_->counters().store_drift += self->Settle(*stored);
@@ -339,6 +342,7 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     }
     counters.batch_size.Observe(static_cast<double>(digests().size()));
     counters.latency.Observe(ToSeconds(service_.clock_.Now() - began_));
+    answers_.algorithm = catalog_->algorithm();
     Finish(std::move(answers_));
   }
 
@@ -393,11 +397,10 @@ ExistenceService::ExistenceService(const ServiceOptions& options, Registry& regi
 
 void ExistenceService::ExistsAsync(const Caller& caller, ExistsQuery query, Callback done) {
   if (query.catalog.empty()) query.catalog = kDefaultCatalog;
-  Status allowed = caller.Permit(query.catalog, Role::kRead);
-  if (allowed.ok()) allowed = caller.Charge(query.subjects.size());
-  if (!allowed.ok()) return done(allowed);
+  if (const Status allowed = caller.Permit(query.catalog, Role::kRead); !allowed.ok())
+    return done(allowed);
   if (!query.consistency.NamesVersion()) query.consistency.version = 0;
-  std::make_shared<Call>(*this, std::move(query), std::move(done))->Start();
+  std::make_shared<Call>(*this, std::move(query), std::move(done))->Start(caller);
 }
 
 }  // namespace artifact_bloom

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {
@@ -20,8 +20,9 @@ class StoreConfirmer {
   virtual ~StoreConfirmer() = default;
   virtual bool Confirms(const std::string& catalog) const = 0;
   // Never blocks. `digests` is not empty.
-  virtual void ConfirmAsync(const std::string& catalog, std::vector<Digest> digests,
-                            const CallLimits& limits, Callback done) = 0;
+  virtual void ConfirmAsync(const std::string& catalog, Algorithm algorithm,
+                            std::vector<Digest> digests, const CallLimits& limits,
+                            Callback done) = 0;
 };
 
 }  // namespace artifact_bloom

@@ -50,7 +50,7 @@ void ImportSession::Commit(std::optional<uint64_t> digest_count, WriteCallback d
     WriteQueue::Write write{
         .caller = caller_, .limits = limits_, .done = std::move(done), .id = id};
     (plan_.mode == ImportMode::kAdd ? write.add : write.remove) =
-        Subjects::FromPacked(std::move(buffer_)).value();
+        Subjects::FromDigests(std::move(buffer_), catalog_->algorithm()).value();
     return context_.updates.Submit(catalog_, std::move(write));
   }
   // An import in parts is meant to hold up no other write, so it waits in a queue of its own.
@@ -73,8 +73,9 @@ void ImportSession::Abandon(std::function<void()> done) {
 
 Status ImportSession::Buffer(StatusOr<Subjects> digests) {
   AB_RETURN_IF_ERROR(StillPermitted());
-  const Status read =
-      digests.ok() ? digests->HashKeys(catalog_->normalization()) : digests.status();
+  const Status read = digests.ok()
+                          ? digests->Resolve(catalog_->algorithm(), catalog_->normalization())
+                          : digests.status();
   AB_RETURN_IF_ERROR(WithContext(read, "after ", received_, " digests"));
   const std::string_view packed = AsPacked(digests->digests());
   buffer_memory_.reset();

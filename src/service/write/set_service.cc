@@ -30,7 +30,7 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
   };
 
   Status Write(const Coordinator& catalog) {
-    AB_RETURN_IF_ERROR(changes_.subjects.HashKeys(catalog.normalization()));
+    AB_RETURN_IF_ERROR(changes_.subjects.Resolve(catalog.algorithm(), catalog.normalization()));
     for (const SetChanges::Step& step : changes_.steps) {
       for (const Digest& digest : changes_.subjects.digests().subspan(step.first, step.count))
         entries_[digest].is_added_last = step.adds;
@@ -42,8 +42,9 @@ class SetService::Call : public std::enable_shared_from_this<Call> {
     UpdateCommand update{.catalog = changes_.catalog,
                          .limits = changes_.limits,
                          .catalog_identity = catalog.identity()};
-    AB_ASSIGN_OR_RETURN(update.add, Subjects::FromPacked(std::move(to_add)));
-    AB_ASSIGN_OR_RETURN(update.remove, Subjects::FromPacked(std::move(to_remove)));
+    AB_ASSIGN_OR_RETURN(update.add, Subjects::FromDigests(std::move(to_add), catalog.algorithm()));
+    AB_ASSIGN_OR_RETURN(update.remove,
+                        Subjects::FromDigests(std::move(to_remove), catalog.algorithm()));
     service_.writes_.Update(caller_, std::move(update),
                             [self = shared_from_this()](const StatusOr<WriteResult>& result) {
                               result.ok() ? self->OnWritten(*result) : self->done_(result.status());

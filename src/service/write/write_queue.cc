@@ -181,6 +181,7 @@ void WriteQueue::Acknowledge(Coordinator& catalog, Group group, GroupResult appl
   std::vector<StatusOr<WriteResult>> results;
   for (size_t i = 0; i < group.size(); ++i) {
     callbacks.push_back(std::move(group[i].done));
+    applied.results[i].algorithm = catalog.algorithm();
     results.emplace_back(std::move(applied.results[i]));
     if (!group[i].left_out.ok()) results.back() = group[i].left_out;
   }

@@ -8,13 +8,14 @@
 namespace artifact_bloom {
 namespace {
 
-// Requires that keys are hashed.
+// Requires that the subjects are resolved.
 std::optional<WriteId> WriteIdOf(const UpdateCommand& command) {
   if (!command.write_id) return std::nullopt;
   Sha256 content;
   content.Update(Cat("update ", command.add.size(), " "));
   if (command.lease)
     content.Update(Cat("under ", ToHex(command.lease->lease_id), " ", command.lease->stamp, " "));
+  if (command.put_again.size() > 0) content.Update(Cat("again ", command.put_again.size(), " "));
   content.Update(AsPacked(command.add.digests()));
   content.Update(AsPacked(command.remove.digests()));
   return WriteId{*command.write_id, content.Finish()};
@@ -105,12 +106,19 @@ Status WriteService::Prepare(const Caller& caller, const Coordinator& catalog,
     return HasAnotherIdentity(catalog.name());
   if (feeds_.Report(catalog.name()) && IsAboutToBeFed(catalog.Report().head))
     return AwaitsFirstSync(catalog.name());
-  const size_t size = command.add.size() + command.remove.size();
+  const Algorithm algorithm = catalog.algorithm();
+  const size_t size = command.add.size(algorithm) + command.remove.size(algorithm) +
+                      command.put_again.size(algorithm);
   AB_RETURN_IF_ERROR(CheckBatchSize(size));
-  AB_RETURN_IF_ERROR(WithContext(command.add.HashKeys(catalog.normalization()), "add"));
-  AB_RETURN_IF_ERROR(WithContext(command.remove.HashKeys(catalog.normalization()), "remove"));
+  for (const auto& [field, subjects] : {std::pair(command.lease ? "digests" : "add", &command.add),
+                                        {"remove", &command.remove},
+                                        {"put_again", &command.put_again}}) {
+    AB_RETURN_IF_ERROR(WithContext(subjects->Resolve(algorithm, catalog.normalization()), field));
+  }
+  command.add.Append(command.put_again);
+  if (command.lease) command.lease->put_again_count = command.put_again.size();
   if (const auto contested = FindCommon(command.add.digests(), command.remove.digests())) {
-    return InvalidArgument(contested->Text(), " is in both add and remove");
+    return InvalidArgument(algorithm.Text(*contested), " is in both add and remove");
   }
   return caller.Charge(size);
 }

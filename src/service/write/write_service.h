@@ -20,6 +20,9 @@ struct UpdateCommand {
   std::optional<UnderLease> lease;
   // If set, a catalog with another identity gives FAILED_PRECONDITION.
   std::optional<RandomId> catalog_identity;
+  // For an add under a lease: further digests, whose blobs were put after a reply had asked for
+  // that.
+  Subjects put_again;
 };
 
 // Changes the digests of catalogs, for any front end. Once a write has succeeded, this server's
