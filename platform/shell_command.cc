@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 
 // The functions in the unnamed namespace run in a copy of a process that has threads, so they make
@@ -20,6 +21,8 @@ constexpr int kDeadlinesDescriptor = 3;
 constexpr int kCannotRun = 127;
 // As a shell reports a command that a signal ended.
 constexpr int kSignalBase = 128;
+// One that ends a process, and that nothing else here sends, catches or ignores.
+constexpr int kLeftWorkSignal = SIGVTALRM;
 
 [[noreturn]] void RunShell(const char* line, pid_t supervisor) {
   sigset_t none;
@@ -69,7 +72,23 @@ void EndDescendants() {
   } while (TEMP_FAILURE_RETRY(wait(nullptr)) > 0);
 }
 
-// Exits as the shell did, or kills itself if it had to kill the shell.
+// Reaps the processes that the shell has not waited for. Returns whether one has failed, or goes on
+// for longer than the reader of a process substitution does.
+bool HasLeftWork() {
+  for (int pauses = 0; pauses < 100;) {
+    int status = 0;
+    const pid_t orphan = waitpid(-1, &status, WNOHANG);
+    if (orphan < 0) return errno != ECHILD;
+    if (orphan > 0 && status != 0) return true;
+    if (orphan > 0) continue;
+    poll(nullptr, 0, 20);
+    ++pauses;
+  }
+  return true;
+}
+
+// Exits as the shell did. It kills itself with SIGKILL if it had to kill the shell, and with
+// kLeftWorkSignal if the shell has left work behind that it must not.
 [[noreturn]] void Supervise(const char* line, const ShellCommand::Options& options, int deadlines) {
   // In a group of its own, it is not stopped or killed together with the process that started it.
   setpgid(0, 0);
@@ -95,11 +114,13 @@ void EndDescendants() {
 
   const bool has_ended = AwaitShell(shell, child_signals, options.deadline);
   // What it left running in the background must not go on either.
-  kill(-shell, SIGKILL);
+  if (!has_ended || !options.must_leave_nothing) kill(-shell, SIGKILL);
   int status = 0;
   waitpid(shell, &status, 0);
+  const bool has_left_work = options.must_leave_nothing && status == 0 && HasLeftWork();
   EndDescendants();
   if (!has_ended) raise(SIGKILL);
+  if (has_left_work) raise(kLeftWorkSignal);
   _exit(WIFEXITED(status) ? WEXITSTATUS(status) : kSignalBase + WTERMSIG(status));
 }
 
@@ -132,6 +153,10 @@ Status ShellCommand::Wait() {
   const pid_t supervisor = std::exchange(supervisor_, 0);
   int status = 0;
   if (TEMP_FAILURE_RETRY(waitpid(supervisor, &status, 0)) < 0) return SystemError("cannot wait");
+  if (WIFSIGNALED(status) && WTERMSIG(status) == kLeftWorkSignal)
+    return FailedPrecondition(
+        "it ended before a process that it had started; wait for each one, and check that it "
+        "succeeded");
   if (!WIFEXITED(status)) return DeadlineExceeded("it was killed at its deadline");
   return status == 0 ? OkStatus() : FailedPrecondition("it exited with ", WEXITSTATUS(status));
 }

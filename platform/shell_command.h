@@ -24,6 +24,8 @@ class ShellCommand {
     // Whether it fails if any command in it does, also in a list or a substitution, and whether
     // even the processes that have left its group end with it.
     bool is_strict = true;
+    // Whether a strict one also fails if it ends without having waited for a process that it began.
+    bool must_leave_nothing = false;
   };
 
   static StatusOr<ShellCommand> Start(const std::string& line, const Options& options);
