@@ -46,7 +46,7 @@ int Main(int argc, char** argv) {
   StartLogging(/*as_json=*/false, "info");
 
   CLI::App app(
-      "Answers \"do you have this SHA-256?\" exactly, from memory where it can and from PostgreSQL "
+      "Answers \"do you have this digest?\" exactly, from memory where it can and from PostgreSQL "
       "where it must.",
       "artifact-bloom");
   app.set_version_flag("--version", Cat("artifact-bloom ", kProgramVersion));
@@ -56,9 +56,10 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddServe, AddCheck, AddWrites, AddExports, AddChanges, AddLog, AddSync,
-                         AddCollect, AddLease, AddCatalog, AddStatus, AddRebuild, AddInit,
-                         AddMigrate, AddAttach, AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
+  for (const auto add :
+       {AddServe,   AddCheck,   AddWrites, AddExports,   AddChanges,  AddLog,     AddSync,
+        AddUpload,  AddCollect, AddLease,  AddCatalog,   AddStatus,   AddRebuild, AddInit,
+        AddMigrate, AddAttach,  AddDetach, AddReconcile, AddSnapshot, AddHealth}) {
     add(app, action);
   }
   try {

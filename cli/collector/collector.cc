@@ -22,7 +22,7 @@ Status Collector::Work() {
 
 Status Collector::DoTask(v1::ContinueCollectionRequest& result) {
   const v1::CollectionState& state = run_.state();
-  const std::span<const Digest> digests = AsDigests(state.digests().packed());
+  const std::vector<Digest> digests = lister_.algorithm().Unpack(state.digests().packed());
   switch (state.task()) {
     case v1::TASK_PROCEED: {
       const std::chrono::duration<double> pause(state.wait_seconds());
@@ -39,7 +39,7 @@ Status Collector::DoTask(v1::ContinueCollectionRequest& result) {
       AB_ASSIGN_OR_RETURN(const std::vector<Digest> deleted,
                           fence_ == nullptr ? DeleteByCommand(digests) : DeleteFromStore(digests));
       run_.EndDeletes();
-      result.mutable_deleted()->set_packed(std::string(AsPacked(deleted)));
+      Pack(deleted, lister_.algorithm(), *result.mutable_deleted());
       return OkStatus();
     }
     case v1::TASK_SHOW_LOST:
@@ -72,7 +72,7 @@ Status Collector::DoFenceTask(v1::ContinueCollectionRequest& result) {
 }
 
 StatusOr<uint64_t> Collector::List() {
-  ListingSender sender(run_);
+  ListingSender sender(run_, lister_.algorithm());
   const auto show_count = [this](std::string_view label, uint64_t count) {
     progress_.SetLabel(label);
     progress_.SetCount(count);
@@ -85,7 +85,7 @@ StatusOr<uint64_t> Collector::List() {
 
 StatusOr<std::vector<Digest>> Collector::DeleteByCommand(std::span<const Digest> claimed) {
   std::string lines;
-  for (const Digest& digest : claimed) lines += digest.Hex() + "\n";
+  for (const Digest& digest : claimed) lines += lister_.algorithm().Hex(digest) + "\n";
   const auto run_command = [&]() -> Status {
     AB_ASSIGN_OR_RETURN(const File input, File::Temporary());
     AB_RETURN_IF_ERROR(input.Write(lines));

@@ -9,12 +9,6 @@
 namespace artifact_bloom {
 namespace {
 
-std::string ThisProcess() {
-  std::array<char, 128> host{};
-  gethostname(host.data(), host.size() - 1);
-  return Cat("process ", getpid(), " on ", ToValidUtf8(host.data()));
-}
-
 std::atomic<bool>& WasInterrupted() {
   static constinit std::atomic<bool> was_interrupted = false;
   return was_interrupted;

@@ -24,14 +24,14 @@ StatusOr<uint64_t> ListingSender::Finish() {
   return sent_count_;
 }
 
-StatusOr<uint64_t> ListingSender::Send(Kind kind, std::string packed, bool counts_known) {
+StatusOr<uint64_t> ListingSender::Send(Kind kind, const std::string& packed, bool counts_known) {
   constexpr std::array kListings = {v1::LISTING_REFERENCED, v1::LISTING_STORED,
                                     v1::LISTING_PROTECTED};
   v1::SendListingRequest part;
   part.set_listing(kListings[std::to_underlying(kind)]);
   part.set_part(std::exchange(sent_count_, sent_count_ + (packed.size() / Digest::kSize)));
   part.set_counts_known(counts_known);
-  part.mutable_digests()->set_packed(std::move(packed));
+  Pack(AsDigests(packed), algorithm_, *part.mutable_digests());
   return run_.SendListing(part);
 }
 

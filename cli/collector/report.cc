@@ -15,10 +15,10 @@ void Remark(std::string_view what, uint64_t count, std::string_view consequence)
 Status CollectionReport::Show(std::span<const Digest> digests, std::string_view word) {
   for (const Digest& digest : digests) {
     if (!as_json_) {
-      std::cout << digest.Text() << '\t' << word << '\n';
+      std::cout << algorithm_.Text(digest) << '\t' << word << '\n';
       continue;
     }
-    const nlohmann::ordered_json entry = {{"digest", digest.Text()}, {"verdict", word}};
+    const nlohmann::ordered_json entry = {{"digest", algorithm_.Text(digest)}, {"verdict", word}};
     AB_RETURN_IF_ERROR(
         json_digests_.Append(Cat(std::exchange(has_digests_, true) ? "," : "", entry.dump())));
   }

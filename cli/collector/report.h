@@ -9,8 +9,11 @@ namespace artifact_bloom {
 // What `collect` prints: results on standard output, and remarks on standard error.
 class CollectionReport {
  public:
-  CollectionReport(std::string catalog, bool is_dry_run, bool as_json)
-      : catalog_(std::move(catalog)), is_dry_run_(is_dry_run), as_json_(as_json) {}
+  CollectionReport(std::string catalog, Algorithm algorithm, bool is_dry_run, bool as_json)
+      : catalog_(std::move(catalog)),
+        algorithm_(algorithm),
+        is_dry_run_(is_dry_run),
+        as_json_(as_json) {}
 
   // As Collector::Show.
   Status Show(std::span<const Digest> digests, std::string_view word);
@@ -27,6 +30,7 @@ class CollectionReport {
   void PrintRemarks(const v1::CollectionState& state) const;
 
   const std::string catalog_;
+  const Algorithm algorithm_;
   const bool is_dry_run_;
   const bool as_json_;
   // The elements of the JSON object's last member, with commas between them.

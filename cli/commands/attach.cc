@@ -23,10 +23,10 @@ class AttachCommand {
     AddText(app, "--table", "TABLE", plan_.table, "The table, as in SQL: blob, or app.\"Blobs\"")
         ->excludes(repair);
     AddText(app, "--digest", "SQL", plan_.digest_sql,
-            "A column or expression giving digest text or 32 bytes")
+            "A column or expression giving a digest's text or its bytes")
         ->excludes(repair);
     AddText(app, "--where", "SQL", plan_.where_sql, "Which rows count")->excludes(repair);
-    AddNormalizationOption(app, plan_.init.normalization);
+    AddSettingsOptions(app, plan_.init.settings);
     AddDuration(app, "--lock-wait", lock_wait_, "How long to keep trying for the table's lock");
     app.add_flag("--print-sql", print_sql_, "Print the script instead of running it");
   }

@@ -42,7 +42,7 @@ class CreateCatalogCommand : CatalogCommand {
  public:
   void Declare(CLI::App& app) {
     app.footer("Running it again changes nothing.");
-    AddNormalizationOption(app, normalization_);
+    AddSettingsOptions(app, settings_);
     DeclareCommon(app, /*needs_name=*/true);
   }
 
@@ -50,7 +50,9 @@ class CreateCatalogCommand : CatalogCommand {
     AB_RETURN_IF_ERROR(client().Connect());
     v1::CreateCatalogRequest request;
     request.set_catalog(name());
-    if (normalization_) request.set_key_normalization(std::string(NameOf(*normalization_)));
+    if (settings_.normalization)
+      request.set_key_normalization(std::string(NameOf(*settings_.normalization)));
+    if (settings_.algorithm) request.set_algorithm(std::string(settings_.algorithm->name()));
     v1::CreateCatalogResponse response;
     AB_RETURN_IF_ERROR(client().Explain(
         client().catalogs().CreateCatalog(client().NewContext().get(), request, &response)));
@@ -59,7 +61,7 @@ class CreateCatalogCommand : CatalogCommand {
   }
 
  private:
-  std::optional<KeyNormalization> normalization_;
+  CatalogSettings settings_;
 };
 
 class ListCatalogsCommand : CatalogCommand {
@@ -80,6 +82,7 @@ class ListCatalogsCommand : CatalogCommand {
     for (const v1::CatalogStatus& catalog : status.catalogs()) {
       text += absl::StrFormat("%-*s  %s digests, version %d", width, catalog.name(),
                               WithCommas(catalog.digest_count()), catalog.catalog_version());
+      if (catalog.algorithm() != kSha256.name()) text += ", " + Printable(catalog.algorithm());
       if (catalog.has_attachment())
         text += ", attached to " + Printable(catalog.attachment().table());
       if (catalog.has_feed()) text += ", fed from " + Printable(catalog.feed().source());

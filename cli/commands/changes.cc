@@ -68,10 +68,11 @@ class ChangesCommand {
     const auto stream = client_.catalogs().Watch(context.get(), request_);
     HeldOutput output;
     return client_.ReadStream(*context, *stream, [&](const v1::WatchResponse& part) {
+      AB_ASSIGN_OR_RETURN(const Algorithm algorithm, Algorithm::Named(part.algorithm()));
       for (const auto& [sign, packed] : {std::pair('+', &part.added()), {'-', &part.removed()}}) {
-        for (const Digest& digest : AsDigests(*packed)) {
+        for (const Digest& digest : algorithm.Unpack(*packed)) {
           AB_RETURN_IF_ERROR(
-              output.Append(Cat(part.catalog_version(), '\t', sign, digest.Text(), '\n')));
+              output.Append(Cat(part.catalog_version(), '\t', sign, algorithm.Text(digest), '\n')));
         }
       }
       if (part.continues()) return OkStatus();

@@ -15,7 +15,8 @@ class CheckCommand {
  public:
   void Declare(CLI::App& app) {
     app.footer(
-        "Prints sha256:HEX, a tab and present or absent for each digest, all at one version. "
+        "Prints the digest, as in sha256:HEX, a tab and present or absent for each digest, all at "
+        "one version. "
         "Exits 0 if all are present, 1 if any is absent, and 2 on an error.");
     input_.Declare(app);
     AddCatalogOption(app, catalog_);
@@ -30,10 +31,8 @@ class CheckCommand {
   StatusOr<int> Run() {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(client_.Connect());
-    if (input_.has_keys()) {
-      AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(),
-                          client_.PrepareKeys(catalog_, input_));
-    }
+    AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(),
+                        client_.PrepareInput(catalog_, input_));
     request_.set_catalog(catalog_);
     request_.set_confirm_store(!consistency().has_at_version());
     AB_ASSIGN_OR_RETURN(const InputCounts counts, AskAll());
@@ -73,14 +72,12 @@ class CheckCommand {
     constexpr size_t kBatchDigests = 10'000;
     constexpr size_t kBatchLineBytes = 8 << 20;
     Progress progress("digests checked");
-    std::string& packed = *request_.mutable_digests()->mutable_packed();
     size_t line_bytes = 0;
     const auto take = [&](const SourceEntry& entry) {
-      packed += AsText(entry.digest.bytes);
+      digests_.push_back(entry.digest);
       if (only_missing_)
         line_bytes += lines_.emplace_back(Cat(entry.original, entry.terminator)).size();
-      if (packed.size() < kBatchDigests * Digest::kSize && line_bytes < kBatchLineBytes)
-        return OkStatus();
+      if (digests_.size() < kBatchDigests && line_bytes < kBatchLineBytes) return OkStatus();
       line_bytes = 0;
       return AskBatch();
     };
@@ -90,13 +87,14 @@ class CheckCommand {
           "the input has no digest, as when the command that makes it has failed; if that is "
           "right, use --allow-empty");
     }
-    if (!packed.empty() || counts.read == 0) AB_RETURN_IF_ERROR(AskBatch());
+    if (!digests_.empty() || counts.read == 0) AB_RETURN_IF_ERROR(AskBatch());
     return counts;
   }
 
   Status AskBatch() {
+    const std::vector<Digest> digests = std::exchange(digests_, {});
+    Pack(digests, input_.algorithm(), *request_.mutable_digests());
     AB_ASSIGN_OR_RETURN(const v1::BatchExistsResponse response, client_.BatchExists(request_));
-    const std::span<const Digest> digests = AsDigests(request_.digests().packed());
     if (std::cmp_not_equal(response.exists_size(), digests.size())) {
       return Internal("the server's answer has the wrong length");
     }
@@ -110,15 +108,14 @@ class CheckCommand {
     // Every later batch reads the version that this one did.
     consistency().set_at_version(response.catalog_version());
     consistency().set_commit_id(response.commit_id());
-    request_.mutable_digests()->mutable_packed()->clear();
     lines_.clear();
     return OkStatus();
   }
 
   std::string Describe(const Digest& digest, bool exists, const std::string& line) {
-    if (!as_json_)
-      return only_missing_ ? line : Cat(digest.Text(), exists ? "\tpresent\n" : "\tabsent\n");
-    nlohmann::ordered_json result = {{"digest", digest.Text()}, {"exists", exists}};
+    const std::string text = input_.algorithm().Text(digest);
+    if (!as_json_) return only_missing_ ? line : Cat(text, exists ? "\tpresent\n" : "\tabsent\n");
+    nlohmann::ordered_json result = {{"digest", text}, {"exists", exists}};
     if (only_missing_) result["line"] = ToValidUtf8(line.substr(0, line.size() - 1));
     return (std::exchange(has_results_, true) ? "," : "") + result.dump();
   }
@@ -131,6 +128,8 @@ class CheckCommand {
   bool as_json_ = false;
 
   v1::BatchExistsRequest request_;
+  // The next batch, and with --missing the lines that it came from.
+  std::vector<Digest> digests_;
   std::vector<std::string> lines_;
   HeldOutput output_;
   uint64_t absent_ = 0;

@@ -1,3 +1,5 @@
+#include <iostream>
+
 #include "artifact_bloom/v1/lease.grpc.pb.h"
 #include "cli/collector/collector.h"
 #include "cli/collector/report.h"
@@ -38,14 +40,24 @@ class CollectCommand {
     AB_ASSIGN_OR_RETURN(const std::unique_ptr<Lister> lister, Lister::Open(sources_));
     AB_RETURN_IF_ERROR(client_.Connect());
     // Finds a missing server or catalog at once. Later calls ride out an outage.
-    AB_RETURN_IF_ERROR(client_.GetStatus(catalog_).status());
+    AB_ASSIGN_OR_RETURN(const v1::CatalogStatus status, client_.DescribeCatalog(catalog_));
+    AB_ASSIGN_OR_RETURN(const Algorithm algorithm, Algorithm::Named(status.algorithm()));
+    if (sources_.is_registry && algorithm != kSha256)
+      return InvalidArgument("a registry's digests are of sha256, and those of catalog ", catalog_,
+                             " are of ", algorithm.name());
+    AB_RETURN_IF_ERROR(sources_.layouts.SetAlgorithm(algorithm));
     if (sources_.is_registry && !is_registry_read_only_ && !dry_run_)
       AB_RETURN_IF_ERROR(CheckGuarded());
-    CollectionReport report(catalog_, dry_run_, as_json_);
+    CollectionReport report(catalog_, algorithm, dry_run_, as_json_);
     const StatusOr<v1::CollectionState> state = Collect(*lister, report);
     PrintFindings(lister->findings(), /*suggests_layout=*/!state.ok() || dry_run_);
     AB_RETURN_IF_ERROR(state.status());
     AB_RETURN_IF_ERROR(report.Finish(*state, lister->findings()));
+    if (state->lost() > 0 && sources_.is_registry && !sources_.deletes_untagged) {
+      std::cerr
+          << "if an earlier run had --delete-untagged, these may be layers of an image that it "
+             "has removed in part; a run with that option finishes the job\n";
+    }
     return state->lost() > 0 ? kExitProblem : 0;
   }
 
@@ -78,7 +90,8 @@ class CollectCommand {
           AddText(app, "--stored-command", "COMMAND", sources_.stored_command,
                   "Prints every digest in the store, one on each line"),
           AddText(app, "--delete-command", "COMMAND", deletes_.command,
-                  "Reads lines of 64 hex digits, and deletes those blobs; it must succeed for a "
+                  "Reads digests as lines of hex digits, and deletes those blobs; it must succeed "
+                  "for a "
                   "blob that is gone already")}) {
       option->group("For other stores, commands that bash runs");
     }

@@ -45,6 +45,7 @@ void AddServe(CLI::App& app, Action& action);
 void AddSnapshot(CLI::App& app, Action& action);
 void AddStatus(CLI::App& app, Action& action);
 void AddSync(CLI::App& app, Action& action);
+void AddUpload(CLI::App& app, Action& action);
 // export and diff.
 void AddExports(CLI::App& app, Action& action);
 // add, remove and replace.

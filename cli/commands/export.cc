@@ -27,10 +27,14 @@ class CatalogExport {
 
   Client& client() { return client_; }
 
-  Status PrepareKeys(Input& input) {
-    AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(), client_.PrepareKeys(catalog_, input));
+  Status PrepareInput(Input& input) {
+    AB_ASSIGN_OR_RETURN(*request_.mutable_catalog_identity(),
+                        client_.PrepareInput(catalog_, input));
     return OkStatus();
   }
+
+  // It is known once the first page has come.
+  Algorithm algorithm() const { return algorithm_; }
 
   // Visits the digests in ascending order.
   Status Read(Progress& progress, const std::function<Status(const Digest&)>& visit) {
@@ -39,8 +43,10 @@ class CatalogExport {
     const auto stream = client_.catalogs().Export(context.get(), request_);
     uint64_t count = 0;
     return client_.ReadStream(*context, *stream, [&](const v1::ExportResponse& page) {
-      for (const Digest& digest : AsDigests(page.packed())) AB_RETURN_IF_ERROR(visit(digest));
-      count += AsDigests(page.packed()).size();
+      AB_ASSIGN_OR_RETURN(algorithm_, Algorithm::Named(page.algorithm()));
+      for (const Digest& digest : algorithm_.Unpack(page.packed()))
+        AB_RETURN_IF_ERROR(visit(digest));
+      count += page.packed().size() / algorithm_.size();
       progress.SetCount(count);
       progress.SetFraction(static_cast<double>(count) /
                            static_cast<double>(std::max<uint64_t>(page.digest_count(), 1)));
@@ -52,12 +58,14 @@ class CatalogExport {
   Client client_;
   std::string catalog_{kDefaultCatalog};
   v1::ExportRequest request_;
+  Algorithm algorithm_;
 };
 
 class ExportCommand {
  public:
   void Declare(CLI::App& app) {
-    app.footer("Prints sha256:HEX lines in order, once it has them all. They wait in TMPDIR.");
+    app.footer(
+        "Prints lines such as sha256:HEX in order, once it has them all. They wait in TMPDIR.");
     export_.Declare(app);
   }
 
@@ -67,8 +75,9 @@ class ExportCommand {
     HeldOutput output;
     {
       Progress progress("digests exported");
-      AB_RETURN_IF_ERROR(export_.Read(
-          progress, [&](const Digest& digest) { return output.Append(digest.Text() + "\n"); }));
+      AB_RETURN_IF_ERROR(export_.Read(progress, [&](const Digest& digest) {
+        return output.Append(export_.algorithm().Text(digest) + "\n");
+      }));
     }
     AB_RETURN_IF_ERROR(output.Print());
     return 0;
@@ -93,7 +102,7 @@ class DiffCommand {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(export_.client().Connect());
     // Also finds a missing server or catalog before a long input is read.
-    AB_RETURN_IF_ERROR(export_.PrepareKeys(input_));
+    AB_RETURN_IF_ERROR(export_.PrepareInput(input_));
     AB_RETURN_IF_ERROR(Compare());
     AB_RETURN_IF_ERROR(output_.Print());
     return differs_ ? kExitDifferent : 0;
@@ -128,7 +137,7 @@ class DiffCommand {
 
   Status Report(char sign, const Digest& digest) {
     differs_ = true;
-    return output_.Append(Cat(sign, digest.Text(), '\n'));
+    return output_.Append(Cat(sign, input_.algorithm().Text(digest), '\n'));
   }
 
   Input input_;

@@ -15,7 +15,7 @@ class InitCommand {
     app.footer("Running it again changes nothing.");
     database_.Declare(app);
     AddCatalogOption(app, plan_.catalog);
-    AddNormalizationOption(app, plan_.normalization);
+    AddSettingsOptions(app, plan_.settings);
     for (const auto& [level, help] :
          {std::pair("reader", "An existing role to let read"),
           {"writer", "One to let add and remove too"},

@@ -63,13 +63,14 @@ class SnapshotBuildCommand {
                 AB_ASSIGN_OR_RETURN(seed_, ParseCount(text));
                 return OkStatus();
               });
-    AddNormalizationOption(app, normalization_);
+    AddSettingsOptions(app, settings_);
     app.add_flag("--json", as_json_, "Print one JSON object");
   }
 
   StatusOr<int> Run() {
     AB_RETURN_IF_ERROR(input_.Validate());
-    input_.set_normalization(normalization_.value_or(KeyNormalization::kNone));
+    AB_RETURN_IF_ERROR(input_.Prepare(settings_.algorithm.value_or(kSha256),
+                                      settings_.normalization.value_or(KeyNormalization::kNone)));
     if (spec_.expected_items != 0) AB_RETURN_IF_ERROR(PlanFilter(spec_, max_bytes_).status());
     AB_ASSIGN_OR_RETURN(const LabelledFilter content, Build());
     AB_RETURN_IF_ERROR(WriteSnapshotFile(output_, content));
@@ -103,7 +104,7 @@ class SnapshotBuildCommand {
   FilterSpec spec_;
   uint64_t max_bytes_ = ServingOptions().max_filter_bytes;
   uint64_t seed_ = SecretRandom();
-  std::optional<KeyNormalization> normalization_;
+  CatalogSettings settings_;
   bool as_json_ = false;
 };
 

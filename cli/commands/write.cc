@@ -40,7 +40,7 @@ class WriteCommand {
     AB_RETURN_IF_ERROR(input_.Validate());
     AB_RETURN_IF_ERROR(client_.Connect());
     // Also finds a missing server or catalog before a long input is read.
-    AB_ASSIGN_OR_RETURN(const std::string identity, client_.PrepareKeys(catalog_, input_));
+    AB_ASSIGN_OR_RETURN(const std::string identity, client_.PrepareInput(catalog_, input_));
     AB_ASSIGN_OR_RETURN(v1::ImportRequest header, Header());
     header.mutable_header()->set_catalog_identity(identity);
     v1::ImportResponse response;
@@ -89,9 +89,10 @@ class WriteCommand {
       }
     });
     v1::ImportRequest chunk;
+    chunk.mutable_digests()->set_algorithm(std::string(input_.algorithm().name()));
     std::string& packed = *chunk.mutable_digests()->mutable_packed();
     StatusOr<InputCounts> counts = input_.Read(progress, [&](const SourceEntry& entry) {
-      packed += AsText(entry.digest.bytes);
+      packed += input_.algorithm().Bytes(entry.digest);
       if (packed.size() >= kChunkBytes) {
         const MutexLock lock(writing);
         is_open = stream->Write(chunk);

@@ -2,6 +2,7 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -23,6 +24,12 @@ bool FailsToConnect(grpc::Channel& channel) {
 }
 
 }  // namespace
+
+std::string ThisProcess() {
+  std::array<char, 128> host{};
+  gethostname(host.data(), host.size() - 1);
+  return Cat("process ", getpid(), " on ", ToValidUtf8(host.data()));
+}
 
 void Client::Declare(CLI::App& app) {
   for (CLI::Option* option :
@@ -158,11 +165,17 @@ StatusOr<v1::GetStatusResponse> Client::GetStatus(const std::string& catalog) {
   return response;
 }
 
-StatusOr<std::string> Client::PrepareKeys(const std::string& catalog, Input& input) {
+StatusOr<v1::CatalogStatus> Client::DescribeCatalog(const std::string& catalog) {
   AB_ASSIGN_OR_RETURN(const v1::GetStatusResponse status, GetStatus(catalog));
   if (status.catalogs().empty()) return Internal("the server did not describe the catalog");
-  input.set_normalization(KeyNormalizationNamed(status.catalogs(0).key_normalization()));
-  return input.has_keys() ? status.catalogs(0).identity() : "";
+  return status.catalogs(0);
+}
+
+StatusOr<std::string> Client::PrepareInput(const std::string& catalog, Input& input) {
+  AB_ASSIGN_OR_RETURN(const v1::CatalogStatus status, DescribeCatalog(catalog));
+  AB_ASSIGN_OR_RETURN(const Algorithm algorithm, Algorithm::Named(status.algorithm()));
+  AB_RETURN_IF_ERROR(input.Prepare(algorithm, KeyNormalizationNamed(status.key_normalization())));
+  return input.has_keys() ? status.identity() : "";
 }
 
 }  // namespace artifact_bloom

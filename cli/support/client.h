@@ -16,6 +16,15 @@
 
 namespace artifact_bloom {
 
+// Tells an operator whose lease or collection it is.
+std::string ThisProcess();
+
+// Fills a list of a request. Its label keeps the digests from a catalog of another algorithm.
+inline void Pack(std::span<const Digest> digests, Algorithm algorithm, v1::DigestList& list) {
+  list.set_packed(algorithm.Pack(digests));
+  list.set_algorithm(std::string(algorithm.name()));
+}
+
 // A command's connection to a server: the options that say how to reach it, and the calls to it.
 // After Connect, any thread may make calls.
 class Client {
@@ -65,10 +74,11 @@ class Client {
   // Waits out a rate limit or a full queue, within --timeout.
   StatusOr<v1::BatchExistsResponse> BatchExists(const v1::BatchExistsRequest& request);
   StatusOr<v1::GetStatusResponse> GetStatus(const std::string& catalog);
-  // Tells `input` how the catalog normalizes text keys. If the input has keys, returns the
-  // catalog's identity, to be sent with their digests so that they reach no other. Otherwise
-  // returns "".
-  StatusOr<std::string> PrepareKeys(const std::string& catalog, Input& input);
+  StatusOr<v1::CatalogStatus> DescribeCatalog(const std::string& catalog);
+  // Tells `input` the catalog's algorithm, and how it normalizes text keys. If the input has keys,
+  // returns the catalog's identity, to be sent with their digests so that they reach no other.
+  // Otherwise returns "".
+  StatusOr<std::string> PrepareInput(const std::string& catalog, Input& input);
 
  private:
   Status Retry(const Retrying& how,

@@ -7,7 +7,7 @@
 namespace artifact_bloom {
 
 void Input::Declare(CLI::App& app) {
-  app.add_option("digests", digests_, "64 hex digits each, with an optional sha256:")
+  app.add_option("digests", digests_, "Hex digits each, with an optional label such as sha256:")
       ->type_name("DIGEST");
   // The raw results, since CLI11 gives parts such as [a,b], {} or an empty one meanings of its own.
   const auto add_key = [this, &app](const CLI::results_t&) {
@@ -43,8 +43,14 @@ Status Input::Validate() const {
   }
   if (sources_.empty() && !options_.layouts.empty())
     return InvalidArgument("--layout needs --from");
-  for (const std::string& text : digests_) AB_RETURN_IF_ERROR(ParseDigestText(text).status());
   return OkStatus();
+}
+
+Status Input::Prepare(Algorithm algorithm, KeyNormalization normalization) {
+  options_.normalization = normalization;
+  if (has_keys()) AB_RETURN_IF_ERROR(CheckTakesKeys(algorithm));
+  for (const std::string& text : digests_) AB_RETURN_IF_ERROR(algorithm.Parse(text).status());
+  return options_.layouts.SetAlgorithm(algorithm);
 }
 
 StatusOr<InputCounts> Input::Read(Progress& progress,
@@ -73,7 +79,7 @@ StatusOr<InputCounts> Input::Read(Progress& progress,
                               if (files.count() > 0) progress.Note(files.Describe());
                             }};
   for (const std::string& text : digests_) {
-    AB_ASSIGN_OR_RETURN(const Digest digest, ParseDigestText(text));
+    AB_ASSIGN_OR_RETURN(const Digest digest, algorithm().Parse(text));
     AB_RETURN_IF_ERROR(sink.on_entry({digest, text}));
   }
   for (const Key& key : keys_) {

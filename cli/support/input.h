@@ -22,11 +22,13 @@ struct InputCounts {
 class Input {
  public:
   void Declare(CLI::App& app);
-  // Fails if none was given, or an argument is no digest.
+  // Fails if none was given, or the options contradict one another.
   Status Validate() const;
+  // Says what the catalog's digests are. Fails if an argument is none. Call it before Read.
+  Status Prepare(Algorithm algorithm, KeyNormalization normalization);
+  Algorithm algorithm() const { return options_.layouts.algorithm(); }
 
   bool has_keys() const { return !keys_.empty() || options_.format == "keys"; }
-  void set_normalization(KeyNormalization normalization) { options_.normalization = normalization; }
 
   // For a command that needs no order.
   void AllowAnyOrder() { options_.is_unordered = true; }

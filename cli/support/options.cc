@@ -140,9 +140,15 @@ CLI::Option* AddCommitIdOption(CLI::App& app, const std::string& help,
   });
 }
 
-void AddNormalizationOption(CLI::App& app, std::optional<KeyNormalization>& normalization) {
+void AddSettingsOptions(CLI::App& app, CatalogSettings& settings) {
+  AddParsed(app, "--algorithm", "NAME",
+            "The hash function: sha256 (the default), sha512-256, blake2b-256, blake3, sha1 or md5",
+            [&settings](const std::string& name) -> Status {
+              AB_ASSIGN_OR_RETURN(settings.algorithm, Algorithm::Named(name));
+              return OkStatus();
+            });
   AddParsed(app, "--key-normalization", "none|nfc", "How the parts of text keys are normalised",
-            [&normalization](const std::string& name) {
+            [&normalization = settings.normalization](const std::string& name) {
               normalization = KeyNormalizationNamed(name);
               return NameOf(*normalization) == name ? OkStatus()
                                                     : InvalidArgument("it must be none or nfc");

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "src/digest/key.h"
+#include "src/catalog/admin.h"
 #include "src/filter/spec.h"
 #include "src/util/time.h"
 
@@ -43,7 +43,8 @@ CLI::Option* AddVersionOption(CLI::App& app, const std::string& name, const std:
 // --commit-id. `take` gets its bytes.
 CLI::Option* AddCommitIdOption(CLI::App& app, const std::string& help,
                                const std::function<void(const std::string&)>& take);
-void AddNormalizationOption(CLI::App& app, std::optional<KeyNormalization>& normalization);
+// --algorithm and --key-normalization.
+void AddSettingsOptions(CLI::App& app, CatalogSettings& settings);
 void AddFilterOptions(CLI::App& app, FilterSpec& spec, uint64_t& max_bytes,
                       const std::string& expected_help);
 

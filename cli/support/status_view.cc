@@ -87,6 +87,7 @@ std::string StatusText(const v1::CatalogStatus& status) {
   };
   line("version", status.catalog_version(), " (commit ", ToHex(AsBytes(status.commit_id())), ")");
   line("digests", WithCommas(status.digest_count()));
+  if (status.algorithm() != "sha256") line("algorithm", status.algorithm());
   line("state", StateText(status));
   if (status.has_attachment()) {
     const v1::AttachmentStatus& attachment = status.attachment();

@@ -8,7 +8,7 @@ if ((EUID == 0)); then
 else
   TOOLS=$PWD/build/tools
 fi
-PATH=$PATH:$TOOLS/checks/bin:$TOOLS/gitea/bin:$TOOLS/crane/bin
+PATH=$PATH:$TOOLS/checks/bin:$TOOLS/gitea/bin:$TOOLS/crane/bin:$TOOLS/dvc/bin
 
 # install_from_conda_forge FOLDER PROGRAM PACKAGE...: unless $TOOLS/FOLDER/bin has that program.
 install_from_conda_forge() {
