@@ -7,11 +7,13 @@ from . import _catalog
 from ._catalog import GATHERING
 from ._collector import CollectOptions, CollectorRun
 from ._connection import Connection, RetryBudget
-from ._digests import Given, raw
+from ._digests import Given, Packed, pack_one
 from ._lease import LeaseSession
 from ._types import Change, Collected, Consistency, Digest, Tls, Written
 from ._waiting import Awaiting
 
+# Single checks share a read if these agree: consistency, deadline, digest size and label.
+_Kind = tuple[Consistency, float, int, str]
 _Batch = list[tuple[bytes, asyncio.Future[bool]]]
 _Digests = Iterable[Digest] | AsyncIterable[Digest]
 _Listing = Callable[[], _Digests | Awaitable[_Digests]]
@@ -73,7 +75,7 @@ class AsyncClient:
     ) -> None:
         self._connection = Connection(Awaiting(), address, catalog, token, tls, insecure, deadline)
         self._consistency = consistency
-        self._gathering: dict[tuple[Consistency, float], _Batch] = {}
+        self._gathering: dict[_Kind, _Batch] = {}
         self._senders: set[asyncio.Task[None]] = set()
 
     async def exists(
@@ -81,8 +83,8 @@ class AsyncClient:
         deadline: float | None = None
     ) -> bool:
         self._connection.check_not_inherited()
-        wanted = raw(digest)
-        kind = (consistency or self._consistency, self._connection.seconds(deadline))
+        wanted, size, label = pack_one(digest)
+        kind = (consistency or self._consistency, self._connection.seconds(deadline), size, label)
         if kind not in self._gathering:
             budget = RetryBudget(kind[1])
             self._gathering[kind] = []
@@ -150,7 +152,7 @@ class AsyncClient:
         await self.close()
 
     async def _send(
-        self, kind: tuple[Consistency, float], budget: RetryBudget, earlier: set[asyncio.Task[None]]
+        self, kind: _Kind, budget: RetryBudget, earlier: set[asyncio.Task[None]]
     ) -> None:
         batch = self._gathering[kind]
         try:
@@ -160,7 +162,7 @@ class AsyncClient:
             finally:
                 # From here on, a call joins the next batch.
                 del self._gathering[kind]
-            packed = b"".join(digest for digest, _ in batch)
+            packed = Packed(b"".join(digest for digest, _ in batch), *kind[2:])
             answers = await _catalog.read(self._connection, packed, kind[0], budget)
             for (_, answer), exists in zip(batch, answers):
                 if not answer.done():

@@ -10,7 +10,7 @@ from typing import Any
 import grpc
 
 from ._connection import Connection, RetryBudget, RetryBudgetWithFailures
-from ._digests import BATCH, SIZE, Given, as_list, pack, pieces, unpack_as_hex
+from ._digests import BATCH, Given, Packed, as_list, pack, unpack_as_hex
 from ._types import At, AtLeast, Change, Consistency, Digest, Error, Written
 from .v1 import catalog_pb2, existence_pb2
 
@@ -40,19 +40,19 @@ def write_retry_budget(seconds: float) -> RetryBudget:
 
 
 async def ask(
-    connection: Connection, request: existence_pb2.BatchExistsRequest, packed: bytes,
+    connection: Connection, request: existence_pb2.BatchExistsRequest, digests: Packed,
     budget: RetryBudget
 ) -> Any:
     """One message of digests. Returns the reply."""
-    request.digests.packed = packed
+    request.digests.CopyFrom(digests.on_wire())
     reply = await connection.call("BatchExists", request, budget)
-    if len(reply.exists) * SIZE != len(packed):
+    if len(reply.exists) != digests.how_many():
         raise Error("INTERNAL", "the server's answer has the wrong length")
     return reply
 
 
 async def read(
-    connection: Connection, packed: bytes, consistency: Consistency, budget: RetryBudget
+    connection: Connection, digests: Packed, consistency: Consistency, budget: RetryBudget
 ) -> list[bool]:
     """Any number of digests, asked for piece by piece at one version."""
     request = existence_pb2.BatchExistsRequest(
@@ -62,7 +62,7 @@ async def read(
         confirm_store=not isinstance(consistency, At),
     )
     answers: list[bool] = []
-    for piece in pieces(packed):
+    for piece in digests.pieces():
         reply = await ask(connection, request, piece, budget)
         answers += reply.exists[:]
         request.consistency.at_version = reply.catalog_version
@@ -88,7 +88,7 @@ def _written(reply: Any) -> Written:
 
 
 async def _import(
-    connection: Connection, header: catalog_pb2.ImportHeader, parts: list[bytes],
+    connection: Connection, header: catalog_pb2.ImportHeader, parts: list[Packed],
     deadline: float | None
 ) -> Written:
     header.catalog = connection.catalog
@@ -97,8 +97,8 @@ async def _import(
     def messages() -> Iterator[catalog_pb2.ImportRequest]:
         yield catalog_pb2.ImportRequest(header=header)
         for part in parts:
-            yield catalog_pb2.ImportRequest(digests=existence_pb2.DigestList(packed=part))
-        count = sum(map(len, parts)) // SIZE
+            yield catalog_pb2.ImportRequest(digests=part.on_wire())
+        count = sum(part.how_many() for part in parts)
         yield catalog_pb2.ImportRequest(commit=catalog_pb2.ImportCommit(digest_count=count))
 
     budget = write_retry_budget(connection.seconds(deadline))
@@ -110,12 +110,12 @@ async def write(
     deadline: float | None
 ) -> Written:
     packed = pack(as_list(digests))
-    if in_parts or len(packed) > BATCH * SIZE:
+    if in_parts or packed.how_many() > BATCH:
         mode = catalog_pb2.IMPORT_MODE_ADD if adds else catalog_pb2.IMPORT_MODE_REMOVE
         header = catalog_pb2.ImportHeader(mode=mode, in_parts=in_parts)
-        return await _import(connection, header, list(pieces(packed)), deadline)
+        return await _import(connection, header, list(packed.pieces()), deadline)
     request = catalog_pb2.UpdateRequest(catalog=connection.catalog, write_id=new_id())
-    (request.add if adds else request.remove).packed = packed
+    (request.add if adds else request.remove).CopyFrom(packed.on_wire())
     budget = write_retry_budget(connection.seconds(deadline))
     return _written(await connection.call("Update", request, budget))
 
@@ -185,7 +185,7 @@ class Pages:
                 fresh = page.packed[given - received:]
                 received += len(page.packed)
                 given += len(fresh)
-                yield unpack_as_hex(fresh)
+                yield unpack_as_hex(fresh, page.digest_size)
         finally:
             await stream.aclose()
 
@@ -203,8 +203,8 @@ async def watch(
     try:
         async for part in stream:
             if part is not None:
-                added += unpack_as_hex(part.added)
-                removed += unpack_as_hex(part.removed)
+                added += unpack_as_hex(part.added, part.digest_size)
+                removed += unpack_as_hex(part.removed, part.digest_size)
                 if part.continues:
                     continue
                 request.since_version = part.catalog_version

@@ -7,12 +7,14 @@ from . import _catalog
 from ._catalog import GATHERING
 from ._collector import CollectOptions, CollectorRun
 from ._connection import Connection, RetryBudget
-from ._digests import Given, raw
+from ._digests import Given, Packed, pack_one
 from ._lease import LeaseSession
 from ._types import Change, Collected, Consistency, Digest, Error, Tls, Written
 from ._waiting import Blocking, run
 
 _Item = TypeVar("_Item")
+# Single checks share a read if these agree: consistency, deadline, digest size and label.
+_Kind = tuple[Consistency, float, int, str]
 _Listing = Callable[[], Iterable[Digest]]
 
 
@@ -33,7 +35,7 @@ def _items_of(generator: AsyncGenerator[_Item, None]) -> Iterator[_Item]:
 
 
 class Export(_catalog.Pages):
-    """Yields each digest as 64 hex digits, in order. It raises rather than end early."""
+    """Yields each digest as hex digits, in order. It raises rather than end early."""
 
     def __iter__(self) -> Iterator[str]:
         for page in _items_of(self._pages()):
@@ -107,7 +109,7 @@ class Client:
         self._connection = Connection(Blocking(), address, catalog, token, tls, insecure, deadline)
         self._consistency = consistency
         self._lock = threading.Lock()
-        self._gathering: dict[tuple[Consistency, float], _Batch] = {}
+        self._gathering: dict[_Kind, _Batch] = {}
         self._turn = threading.Lock()
 
     def exists(
@@ -116,8 +118,8 @@ class Client:
     ) -> bool:
         """Concurrent calls share a read, which begins after each of them did."""
         self._connection.check_not_inherited()
-        wanted = raw(digest)
-        kind = (consistency or self._consistency, self._connection.seconds(deadline))
+        wanted, size, label = pack_one(digest)
+        kind = (consistency or self._consistency, self._connection.seconds(deadline), size, label)
         with self._lock:
             batch = self._gathering.get(kind) or self._gathering.setdefault(kind, _Batch())
             index = len(batch.digests)
@@ -195,7 +197,7 @@ class Client:
         With `stored`, blobs that were never added go too, and digests whose blobs are gone become
         absent. If one of those is referenced, the run raises BlobsLost at its end.
 
-        `delete` gets 64 hex digits, and must succeed for a blob that is gone already. Its result is
+        `delete` gets hex digits, and must succeed for a blob that is gone already. Its result is
         checked as that of a put is. If it fails, that digest stays claimed, the others are deleted,
         and the first such exception is raised at the end. docs/collection.md has the other options.
         """
@@ -214,7 +216,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, kind: tuple[Consistency, float], batch: _Batch) -> None:
+    def _send(self, kind: _Kind, batch: _Batch) -> None:
         has_turn = False
         try:
             try:
@@ -224,7 +226,7 @@ class Client:
                 # From here on, a call joins the next batch.
                 with self._lock:
                     del self._gathering[kind]
-            packed = b"".join(batch.digests)
+            packed = Packed(b"".join(batch.digests), *kind[2:])
             batch.outcome = run(_catalog.read(self._connection, packed, kind[0], budget))
         except Exception as failure:
             batch.outcome = failure

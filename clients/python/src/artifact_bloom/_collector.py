@@ -9,7 +9,7 @@ from typing import Any
 
 from ._catalog import new_id
 from ._connection import Connection, RetryBudget, RetryBudgetWithFailures, this_process
-from ._digests import SIZE, check_is_many, is_digest, pack, unpack_as_hex
+from ._digests import check_is_many, is_digest, pack, unpack_as_hex
 from ._outcomes import NotDone, await_done
 from ._types import BlobsLost, Collected, Error
 from ._waiting import check_concurrency
@@ -49,12 +49,12 @@ class CollectOptions:
         check_concurrency(self.concurrency)
 
 
-def _without_strays(names: Any) -> Any:
+def _without_strays(names: Any, like: DigestList) -> Any:
     """A store's listing may have names that are no digests, such as those of unfinished uploads."""
     check_is_many(names)
 
     def is_blob(name: Any) -> bool:
-        return not isinstance(name, (str, bytes)) or is_digest(name)
+        return not isinstance(name, (str, bytes)) or is_digest(name, like)
 
     def of_iterable() -> Iterator[Any]:
         return filter(is_blob, names)
@@ -114,7 +114,7 @@ class CollectorRun:
             state.warning,
         )
         if state.lost > 0 and not self._options.dry_run:
-            raise BlobsLost(collected, self._lost)
+            raise BlobsLost(collected, self._lost, state.digests.algorithm)
         return collected
 
     async def _begin(self) -> None:
@@ -143,11 +143,11 @@ class CollectorRun:
     async def _do_task(self) -> dict[str, Any]:
         """Returns the fields that tell the server its result."""
         task = self._state.task
-        digests = unpack_as_hex(self._state.digests.packed)
+        digests = unpack_as_hex(self._state.digests.packed, self._state.digests.digest_size)
         if task == wire.TASK_LIST:
             return {"listed_count": await self._list()}
         if task == wire.TASK_DELETE:
-            return {"deleted": DigestList(packed=pack(await self._delete(digests)))}
+            return {"deleted": pack(await self._delete(digests)).on_wire()}
         if task == wire.TASK_PROCEED:
             await self._waiting.sleep(self._state.wait_seconds)
         elif task == wire.TASK_SHOW_LOST:
@@ -162,7 +162,8 @@ class CollectorRun:
         """Returns how many digests it has sent."""
         count = 0
         if self._options.stored is not None:
-            stored = _without_strays(await self._waiting.result(self._options.stored()))
+            names = await self._waiting.result(self._options.stored())
+            stored = _without_strays(names, self._state.digests)
             count = await self._send_listing(wire.LISTING_STORED, stored)
         referenced = await self._waiting.result(self._options.referenced())
         return count + await self._send_listing(wire.LISTING_REFERENCED, referenced)
@@ -172,9 +173,9 @@ class CollectorRun:
         async for packed in self._waiting.packed_parts(digests):
             await self._call(
                 "SendListing", step=self._state.step, listing=listing, part=count,
-                digests=DigestList(packed=packed),
+                digests=packed.on_wire(),
             )
-            count += len(packed) // SIZE
+            count += packed.how_many()
         return count
 
     async def _delete(self, claimed: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ._catalog import absent_ones, ask, new_id, write_retry_budget
 from ._connection import Connection, RetryBudget, this_process
-from ._digests import Given, as_list, pack, pieces, raw, unpack
+from ._digests import Given, as_list, pack, raw, unpack
 from ._outcomes import await_done
 from ._types import Error, LeaseLost
 from ._waiting import check_concurrency
@@ -37,6 +37,7 @@ class LeaseSession:
         # The newest version that a reply has named, with its commit id. Each call has the server
         # confirm it, so a restore or a failover cannot lose what the holder relies on unnoticed.
         self._seen = (-1, b"")
+        # The highest of any reply. An add shows with it that its puts began after that reply.
         self._stamp = 0
         self._loss: str | None = None
         self._stop_renewing: Callable[[], object] | None = None
@@ -57,7 +58,6 @@ class LeaseSession:
         reply = await self._connection.call("OpenLease", request, budget)
         self._identity = reply.catalog_identity
         self._note_version(reply)
-        self._note_stamp(reply)
         self._stop_renewing = self._connection.waiting.repeat(self._renew, self._ttl / 3)
 
     async def close(self, has_failed: bool) -> None:
@@ -95,7 +95,7 @@ class LeaseSession:
         given = as_list(digests)
         budget = RetryBudget(self._connection.seconds(deadline))
         answers: list[bool] = []
-        for piece in pieces(pack(given)):
+        for piece in pack(given).pieces():
             self._check_held()
             version, commit_id = self._seen
             request = existence_pb2.BatchExistsRequest(
@@ -138,7 +138,7 @@ class LeaseSession:
                     self._connection.seconds(deadline),
                 )
             with self._lock:
-                for done in unpack(packed) if self._not_uploaded else []:
+                for done in unpack(packed.packed, packed.digest_size) if self._not_uploaded else []:
                     self._not_uploaded.pop(done, None)
             return list(given.values())
         except BaseException as failure:
@@ -183,8 +183,9 @@ class LeaseSession:
                 await self._add(digests, their_stamp, seconds)
                 for digests, their_stamp in ((to_put, stamp), (claimed, first_stamp)) if digests
             ]
-            to_put = unpack(b"".join(reply.put_again.packed for reply in replies))
-            claimed = unpack(b"".join(reply.claimed.packed for reply in replies))
+            size, label = replies[0].claimed.digest_size, replies[0].claimed.algorithm
+            to_put = unpack(b"".join(reply.put_again.packed for reply in replies), size)
+            claimed = unpack(b"".join(reply.claimed.packed for reply in replies), size)
             if not to_put and not claimed:
                 return
             if len(to_put) + len(claimed) < left:
@@ -193,8 +194,8 @@ class LeaseSession:
             pause = budget.next_pause()
             if pause is None:
                 raise Error("UNAVAILABLE", (
-                    f"a collector has not finished deleting sha256:{(claimed or to_put)[0].hex()}, "
-                    "so it cannot be added yet; 'artifact-bloom status' says what holds it up"
+                    f"a collector has not finished deleting {label}:{(claimed or to_put)[0].hex()},"
+                    " so it cannot be added yet; 'artifact-bloom status' says what holds it up"
                 ))
             if not to_put:
                 await self._connection.waiting.sleep(pause)
@@ -204,7 +205,7 @@ class LeaseSession:
         version, commit_id = self._seen
         request = lease_pb2.AddUnderLeaseRequest(
             **self._name, seen_version=version, seen_commit_id=commit_id, stamp=stamp,
-            digests=existence_pb2.DigestList(packed=b"".join(digests)), write_id=new_id(),
+            digests=pack(digests).on_wire(), write_id=new_id(),
         )
         with self._noticing_loss():
             budget = write_retry_budget(seconds)
@@ -218,7 +219,7 @@ class LeaseSession:
         try:
             with self._noticing_loss():
                 budget = RetryBudget(self._ttl / 3)
-                self._note_stamp(await self._connection.call("RenewLease", request, budget))
+                await self._connection.call("RenewLease", request, budget)
         except (LeaseLost, ValueError):
             return False  # ValueError says that the client is closed.
         except Error:

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Digest = str | bytes
-"""64 hex digits with an optional "sha256:", or 32 raw bytes."""
+"""A digest of the catalog's algorithm: hex digits, with or without its label, or bytes."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Written:
 
 @dataclass(frozen=True)
 class Change:
-    """One whole version of a catalog. Each digest is 64 hex digits."""
+    """One whole version of a catalog. Each digest is in hex."""
 
     version: int
     commit_id: str
@@ -89,12 +89,12 @@ class LeaseLost(Error):
 class BlobsLost(Error):
     """A collection has ended, and found that blobs are gone which something refers to."""
 
-    def __init__(self, collected: Collected, digests: list[str]) -> None:
-        named = ", ".join("sha256:" + digest for digest in digests[:10])
+    def __init__(self, collected: Collected, digests: list[str], algorithm: str = "sha256") -> None:
+        named = ", ".join(f"{algorithm}:{digest}" for digest in digests[:10])
         super().__init__(
             "DATA_LOSS",
             f"{collected.lost} blobs are referenced and not stored ({named}); upload them again",
         )
-        self.args = (collected, digests)
+        self.args = (collected, digests, algorithm)
         self.collected = collected
         self.digests = digests

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from ._digests import BATCH, check_is_many, pack
+from ._digests import BATCH, Packed, check_is_many, pack
 
 _Result = TypeVar("_Result")
 _Item = TypeVar("_Item")
@@ -118,7 +118,7 @@ class Blocking:
         for message in stream:
             yield message
 
-    async def packed_parts(self, digests: Any) -> AsyncIterator[bytes]:
+    async def packed_parts(self, digests: Any) -> AsyncIterator[Packed]:
         """Reads digests from the caller's iterable, in parts that fit one message."""
         check_is_many(digests)
         rest = iter(digests)
@@ -171,7 +171,7 @@ class Awaiting(Blocking):
         async for message in stream:
             yield message
 
-    async def packed_parts(self, digests: Any) -> AsyncIterator[bytes]:
+    async def packed_parts(self, digests: Any) -> AsyncIterator[Packed]:
         if not isinstance(digests, AsyncIterable):
             async for packed in super().packed_parts(digests):
                 yield packed

@@ -60,7 +60,8 @@ class CacheStatus(_message.Message):
     def __init__(self, digest_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., complete: bool = ..., file: _Optional[_Union[DigestFileStatus, _Mapping]] = ...) -> None: ...
 
 class CatalogStatus(_message.Message):
-    __slots__ = ["answers", "attachment", "cache", "catalog_version", "collection", "commit_id", "digest_count", "feed", "filter", "identity", "key_normalization", "last_sync_time", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
+    __slots__ = ["algorithm", "answers", "attachment", "cache", "catalog_version", "collection", "commit_id", "digest_count", "feed", "filter", "identity", "key_normalization", "last_sync_time", "lock", "name", "problem", "scanning", "state", "waiting_writes"]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     ATTACHMENT_FIELD_NUMBER: _ClassVar[int]
     CACHE_FIELD_NUMBER: _ClassVar[int]
@@ -79,6 +80,7 @@ class CatalogStatus(_message.Message):
     SCANNING_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     WAITING_WRITES_FIELD_NUMBER: _ClassVar[int]
+    algorithm: str
     answers: AnswerCounts
     attachment: AttachmentStatus
     cache: CacheStatus
@@ -97,7 +99,7 @@ class CatalogStatus(_message.Message):
     scanning: bool
     state: str
     waiting_writes: int
-    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ..., identity: _Optional[bytes] = ..., collection: _Optional[_Union[CollectionStatus, _Mapping]] = ..., last_sync_time: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., key_normalization: _Optional[str] = ..., state: _Optional[str] = ..., problem: _Optional[str] = ..., scanning: bool = ..., filter: _Optional[_Union[FilterStatus, _Mapping]] = ..., attachment: _Optional[_Union[AttachmentStatus, _Mapping]] = ..., answers: _Optional[_Union[AnswerCounts, _Mapping]] = ..., cache: _Optional[_Union[CacheStatus, _Mapping]] = ..., waiting_writes: _Optional[int] = ..., lock: _Optional[_Union[LockStatus, _Mapping]] = ..., feed: _Optional[_Union[FeedStatus, _Mapping]] = ..., identity: _Optional[bytes] = ..., collection: _Optional[_Union[CollectionStatus, _Mapping]] = ..., last_sync_time: _Optional[float] = ..., algorithm: _Optional[str] = ...) -> None: ...
 
 class CollectionStatus(_message.Message):
     __slots__ = ["claimed_digests", "claims_held_seconds", "collecting", "collector", "deleted_total", "last_success_time", "lost_digests", "oldest_lease_age_seconds", "open_leases", "phase", "restored", "retired_digests", "run_age_seconds", "task_age_seconds"]
@@ -132,12 +134,14 @@ class CollectionStatus(_message.Message):
     def __init__(self, open_leases: _Optional[int] = ..., oldest_lease_age_seconds: _Optional[float] = ..., retired_digests: _Optional[int] = ..., claimed_digests: _Optional[int] = ..., collecting: bool = ..., collector: _Optional[str] = ..., phase: _Optional[str] = ..., run_age_seconds: _Optional[float] = ..., task_age_seconds: _Optional[float] = ..., last_success_time: _Optional[float] = ..., deleted_total: _Optional[int] = ..., lost_digests: _Optional[int] = ..., claims_held_seconds: _Optional[float] = ..., restored: bool = ...) -> None: ...
 
 class CreateCatalogRequest(_message.Message):
-    __slots__ = ["catalog", "key_normalization"]
+    __slots__ = ["algorithm", "catalog", "key_normalization"]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
     KEY_NORMALIZATION_FIELD_NUMBER: _ClassVar[int]
+    algorithm: str
     catalog: str
     key_normalization: str
-    def __init__(self, catalog: _Optional[str] = ..., key_normalization: _Optional[str] = ...) -> None: ...
+    def __init__(self, catalog: _Optional[str] = ..., key_normalization: _Optional[str] = ..., algorithm: _Optional[str] = ...) -> None: ...
 
 class CreateCatalogResponse(_message.Message):
     __slots__ = ["created", "status"]
@@ -198,16 +202,20 @@ class ExportRequest(_message.Message):
     def __init__(self, catalog: _Optional[str] = ..., consistency: _Optional[_Union[_existence_pb2.Consistency, _Mapping]] = ..., catalog_identity: _Optional[bytes] = ...) -> None: ...
 
 class ExportResponse(_message.Message):
-    __slots__ = ["catalog_version", "commit_id", "digest_count", "packed"]
+    __slots__ = ["algorithm", "catalog_version", "commit_id", "digest_count", "digest_size", "packed"]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     DIGEST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_SIZE_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
+    algorithm: str
     catalog_version: int
     commit_id: bytes
     digest_count: int
+    digest_size: int
     packed: bytes
-    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., packed: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., digest_count: _Optional[int] = ..., packed: _Optional[bytes] = ..., algorithm: _Optional[str] = ..., digest_size: _Optional[int] = ...) -> None: ...
 
 class FeedStatus(_message.Message):
     __slots__ = ["drift_added", "drift_removed", "last_event_time", "last_sync_added", "last_sync_listed", "last_sync_removed", "last_sync_skipped", "last_sync_time", "last_sync_unmatched", "refused_events", "source", "syncing", "unmatched_advice"]
@@ -484,18 +492,22 @@ class WatchRequest(_message.Message):
     def __init__(self, catalog: _Optional[str] = ..., since_version: _Optional[int] = ..., since_commit_id: _Optional[bytes] = ..., stop_at_head: bool = ...) -> None: ...
 
 class WatchResponse(_message.Message):
-    __slots__ = ["added", "catalog_version", "commit_id", "continues", "removed"]
+    __slots__ = ["added", "algorithm", "catalog_version", "commit_id", "continues", "digest_size", "removed"]
     ADDED_FIELD_NUMBER: _ClassVar[int]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
     CATALOG_VERSION_FIELD_NUMBER: _ClassVar[int]
     COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     CONTINUES_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_SIZE_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     added: bytes
+    algorithm: str
     catalog_version: int
     commit_id: bytes
     continues: bool
+    digest_size: int
     removed: bytes
-    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[bytes] = ..., removed: _Optional[bytes] = ..., continues: bool = ...) -> None: ...
+    def __init__(self, catalog_version: _Optional[int] = ..., commit_id: _Optional[bytes] = ..., added: _Optional[bytes] = ..., removed: _Optional[bytes] = ..., continues: bool = ..., algorithm: _Optional[str] = ..., digest_size: _Optional[int] = ...) -> None: ...
 
 class ImportMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -117,7 +117,7 @@ class CatalogServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CreateCatalog(self, request, context):
-        """Does nothing if the catalog exists, unless it is asked for another key normalization.
+        """Does nothing if the catalog exists, unless it is asked for other settings.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,14 +44,18 @@ class Consistency(_message.Message):
     def __init__(self, at_least_version: _Optional[int] = ..., at_version: _Optional[int] = ..., latest: bool = ..., commit_id: _Optional[bytes] = ..., leased: bool = ...) -> None: ...
 
 class DigestList(_message.Message):
-    __slots__ = ["keys", "packed", "texts"]
+    __slots__ = ["algorithm", "digest_size", "keys", "packed", "texts"]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_SIZE_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
     PACKED_FIELD_NUMBER: _ClassVar[int]
     TEXTS_FIELD_NUMBER: _ClassVar[int]
+    algorithm: str
+    digest_size: int
     keys: _containers.RepeatedCompositeFieldContainer[Key]
     packed: bytes
     texts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, packed: _Optional[bytes] = ..., texts: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ...) -> None: ...
+    def __init__(self, packed: _Optional[bytes] = ..., texts: _Optional[_Iterable[str]] = ..., keys: _Optional[_Iterable[_Union[Key, _Mapping]]] = ..., algorithm: _Optional[str] = ..., digest_size: _Optional[int] = ...) -> None: ...
 
 class ExistsRequest(_message.Message):
     __slots__ = ["catalog", "catalog_identity", "confirm_store", "consistency", "digest", "digest_text", "key"]

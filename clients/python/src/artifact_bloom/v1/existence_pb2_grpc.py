@@ -6,7 +6,8 @@ from artifact_bloom.v1 import existence_pb2 as artifact__bloom_dot_v1_dot_existe
 
 
 class ExistenceServiceStub(object):
-    """Answers "is this SHA-256 digest in the catalog?" exactly, for the version named in the reply.
+    """Answers "is this digest in the catalog?" exactly, for the version named in the reply. Digests are
+    those of the catalog's algorithm. One of another length or label gets INVALID_ARGUMENT.
     """
 
     def __init__(self, channel):
@@ -28,7 +29,8 @@ class ExistenceServiceStub(object):
 
 
 class ExistenceServiceServicer(object):
-    """Answers "is this SHA-256 digest in the catalog?" exactly, for the version named in the reply.
+    """Answers "is this digest in the catalog?" exactly, for the version named in the reply. Digests are
+    those of the catalog's algorithm. One of another length or label gets INVALID_ARGUMENT.
     """
 
     def Exists(self, request, context):
@@ -65,7 +67,8 @@ def add_ExistenceServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ExistenceService(object):
-    """Answers "is this SHA-256 digest in the catalog?" exactly, for the version named in the reply.
+    """Answers "is this digest in the catalog?" exactly, for the version named in the reply. Digests are
+    those of the catalog's algorithm. One of another length or label gets INVALID_ARGUMENT.
     """
 
     @staticmethod

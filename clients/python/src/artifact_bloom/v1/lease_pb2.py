@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 from artifact_bloom.v1 import existence_pb2 as artifact__bloom_dot_v1_dot_existence__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x61rtifact_bloom/v1/lease.proto\x12\x11\x61rtifact_bloom.v1\x1a!artifact_bloom/v1/existence.proto\"Z\n\x10OpenLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x13\n\x0bttl_seconds\x18\x03 \x01(\x01\x12\x0e\n\x06holder\x18\x04 \x01(\t\"\x96\x01\n\x11OpenLeaseResponse\x12\x10\n\x08lease_id\x18\x01 \x01(\x0c\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\x12\x18\n\x10\x63\x61talog_identity\x18\x04 \x01(\x0c\x12\r\n\x05stamp\x18\x05 \x01(\x04\x12\x1a\n\x12\x65xpires_in_seconds\x18\x06 \x01(\x01\"6\n\x11RenewLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\"?\n\x12RenewLeaseResponse\x12\r\n\x05stamp\x18\x01 \x01(\x04\x12\x1a\n\x12\x65xpires_in_seconds\x18\x02 \x01(\x01\"m\n\x18ReserveUnderLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12.\n\x07\x64igests\x18\x03 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\"Z\n\x19ReserveUnderLeaseResponse\x12.\n\x07\x63laimed\x18\x01 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x02 \x01(\x04\"\xb8\x01\n\x14\x41\x64\x64UnderLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x14\n\x0cseen_version\x18\x03 \x01(\x04\x12\x16\n\x0eseen_commit_id\x18\x04 \x01(\x0c\x12.\n\x07\x64igests\x18\x05 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x06 \x01(\x04\x12\x10\n\x08write_id\x18\x07 \x01(\x0c\"\xd5\x01\n\x15\x41\x64\x64UnderLeaseResponse\x12\x17\n\x0f\x63\x61talog_version\x18\x01 \x01(\x04\x12\x11\n\tcommit_id\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x03 \x01(\x04\x12\x30\n\tput_again\x18\x04 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12.\n\x07\x63laimed\x18\x05 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x06 \x01(\x04\x12\x10\n\x08write_id\x18\x07 \x01(\x0c\"d\n\x11\x43loseLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x14\n\x0cseen_version\x18\x03 \x01(\x04\x12\x16\n\x0eseen_commit_id\x18\x04 \x01(\x0c\"\x14\n\x12\x43loseLeaseResponse\"$\n\x11ListLeasesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"V\n\x12ListLeasesResponse\x12,\n\x06leases\x18\x01 \x03(\x0b\x32\x1c.artifact_bloom.v1.LeaseInfo\x12\x12\n\nopen_count\x18\x02 \x01(\x04\"^\n\tLeaseInfo\x12\x10\n\x08lease_id\x18\x01 \x01(\x0c\x12\x0e\n\x06holder\x18\x02 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x03 \x01(\x01\x12\x1a\n\x12\x65xpires_in_seconds\x18\x04 \x01(\x01\"E\n\x13RevokeLeasesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"B\n\x14RevokeLeasesResponse\x12\x0f\n\x07revoked\x18\x01 \x01(\x04\x12\x19\n\x11stopped_collector\x18\x02 \x01(\x08\x32\xac\x05\n\x0cLeaseService\x12V\n\tOpenLease\x12#.artifact_bloom.v1.OpenLeaseRequest\x1a$.artifact_bloom.v1.OpenLeaseResponse\x12Y\n\nRenewLease\x12$.artifact_bloom.v1.RenewLeaseRequest\x1a%.artifact_bloom.v1.RenewLeaseResponse\x12n\n\x11ReserveUnderLease\x12+.artifact_bloom.v1.ReserveUnderLeaseRequest\x1a,.artifact_bloom.v1.ReserveUnderLeaseResponse\x12\x62\n\rAddUnderLease\x12\'.artifact_bloom.v1.AddUnderLeaseRequest\x1a(.artifact_bloom.v1.AddUnderLeaseResponse\x12Y\n\nCloseLease\x12$.artifact_bloom.v1.CloseLeaseRequest\x1a%.artifact_bloom.v1.CloseLeaseResponse\x12Y\n\nListLeases\x12$.artifact_bloom.v1.ListLeasesRequest\x1a%.artifact_bloom.v1.ListLeasesResponse\x12_\n\x0cRevokeLeases\x12&.artifact_bloom.v1.RevokeLeasesRequest\x1a\'.artifact_bloom.v1.RevokeLeasesResponseB#Z!artifact_bloom/v1;artifactbloomv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x61rtifact_bloom/v1/lease.proto\x12\x11\x61rtifact_bloom.v1\x1a!artifact_bloom/v1/existence.proto\"Z\n\x10OpenLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x13\n\x0bttl_seconds\x18\x03 \x01(\x01\x12\x0e\n\x06holder\x18\x04 \x01(\t\"\x96\x01\n\x11OpenLeaseResponse\x12\x10\n\x08lease_id\x18\x01 \x01(\x0c\x12\x17\n\x0f\x63\x61talog_version\x18\x02 \x01(\x04\x12\x11\n\tcommit_id\x18\x03 \x01(\x0c\x12\x18\n\x10\x63\x61talog_identity\x18\x04 \x01(\x0c\x12\r\n\x05stamp\x18\x05 \x01(\x04\x12\x1a\n\x12\x65xpires_in_seconds\x18\x06 \x01(\x01\"6\n\x11RenewLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\"?\n\x12RenewLeaseResponse\x12\r\n\x05stamp\x18\x01 \x01(\x04\x12\x1a\n\x12\x65xpires_in_seconds\x18\x02 \x01(\x01\"m\n\x18ReserveUnderLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12.\n\x07\x64igests\x18\x03 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\"Z\n\x19ReserveUnderLeaseResponse\x12.\n\x07\x63laimed\x18\x01 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x02 \x01(\x04\"\xea\x01\n\x14\x41\x64\x64UnderLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x14\n\x0cseen_version\x18\x03 \x01(\x04\x12\x16\n\x0eseen_commit_id\x18\x04 \x01(\x0c\x12.\n\x07\x64igests\x18\x05 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x06 \x01(\x04\x12\x10\n\x08write_id\x18\x07 \x01(\x0c\x12\x30\n\tput_again\x18\x08 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\"\xd5\x01\n\x15\x41\x64\x64UnderLeaseResponse\x12\x17\n\x0f\x63\x61talog_version\x18\x01 \x01(\x04\x12\x11\n\tcommit_id\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x03 \x01(\x04\x12\x30\n\tput_again\x18\x04 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12.\n\x07\x63laimed\x18\x05 \x01(\x0b\x32\x1d.artifact_bloom.v1.DigestList\x12\r\n\x05stamp\x18\x06 \x01(\x04\x12\x10\n\x08write_id\x18\x07 \x01(\x0c\"d\n\x11\x43loseLeaseRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x14\n\x0cseen_version\x18\x03 \x01(\x04\x12\x16\n\x0eseen_commit_id\x18\x04 \x01(\x0c\"\x14\n\x12\x43loseLeaseResponse\"$\n\x11ListLeasesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\"V\n\x12ListLeasesResponse\x12,\n\x06leases\x18\x01 \x03(\x0b\x32\x1c.artifact_bloom.v1.LeaseInfo\x12\x12\n\nopen_count\x18\x02 \x01(\x04\"^\n\tLeaseInfo\x12\x10\n\x08lease_id\x18\x01 \x01(\x0c\x12\x0e\n\x06holder\x18\x02 \x01(\t\x12\x13\n\x0b\x61ge_seconds\x18\x03 \x01(\x01\x12\x1a\n\x12\x65xpires_in_seconds\x18\x04 \x01(\x01\"E\n\x13RevokeLeasesRequest\x12\x0f\n\x07\x63\x61talog\x18\x01 \x01(\t\x12\x10\n\x08lease_id\x18\x02 \x01(\x0c\x12\x0b\n\x03\x61ll\x18\x03 \x01(\x08\"B\n\x14RevokeLeasesResponse\x12\x0f\n\x07revoked\x18\x01 \x01(\x04\x12\x19\n\x11stopped_collector\x18\x02 \x01(\x08\x32\xac\x05\n\x0cLeaseService\x12V\n\tOpenLease\x12#.artifact_bloom.v1.OpenLeaseRequest\x1a$.artifact_bloom.v1.OpenLeaseResponse\x12Y\n\nRenewLease\x12$.artifact_bloom.v1.RenewLeaseRequest\x1a%.artifact_bloom.v1.RenewLeaseResponse\x12n\n\x11ReserveUnderLease\x12+.artifact_bloom.v1.ReserveUnderLeaseRequest\x1a,.artifact_bloom.v1.ReserveUnderLeaseResponse\x12\x62\n\rAddUnderLease\x12\'.artifact_bloom.v1.AddUnderLeaseRequest\x1a(.artifact_bloom.v1.AddUnderLeaseResponse\x12Y\n\nCloseLease\x12$.artifact_bloom.v1.CloseLeaseRequest\x1a%.artifact_bloom.v1.CloseLeaseResponse\x12Y\n\nListLeases\x12$.artifact_bloom.v1.ListLeasesRequest\x1a%.artifact_bloom.v1.ListLeasesResponse\x12_\n\x0cRevokeLeases\x12&.artifact_bloom.v1.RevokeLeasesRequest\x1a\'.artifact_bloom.v1.RevokeLeasesResponseB#Z!artifact_bloom/v1;artifactbloomv1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'artifact_bloom.v1.lease_pb2', globals())
@@ -35,23 +35,23 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _RESERVEUNDERLEASERESPONSE._serialized_start=564
   _RESERVEUNDERLEASERESPONSE._serialized_end=654
   _ADDUNDERLEASEREQUEST._serialized_start=657
-  _ADDUNDERLEASEREQUEST._serialized_end=841
-  _ADDUNDERLEASERESPONSE._serialized_start=844
-  _ADDUNDERLEASERESPONSE._serialized_end=1057
-  _CLOSELEASEREQUEST._serialized_start=1059
-  _CLOSELEASEREQUEST._serialized_end=1159
-  _CLOSELEASERESPONSE._serialized_start=1161
-  _CLOSELEASERESPONSE._serialized_end=1181
-  _LISTLEASESREQUEST._serialized_start=1183
-  _LISTLEASESREQUEST._serialized_end=1219
-  _LISTLEASESRESPONSE._serialized_start=1221
-  _LISTLEASESRESPONSE._serialized_end=1307
-  _LEASEINFO._serialized_start=1309
-  _LEASEINFO._serialized_end=1403
-  _REVOKELEASESREQUEST._serialized_start=1405
-  _REVOKELEASESREQUEST._serialized_end=1474
-  _REVOKELEASESRESPONSE._serialized_start=1476
-  _REVOKELEASESRESPONSE._serialized_end=1542
-  _LEASESERVICE._serialized_start=1545
-  _LEASESERVICE._serialized_end=2229
+  _ADDUNDERLEASEREQUEST._serialized_end=891
+  _ADDUNDERLEASERESPONSE._serialized_start=894
+  _ADDUNDERLEASERESPONSE._serialized_end=1107
+  _CLOSELEASEREQUEST._serialized_start=1109
+  _CLOSELEASEREQUEST._serialized_end=1209
+  _CLOSELEASERESPONSE._serialized_start=1211
+  _CLOSELEASERESPONSE._serialized_end=1231
+  _LISTLEASESREQUEST._serialized_start=1233
+  _LISTLEASESREQUEST._serialized_end=1269
+  _LISTLEASESRESPONSE._serialized_start=1271
+  _LISTLEASESRESPONSE._serialized_end=1357
+  _LEASEINFO._serialized_start=1359
+  _LEASEINFO._serialized_end=1453
+  _REVOKELEASESREQUEST._serialized_start=1455
+  _REVOKELEASESREQUEST._serialized_end=1524
+  _REVOKELEASESRESPONSE._serialized_start=1526
+  _REVOKELEASESRESPONSE._serialized_end=1592
+  _LEASESERVICE._serialized_start=1595
+  _LEASESERVICE._serialized_end=2279
 # @@protoc_insertion_point(module_scope)

@@ -7,10 +7,11 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AddUnderLeaseRequest(_message.Message):
-    __slots__ = ["catalog", "digests", "lease_id", "seen_commit_id", "seen_version", "stamp", "write_id"]
+    __slots__ = ["catalog", "digests", "lease_id", "put_again", "seen_commit_id", "seen_version", "stamp", "write_id"]
     CATALOG_FIELD_NUMBER: _ClassVar[int]
     DIGESTS_FIELD_NUMBER: _ClassVar[int]
     LEASE_ID_FIELD_NUMBER: _ClassVar[int]
+    PUT_AGAIN_FIELD_NUMBER: _ClassVar[int]
     SEEN_COMMIT_ID_FIELD_NUMBER: _ClassVar[int]
     SEEN_VERSION_FIELD_NUMBER: _ClassVar[int]
     STAMP_FIELD_NUMBER: _ClassVar[int]
@@ -18,11 +19,12 @@ class AddUnderLeaseRequest(_message.Message):
     catalog: str
     digests: _existence_pb2.DigestList
     lease_id: bytes
+    put_again: _existence_pb2.DigestList
     seen_commit_id: bytes
     seen_version: int
     stamp: int
     write_id: bytes
-    def __init__(self, catalog: _Optional[str] = ..., lease_id: _Optional[bytes] = ..., seen_version: _Optional[int] = ..., seen_commit_id: _Optional[bytes] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., stamp: _Optional[int] = ..., write_id: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, catalog: _Optional[str] = ..., lease_id: _Optional[bytes] = ..., seen_version: _Optional[int] = ..., seen_commit_id: _Optional[bytes] = ..., digests: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ..., stamp: _Optional[int] = ..., write_id: _Optional[bytes] = ..., put_again: _Optional[_Union[_existence_pb2.DigestList, _Mapping]] = ...) -> None: ...
 
 class AddUnderLeaseResponse(_message.Message):
     __slots__ = ["added", "catalog_version", "claimed", "commit_id", "put_again", "stamp", "write_id"]

@@ -7,8 +7,9 @@ from artifact_bloom.v1 import lease_pb2 as artifact__bloom_dot_v1_dot_lease__pb2
 
 class LeaseServiceStub(object):
     """While a lease is open, no collector deletes a blob that is present at the lease's version or at a
-    later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
-    adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
+    later one. An uploader opens one, checks digests, puts the missing blobs, adds them, writes its
+    manifest, and closes the lease. The upload is safe only if that succeeds. A check is either latest,
+    which needs nothing of the lease, or Consistency.leased, which is faster.
 
     ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
     to any server of the database, and is safe to repeat.
@@ -60,8 +61,9 @@ class LeaseServiceStub(object):
 
 class LeaseServiceServicer(object):
     """While a lease is open, no collector deletes a blob that is present at the lease's version or at a
-    later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
-    adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
+    later one. An uploader opens one, checks digests, puts the missing blobs, adds them, writes its
+    manifest, and closes the lease. The upload is safe only if that succeeds. A check is either latest,
+    which needs nothing of the lease, or Consistency.leased, which is faster.
 
     ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
     to any server of the database, and is safe to repeat.
@@ -97,7 +99,8 @@ class LeaseServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CloseLease(self, request, context):
-        """Ends the lease, and succeeds only if it held all along.
+        """Ends the lease. It succeeds only if the lease held all along, and each digest that came back in
+        put_again or claimed was added afterwards.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -162,8 +165,9 @@ def add_LeaseServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class LeaseService(object):
     """While a lease is open, no collector deletes a blob that is present at the lease's version or at a
-    later one. An uploader opens one, checks digests with Consistency.leased, puts the missing blobs,
-    adds them, writes its manifest, and closes the lease. The upload is safe only if that succeeds.
+    later one. An uploader opens one, checks digests, puts the missing blobs, adds them, writes its
+    manifest, and closes the lease. The upload is safe only if that succeeds. A check is either latest,
+    which needs nothing of the lease, or Consistency.leased, which is faster.
 
     ListLeases and RevokeLeases need the role write, and the other calls the role upload. Each may go
     to any server of the database, and is safe to repeat.
