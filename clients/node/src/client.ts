@@ -1,7 +1,7 @@
 import { checkConcurrency, checkNames, checkTime, checkVersion, commitIdBytes, wireConsistency } from "./arguments.js";
 import { CollectorRun } from "./collector.js";
 import { Connection, newId, type Reply } from "./connection.js";
-import { listOf, pack, packedParts, piecesOf, raw, SIZE } from "./digests.js";
+import { countOf, listOf, pack, packedParts, packOne, piecesOf, type Packed } from "./digests.js";
 import { Lease } from "./lease.js";
 import { RetryBudget } from "./retry-budget.js";
 import { read } from "./reads.js";
@@ -47,22 +47,22 @@ export class Client {
 
   /** Calls in one turn of the event loop share a read, which begins after each of them did. */
   async exists(digest: types.Digest, options: types.ReadOptions = {}): Promise<boolean> {
-    const wanted = raw(digest);
+    const wanted = packOne(digest);
     const { consistency, deadlineMs } = this.#settle(options);
     const { signal } = options;
     signal?.throwIfAborted();
-    const kind = `${deadlineMs} ${JSON.stringify(consistency)}`;
+    const kind = `${deadlineMs} ${wanted.digestSize} ${wanted.algorithm} ${JSON.stringify(consistency)}`;
     let batch = this.#gathering.get(kind);
     if (batch === undefined) {
       const digests: Buffer[] = [];
       const answers = new Promise((resolve) => setImmediate(resolve)).then(() => {
         // From here on, a call joins the next batch.
         this.#gathering.delete(kind);
-        return read(this.#connection, Buffer.concat(digests), consistency, new RetryBudget(deadlineMs));
+        return read(this.#connection, { ...wanted, packed: Buffer.concat(digests) }, consistency, new RetryBudget(deadlineMs));
       });
       this.#gathering.set(kind, (batch = { digests, answers }));
     }
-    const index = batch.digests.push(wanted) - 1;
+    const index = batch.digests.push(wanted.packed) - 1;
     return (await (signal === undefined ? batch.answers : unlessAborted(batch.answers, signal)))[index] === true;
   }
 
@@ -137,7 +137,7 @@ export class Client {
    * Makes unreferenced digests absent, and deletes the blobs of those that have been so for the grace.
    * So run it on a schedule. If a referenced blob is gone, it rejects with BlobsLost at its end.
    *
-   * The listings may be called several times. `remove` gets 64 hex digits, and must succeed for a blob
+   * The listings may be called several times. `remove` gets a digest in hex, and must succeed for a blob
    * that is gone already. Its result is checked as that of a put is. If it fails, that digest stays
    * claimed, the others are deleted, and this rejects with the first such error at the end.
    */
@@ -180,14 +180,14 @@ export class Client {
     const parts = piecesOf(pack(listOf(digests)));
     const inParts = options.inParts === true;
     if (inParts || parts.length > 1) return this.#import({ mode: `IMPORT_MODE_${verb.toUpperCase()}`, inParts }, parts, options);
-    return this.#write("Update", { catalog: this.#connection.catalog, writeId: newId(), [verb]: { packed: parts[0] } }, options);
+    return this.#write("Update", { catalog: this.#connection.catalog, writeId: newId(), [verb]: parts[0] }, options);
   }
 
-  #import(header: object, parts: Buffer[], options: types.WriteOptions): Promise<types.Written> {
+  #import(header: object, parts: Packed[], options: types.WriteOptions): Promise<types.Written> {
     const messages = [
       { header: { ...header, catalog: this.#connection.catalog, writeId: newId() } },
-      ...parts.map((packed) => ({ digests: { packed } })),
-      { commit: { digestCount: parts.reduce((count, part) => count + part.length / SIZE, 0) } },
+      ...parts.map((digests) => ({ digests })),
+      { commit: { digestCount: parts.reduce((count, part) => count + countOf(part), 0) } },
     ];
     return this.#write("Import", messages, options);
   }

@@ -1,7 +1,7 @@
 // One run of a collector. collection.proto describes the calls.
 
 import { newId, thisProcess, type Connection, type Reply } from "./connection.js";
-import { isDigestText, pack, packedParts, SIZE, unpackAsHex } from "./digests.js";
+import { countOf, isDigestText, pack, packedParts, unpackAsHex, type Packed } from "./digests.js";
 import { awaitDone, forEach, NotDone } from "./outcomes.js";
 import { RetryBudget, repeat, sleep } from "./retry-budget.js";
 import { ArtifactBloomError, BlobsLost } from "./types.js";
@@ -15,7 +15,7 @@ const MAY_PASS = ["UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CAN
 interface State extends Reply {
   task: string;
   step: number;
-  digests: { packed: Buffer };
+  digests: Packed;
   waitSeconds: number;
   otherRenewals: number;
   retired: number;
@@ -27,10 +27,10 @@ interface State extends Reply {
 }
 
 /** A store's listing may have names that are no digests, such as those of unfinished uploads. */
-async function* withoutStrays(names: Digests): AsyncGenerator<Digest> {
+async function* withoutStrays(names: Digests, like: Packed): AsyncGenerator<Digest> {
   if (typeof names === "string") throw new TypeError("give a list of digests, not one digest");
   for await (const name of names) {
-    if (typeof name !== "string" || isDigestText(name)) yield name;
+    if (typeof name !== "string" || isDigestText(name, like)) yield name;
   }
 }
 
@@ -82,7 +82,7 @@ export class CollectorRun {
     const { retired, revived, deleted, lost, missing, warning } = this.#state;
     const collected = { retired, revived, deleted, lost, missing };
     if (dryRun === true) return { ...collected, garbage: this.#garbage, warning };
-    if (lost > 0) throw new BlobsLost(collected, this.#lost);
+    if (lost > 0) throw new BlobsLost(collected, this.#lost, this.#state.digests.algorithm);
     return collected;
   }
 
@@ -116,12 +116,12 @@ export class CollectorRun {
 
   /** Returns the fields that tell the server its result. */
   async #doTask(): Promise<object> {
-    const digests = unpackAsHex(this.#state.digests.packed);
+    const digests = unpackAsHex(this.#state.digests);
     switch (this.#state.task) {
       case "TASK_LIST":
         return { listedCount: await this.#list() };
       case "TASK_DELETE":
-        return { deleted: { packed: pack(await this.#delete(digests)) } };
+        return { deleted: pack(await this.#delete(digests)) };
       case "TASK_PROCEED":
         await sleep(1000 * this.#state.waitSeconds, this.options.signal);
         return {};
@@ -140,15 +140,15 @@ export class CollectorRun {
   /** Returns how many digests it has sent. */
   async #list(): Promise<number> {
     const { stored } = this.options;
-    const storedCount = stored === undefined ? 0 : await this.#sendListing("LISTING_STORED", withoutStrays(await stored()));
+    const storedCount = stored === undefined ? 0 : await this.#sendListing("LISTING_STORED", withoutStrays(await stored(), this.#state.digests));
     return storedCount + (await this.#sendListing("LISTING_REFERENCED", await this.referenced()));
   }
 
   async #sendListing(listing: string, digests: Digests): Promise<number> {
     let count = 0;
     for await (const packed of packedParts(digests)) {
-      await this.#call("SendListing", { step: this.#state.step, listing, part: count, digests: { packed } });
-      count += packed.length / SIZE;
+      await this.#call("SendListing", { step: this.#state.step, listing, part: count, digests: packed });
+      count += countOf(packed);
     }
     return count;
   }

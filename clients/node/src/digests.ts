@@ -1,12 +1,22 @@
-// Between the digests that callers give and the packed bytes that the server takes.
+// Between the digests that callers give and the packed bytes that the server takes. The client does
+// not know its catalog's algorithm. It tells the server the length and the label of what it was
+// given, and the server refuses those of another.
 
 import { isArrayBuffer, isUint8Array } from "node:util/types";
 
 import type { Digest, Digests } from "./types.js";
 
-export const SIZE = 32;
+/** Digests end to end, as in the protos' DigestList. The algorithm is empty unless a label has named it. */
+export interface Packed {
+  packed: Buffer;
+  digestSize: number;
+  algorithm: string;
+}
+
 /** The most digests in one message. */
-export const BATCH = 50_000;
+const BATCH = 50_000;
+const SIZES = [16, 20, 32];
+const DIGEST_TEXT = /^(?:([a-z0-9-]{1,12}):)?([0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32})$/i;
 
 function describe(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.slice(0, 140));
@@ -14,56 +24,84 @@ function describe(value: unknown): string {
   return value === null || value === undefined ? String(value) : `a value of type ${typeof value}`;
 }
 
-export function isDigestText(text: string): boolean {
-  return /^(sha256:)?[0-9a-f]{64}$/i.test(text);
+/** Whether it is a digest of the algorithm that a reply's list has. */
+export function isDigestText(text: string, like: Packed): boolean {
+  const [, label = like.algorithm, hex = ""] = DIGEST_TEXT.exec(text) ?? [];
+  return hex.length === 2 * like.digestSize && label.toLowerCase() === like.algorithm;
 }
 
-/** Returns false if it is no digest. */
-function writeDigest(digest: Digest, packed: Buffer, offset: number): boolean {
-  if (typeof digest === "string") {
-    return isDigestText(digest) && packed.write(digest.slice(-64), offset, "hex") === SIZE;
+/** Copies digests one by one, so that the caller may use one buffer for all of them. */
+class Packer {
+  count = 0;
+  #bytes = Buffer.alloc(0);
+  #size = 32;
+  #algorithm = "";
+
+  constructor(private readonly capacity: number) {}
+
+  /** `index` is its place in the caller's own list, if there is one. */
+  add(digest: Digest, index?: number): void {
+    const [, label = "", hex = ""] = (typeof digest === "string" ? DIGEST_TEXT.exec(digest) : null) ?? [];
+    // isArrayBuffer is a call into Node itself, so the usual case comes first.
+    const bytes = typeof digest === "string" || isUint8Array(digest) || !isArrayBuffer(digest) ? digest : new Uint8Array(digest);
+    const size = isUint8Array(bytes) ? bytes.length : hex.length / 2;
+    const cause = this.#whyNot(size, label.toLowerCase());
+    if (cause !== "") throw new TypeError(`${describe(digest)}${index === undefined ? "" : `, at index ${index},`} ${cause}`);
+    if (this.count === 0) this.#bytes = Buffer.allocUnsafe(this.capacity * size);
+    if (isUint8Array(bytes)) this.#bytes.set(bytes, this.count * size);
+    else this.#bytes.write(hex, this.count * size, "hex");
+    this.count++;
+    this.#size = size;
+    this.#algorithm ||= label.toLowerCase();
   }
-  // isArrayBuffer is a call into Node itself, so the usual case comes first.
-  const bytes = !isUint8Array(digest) && isArrayBuffer(digest) ? new Uint8Array(digest) : digest;
-  if (!isUint8Array(bytes) || bytes.length !== SIZE) return false;
-  packed.set(bytes, offset);
-  return true;
-}
 
-function refuse(what: string): never {
-  throw new TypeError(`${what} is no SHA-256 digest: give 64 hex digits or 32 bytes`);
+  finish(): Packed {
+    return { packed: this.#bytes.subarray(0, this.count * this.#size), digestSize: this.#size, algorithm: this.#algorithm };
+  }
+
+  #whyNot(size: number, label: string): string {
+    if (!SIZES.includes(size)) return "is no digest: give 64 hex digits or 32 bytes, or as many as SHA-1 or MD5 has in a catalog of those";
+    if (this.count > 0 && size !== this.#size) return `has ${size} bytes, and the digests before it have ${this.#size}`;
+    const isOther = label !== "" && this.#algorithm !== "" && label !== this.#algorithm;
+    return isOther ? `is of ${label}, and the digests before it are of ${this.#algorithm}` : "";
+  }
 }
 
 /** A copy, which the caller cannot change while it waits. */
-export function raw(digest: Digest): Buffer {
-  const packed = Buffer.allocUnsafe(SIZE);
-  return writeDigest(digest, packed, 0) ? packed : refuse(describe(digest));
+export function packOne(digest: Digest): Packed {
+  const packer = new Packer(1);
+  packer.add(digest);
+  return packer.finish();
 }
 
-/** The digests end to end. `first` is the index of the first in the caller's own list. */
-export function pack(digests: Digest[], first = 0): Buffer {
-  if (digests.every((digest) => typeof digest === "string" && digest.length === 2 * SIZE)) {
+export function pack(digests: Digest[]): Packed {
+  const digestSize = typeof digests[0] === "string" ? digests[0].length / 2 : 0;
+  if (SIZES.includes(digestSize) && digests.every((digest) => typeof digest === "string" && digest.length === 2 * digestSize)) {
     // Node stops at the first character that is no hex digit, but looks only at its low byte.
     const text = (digests as string[]).join("");
-    const whole = Buffer.from(text, "hex");
-    if (whole.length === SIZE * digests.length && Buffer.byteLength(text) === text.length) return whole;
+    const packed = Buffer.from(text, "hex");
+    if (packed.length === digestSize * digests.length && Buffer.byteLength(text) === text.length) return { packed, digestSize, algorithm: "" };
   }
-  const packed = Buffer.allocUnsafe(SIZE * digests.length);
-  const wrong = digests.findIndex((digest, i) => !writeDigest(digest, packed, SIZE * i));
-  if (wrong >= 0) refuse(`${describe(digests[wrong])}, at index ${first + wrong},`);
-  return packed;
+  const packer = new Packer(digests.length);
+  for (const [index, digest] of digests.entries()) packer.add(digest, index);
+  return packer.finish();
 }
 
-export function unpackAsHex(packed: Buffer): string[] {
-  return Array.from({ length: packed.length / SIZE }, (_, i) => packed.toString("hex", SIZE * i, SIZE * (i + 1)));
+export function countOf({ packed, digestSize }: Packed): number {
+  return packed.length / digestSize;
+}
+
+export function unpackAsHex({ packed, digestSize }: Omit<Packed, "algorithm">): string[] {
+  return Array.from({ length: packed.length / digestSize }, (_, i) => packed.toString("hex", digestSize * i, digestSize * (i + 1)));
 }
 
 /** One for each message, and at least one. */
-export function piecesOf(packed: Buffer): Buffer[] {
-  const step = BATCH * SIZE;
-  return Array.from({ length: Math.max(1, Math.ceil(packed.length / step)) }, (_, i) =>
-    packed.subarray(i * step, (i + 1) * step),
-  );
+export function piecesOf(digests: Packed): Packed[] {
+  const step = BATCH * digests.digestSize;
+  return Array.from({ length: Math.max(1, Math.ceil(digests.packed.length / step)) }, (_, i) => ({
+    ...digests,
+    packed: digests.packed.subarray(i * step, (i + 1) * step),
+  }));
 }
 
 function checkIsMany(digests: unknown): void {
@@ -78,16 +116,15 @@ export function listOf<Given extends Digest>(digests: Iterable<Given>): Given[] 
 }
 
 /** Reads the caller's digests, in parts that fit one message. */
-export async function* packedParts(digests: Digests): AsyncGenerator<Buffer> {
+export async function* packedParts(digests: Digests): AsyncGenerator<Packed> {
   checkIsMany(digests);
-  let part = Buffer.allocUnsafe(BATCH * SIZE);
-  let count = 0;
-  // Each is copied at once, since the caller may use one buffer for all of them.
+  let packer = new Packer(BATCH);
+  let index = 0;
   for await (const digest of digests) {
-    if (!writeDigest(digest, part, SIZE * (count % BATCH))) refuse(`${describe(digest)}, at index ${count},`);
-    if (++count % BATCH !== 0) continue;
-    yield part;
-    part = Buffer.allocUnsafe(BATCH * SIZE);
+    packer.add(digest, index++);
+    if (packer.count < BATCH) continue;
+    yield packer.finish();
+    packer = new Packer(BATCH);
   }
-  if (count % BATCH !== 0) yield part.subarray(0, SIZE * (count % BATCH));
+  if (packer.count > 0) yield packer.finish();
 }

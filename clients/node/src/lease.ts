@@ -2,7 +2,7 @@
 
 import { checkConcurrency, checkNames } from "./arguments.js";
 import { newId, thisProcess, type Connection, type Reply } from "./connection.js";
-import { listOf, pack, piecesOf, raw, unpackAsHex } from "./digests.js";
+import { listOf, pack, packOne, piecesOf, unpackAsHex, type Packed } from "./digests.js";
 import { awaitDone, forEach } from "./outcomes.js";
 import { RetryBudget, repeat } from "./retry-budget.js";
 import { ask } from "./reads.js";
@@ -14,8 +14,8 @@ const UPLOAD_BATCH = 500;
 const HURRIED_CLOSE_MS = 2000;
 
 interface Added extends Reply {
-  putAgain: { packed: Buffer };
-  claimed: { packed: Buffer };
+  putAgain: Packed;
+  claimed: Packed;
   stamp: number;
 }
 
@@ -30,6 +30,7 @@ export class Lease {
   // The newest version that a reply has named. Each call has the server confirm it, so a restore or
   // a failover cannot lose what the holder relies on unnoticed.
   #seen: { seenVersion: number; seenCommitId: Buffer } = { seenVersion: -1, seenCommitId: Buffer.alloc(0) };
+  /** The highest of any reply. An add shows with it that its puts began after that reply. */
   #stamp = 0;
   #loss?: LeaseLost;
   #runningUploads = 0;
@@ -107,7 +108,7 @@ export class Lease {
       undone = () => unpackAsHex(packed);
       const given = new Map<string, Given>();
       for (const digest of await this.missing(asked, limits)) {
-        const hex = raw(digest).toString("hex");
+        const hex = packOne(digest).packed.toString("hex");
         if (!given.has(hex)) given.set(hex, digest);
       }
       const all = [...given.keys()];
@@ -169,8 +170,8 @@ export class Lease {
       const replies: Added[] = [];
       if (toPut.length > 0) replies.push(await this.#add(toPut, stamp, RetryBudget.forWrite(deadlineMs, signal)));
       if (claimed.length > 0) replies.push(await this.#add(claimed, firstStamp, RetryBudget.forWrite(deadlineMs, signal)));
-      toPut = replies.flatMap((reply) => unpackAsHex(reply.putAgain.packed));
-      claimed = replies.flatMap((reply) => unpackAsHex(reply.claimed.packed));
+      toPut = replies.flatMap((reply) => unpackAsHex(reply.putAgain));
+      claimed = replies.flatMap((reply) => unpackAsHex(reply.claimed));
       if (toPut.length + claimed.length === 0) return;
       if (toPut.length + claimed.length < left) {
         left = toPut.length + claimed.length;
@@ -179,25 +180,24 @@ export class Lease {
       if (await budget.pause()) continue;
       throw new ArtifactBloomError(
         "UNAVAILABLE",
-        `a collector has not finished deleting sha256:${String(claimed[0] ?? toPut[0])}, so it cannot be added yet; ` +
+        `a collector has not finished deleting ${String(replies[0]?.claimed.algorithm)}:${String(claimed[0] ?? toPut[0])}, so it cannot be added yet; ` +
           "'artifact-bloom status' says what holds it up",
       );
     }
   }
 
   async #open(ttlMs: number, holder: string): Promise<void> {
-    const reply = await this.#connection.call<Reply & { catalogIdentity: Buffer; stamp: number }>(
+    const reply = await this.#connection.call<Reply & { catalogIdentity: Buffer }>(
       "OpenLease",
       { ...this.#name, ttlSeconds: ttlMs / 1000, holder },
       new RetryBudget(this.#connection.deadlineMs, this.#signal),
     );
     this.#identity = reply.catalogIdentity;
-    this.#stamp = reply.stamp;
     this.#noteVersion(reply);
   }
 
   async #add(digests: string[], stamp: number, budget: RetryBudget): Promise<Added> {
-    const request = { ...this.#name, ...this.#seen, digests: { packed: pack(digests) }, stamp, writeId: newId() };
+    const request = { ...this.#name, ...this.#seen, digests: pack(digests), stamp, writeId: newId() };
     const reply = await this.#underLease(() => this.#connection.call<Added>("AddUnderLease", request, budget));
     this.#noteVersion(reply);
     this.#stamp = Math.max(this.#stamp, reply.stamp);
@@ -205,9 +205,7 @@ export class Lease {
   }
 
   async #renew(deadlineMs: number): Promise<void> {
-    const renew = () => this.#connection.call<{ stamp: number }>("RenewLease", this.#name, new RetryBudget(deadlineMs));
-    const { stamp } = await this.#underLease(renew);
-    this.#stamp = Math.max(this.#stamp, stamp);
+    await this.#underLease(() => this.#connection.call("RenewLease", this.#name, new RetryBudget(deadlineMs)));
   }
 
   #close(budget: RetryBudget): Promise<object> {

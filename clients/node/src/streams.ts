@@ -2,7 +2,7 @@
 
 import type { WireConsistency } from "./arguments.js";
 import type { Connection, Reply } from "./connection.js";
-import { unpackAsHex } from "./digests.js";
+import { unpackAsHex, type Packed } from "./digests.js";
 import { RetryBudget } from "./retry-budget.js";
 import { ArtifactBloomError, type Change } from "./types.js";
 
@@ -31,7 +31,7 @@ async function* resumed<Message>(
   }
 }
 
-/** Yields each digest of one version as 64 hex digits, in order. It throws rather than end early. */
+/** Yields each digest of one version in hex, in order. It throws rather than end early. */
 export class Export implements AsyncIterable<string> {
   /** These two are set once iteration has begun. */
   version?: number;
@@ -50,7 +50,7 @@ export class Export implements AsyncIterable<string> {
     // After a break, the same version comes again from its start. Both count bytes.
     let received = 0;
     let given = 0;
-    for await (const page of resumed<Reply & { packed: Buffer }>(this.#connection, "Export", this.#request, this.#signal)) {
+    for await (const page of resumed<Reply & Packed>(this.#connection, "Export", this.#request, this.#signal)) {
       if (page === undefined) {
         received = 0;
         continue;
@@ -61,7 +61,7 @@ export class Export implements AsyncIterable<string> {
       const fresh = page.packed.subarray(given - received);
       received += page.packed.length;
       given += fresh.length;
-      yield* unpackAsHex(fresh);
+      yield* unpackAsHex({ ...page, packed: fresh });
     }
   }
 }
@@ -76,6 +76,7 @@ export interface WatchRequest {
 interface WatchPart extends Reply {
   added: Buffer;
   removed: Buffer;
+  digestSize: number;
   continues: boolean;
 }
 
@@ -90,8 +91,8 @@ export async function* watch(connection: Connection, request: WatchRequest, sign
       yield {
         version: part.catalogVersion,
         commitId: part.commitId.toString("hex"),
-        added: parts.flatMap((one) => unpackAsHex(one.added)),
-        removed: parts.flatMap((one) => unpackAsHex(one.removed)),
+        added: parts.flatMap((one) => unpackAsHex({ ...one, packed: one.added })),
+        removed: parts.flatMap((one) => unpackAsHex({ ...one, packed: one.removed })),
       };
     }
     // After a break, a version that was not whole comes again.

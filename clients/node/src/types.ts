@@ -1,4 +1,4 @@
-/** 64 hex digits with an optional "sha256:", or 32 raw bytes. */
+/** A digest of the catalog's algorithm: hex digits, perhaps after a label such as "sha256:", or raw bytes. */
 export type Digest = string | Uint8Array | ArrayBuffer;
 
 /** Any number of digests, which may arrive over time. */
@@ -110,7 +110,7 @@ export interface Written {
   removed: number;
 }
 
-/** One whole version of a catalog. Each digest is 64 hex digits. */
+/** One whole version of a catalog. Each digest is in hex. */
 export interface Change {
   version: number;
   commitId: string;
@@ -176,8 +176,9 @@ export class BlobsLost extends ArtifactBloomError {
   constructor(
     readonly collected: Collected,
     readonly digests: string[],
+    algorithm = "sha256",
   ) {
-    const named = digests.slice(0, 10).map((digest) => `sha256:${digest}`);
+    const named = digests.slice(0, 10).map((digest) => `${algorithm}:${digest}`);
     super("DATA_LOSS", `${String(collected.lost)} blobs are referenced and not stored (${named.join(", ")}); upload them again`);
   }
 }

@@ -4,7 +4,7 @@ import { test } from "node:test";
 
 import { ArtifactBloomError, type Change, type ErrorCode } from "artifact-bloom";
 
-import { all, connect, ownCatalog, proxy, samples } from "./support.mjs";
+import { all, command, connect, ownCatalog, proxy, samples } from "./support.mjs";
 
 test("reads and writes in every spelling and consistency", async () => {
   const client = connect();
@@ -106,7 +106,7 @@ test("a digest may be an ArrayBuffer, and a bad one is named", async () => {
   assert.deepEqual(await client.missing([digest]), [digest]);
   await client.add([digest]);
   assert.equal(await client.exists(digest), true);
-  await assert.rejects(client.add([digest, new Uint8Array(20)]), /a value of 20 bytes, at index 1, is no/);
+  await assert.rejects(client.add([digest, new Uint8Array(20)]), /a value of 20 bytes, at index 1, has 20 bytes, and the digests before it have 32/);
   await assert.rejects(client.missing([digest, digest, "abc"]), /"abc", at index 2, is no/);
   await assert.rejects(client.missing(digest as never), /not one digest/);
 });
@@ -166,4 +166,28 @@ test("export and watch give whole versions across a break", async () => {
   assert.deepEqual(await all(exported), digests);
   assert.deepEqual([exported.version, exported.commitId], [1, added.commitId]);
   await assert.rejects(all(client.watch(1, { commitId: removed.commitId })), { code: "FAILED_PRECONDITION" });
+});
+
+test("takes and gives the digests of a catalog's own algorithm", async () => {
+  for (const [algorithm, size] of Object.entries({ md5: 16, sha1: 20, blake3: 32 })) {
+    command("catalog", "create", algorithm, "--algorithm", algorithm);
+    const client = connect({ catalog: algorithm });
+    const [kept, garbage, absent] = samples("own", 3).map((digest) => digest.slice(0, 2 * size));
+    const [bare] = samples("other", 1);
+    const other = `sha256:${bare}`;
+    await client.lease((lease) => lease.upload([`${algorithm}:${kept}`, Buffer.from(garbage, "hex")], () => {}));
+    assert.deepEqual(await client.missing([kept, absent]), [absent]);
+    for (const wrong of size === 32 ? [other] : [other, bare]) {
+      await assert.rejects(client.add([wrong]), /sha-?256.*(md5|sha-?1|blake3)/i);
+      const [right, refused] = await Promise.allSettled([client.exists(garbage), client.exists(wrong)]);
+      assert.deepEqual([right, refused.status], [{ status: "fulfilled", value: true }, "rejected"]);
+    }
+    await assert.rejects(client.add([`${algorithm}:${kept}`, other]), TypeError);
+
+    const deleted: string[] = [];
+    await client.collect(() => [kept], (digest) => deleted.push(digest), { stored: () => [kept, garbage, other], graceMs: 0 });
+    assert.deepEqual(deleted, [garbage]);
+    assert.deepEqual(await all(client.export()), [kept]);
+    assert.deepEqual((await all(client.watch(1, { follow: false })))[0].removed, [garbage]);
+  }
 });
