@@ -1,10 +1,8 @@
 package main
 
 import (
-	"crypto/sha256"
 	"net/http"
 	"regexp"
-	"sync"
 	"time"
 
 	artifactbloom "artifactbloom.invalid/client"
@@ -91,19 +89,5 @@ func reserve(in repository, lease *sharedLease, digest artifactbloom.Digest) err
 }
 
 func (r repository) rightToPush() fact {
-	return fact{mayPush, r.path, sha256.Sum256([]byte(r.request.Header.Get("Authorization")))}
+	return fact{mayPush, r.path, artifactbloom.Sum256([]byte(r.request.Header.Get("Authorization")))}
 }
-
-// copyBuffers are larger than the proxy's own, which saves system calls on every layer.
-type copyBuffers struct{ pool sync.Pool }
-
-const copyBufferSize = 256 << 10
-
-func (b *copyBuffers) Get() []byte {
-	if buffer, isReused := b.pool.Get().(*[copyBufferSize]byte); isReused {
-		return buffer[:]
-	}
-	return make([]byte, copyBufferSize)
-}
-
-func (b *copyBuffers) Put(buffer []byte) { b.pool.Put((*[copyBufferSize]byte)(buffer)) }

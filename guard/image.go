@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -33,7 +32,7 @@ func readManifest(mediaType string, body io.Reader) (manifest, error) {
 	if len(content) > largestManifest {
 		return manifest{}, invalidManifest("it is larger than 4 MiB")
 	}
-	return manifest{sha256.Sum256(content), mediaType, content}, err
+	return manifest{artifactbloom.Sum256(content), mediaType, content}, err
 }
 
 func invalidManifest(cause string) error {
@@ -59,6 +58,7 @@ func (d descriptor) isManifest() bool {
 
 // An image is all that a manifest needs, at any depth. Its subject is not part of that.
 type image struct {
+	top      artifactbloom.Digest
 	blobs    []artifactbloom.Digest
 	children []manifest
 	// For each of those, whether it is one of the children.
@@ -66,7 +66,7 @@ type image struct {
 }
 
 func readImage(ctx context.Context, in repository, top manifest) (*image, error) {
-	whole := &image{isChild: map[artifactbloom.Digest]bool{}}
+	whole := &image{top: top.digest, isChild: map[artifactbloom.Digest]bool{}}
 	size := 0
 	for unread := []manifest{top}; len(unread) > 0; unread = unread[1:] {
 		children, err := whole.addPartsOf(unread[0])
@@ -132,9 +132,9 @@ func (i *image) parts() []artifactbloom.Digest {
 	return parts
 }
 
-// prove succeeds only if the registry's storage has this part now.
+// prove succeeds only if the registry's storage has this part, or the manifest itself, now.
 func (i *image) prove(ctx context.Context, in repository, digest artifactbloom.Digest) error {
-	if !i.isChild[digest] {
+	if digest != i.top && !i.isChild[digest] {
 		return in.proveBlob(ctx, digest)
 	}
 	_, err := in.getManifest(ctx, digest)
@@ -143,7 +143,7 @@ func (i *image) prove(ctx context.Context, in repository, digest artifactbloom.D
 
 // parseDigest takes only the one spelling that a registry does.
 func parseDigest(text string) (artifactbloom.Digest, error) {
-	digest, err := artifactbloom.ParseDigest(text)
+	digest, err := artifactbloom.SHA256.Parse(text)
 	if err != nil || digest.String() != text {
 		message := fmt.Sprintf("invalid digest %.80q: this registry takes only sha256", text)
 		return digest, &refusal{status: http.StatusBadRequest, code: "DIGEST_INVALID", message: message}

@@ -32,13 +32,8 @@ func (g *guard) headManifest(in repository, reference string) (*http.Response, e
 	if err != nil {
 		return nil, g.refuseHead(response, err)
 	}
-	prove := func(ctx context.Context, digest artifactbloom.Digest) error {
-		if digest != top.digest {
-			return image.prove(ctx, in, digest)
-		}
-		_, err := in.getManifest(ctx, digest)
-		return err
-	}
+	parts := image.parts()
+	prove := func(ctx context.Context, digest artifactbloom.Digest) error { return image.prove(ctx, in, digest) }
 	hold := func(lease *sharedLease) error {
 		// A push that was cut off may have left the manifest's bytes, and no record of it as a
 		// manifest. A client that may not push needs none, and a tag is made only after that record.
@@ -49,13 +44,13 @@ func (g *guard) headManifest(in repository, reference string) (*http.Response, e
 			return storeManifest(ctx, in, lease, top, func() error { return in.putManifest(ctx, top) })
 		}
 		// In this order, so that a manifest is not kept from the collector without its parts.
-		_, err := lease.Upload(ctx, image.parts(), prove)
+		_, err := lease.Upload(ctx, parts, prove)
 		if err == nil {
 			_, err = lease.Upload(ctx, []artifactbloom.Digest{top.digest}, prove)
 		}
 		return err
 	}
-	if err := g.holdForHead(in, append(image.parts(), top.digest), hold, prove); err != nil {
+	if err := g.holdForHead(in, append(parts, top.digest), hold, prove); err != nil {
 		return nil, g.refuseHead(response, err)
 	}
 	return response, nil

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"net/http"
@@ -60,7 +59,7 @@ func (r repository) send(
 // proveBlob succeeds only if it has read a byte of the blob from the registry's storage. The status
 // alone may come from the registry's cache.
 func (r repository) proveBlob(ctx context.Context, digest artifactbloom.Digest) error {
-	if digest == sha256.Sum256(nil) {
+	if digest == artifactbloom.Sum256(nil) {
 		return r.uploadBlob(ctx, digest, nil)
 	}
 	firstByte := http.Header{"Range": {"bytes=0-0"}}

@@ -138,7 +138,7 @@ func TestExportAndChangesGoOnWhereTheConnectionBroke(t *testing.T) {
 	client := newCatalog(t, "FLAKY")
 	all := samples("a", 70_000)
 	first := must(client.Add(ctx, all))
-	sort.Slice(all, func(i, j int) bool { return bytes.Compare(all[i][:], all[j][:]) < 0 })
+	sort.Slice(all, func(i, j int) bool { return bytes.Compare(all[i].Bytes(), all[j].Bytes()) < 0 })
 
 	disturb("cut-after-800000-bytes")
 	var exported []digest

@@ -182,7 +182,7 @@ func (r *collectorRun) work(ctx context.Context) error {
 
 // doTask puts the result of the present task into `done`.
 func (r *collectorRun) doTask(ctx context.Context, done *wire.ContinueCollectionRequest) error {
-	digests := unpack(r.state.Digests.GetPacked())
+	digests := unpackList(r.state.Digests)
 	switch r.state.Task {
 	case wire.Task_TASK_PROCEED:
 		return sleep(ctx, seconds(r.state.WaitSeconds))

@@ -23,7 +23,7 @@ func (c *Client) Export(
 	err = followStream(ctx, c, open, func(page *wire.ExportResponse) error {
 		at = revisionOf(page)
 		consistency = At(at)
-		for _, digest := range unpack(page.Packed) {
+		for _, digest := range unpack(page.Packed, page) {
 			if received++; received <= taken {
 				continue
 			}
@@ -65,8 +65,8 @@ func (c *Client) watch(ctx context.Context, since Revision, stopAtHead bool, tak
 		})
 	}
 	return followStream(ctx, c, open, func(part *wire.WatchResponse) error {
-		change.Added = append(change.Added, unpack(part.Added)...)
-		change.Removed = append(change.Removed, unpack(part.Removed)...)
+		change.Added = append(change.Added, unpack(part.Added, part)...)
+		change.Removed = append(change.Removed, unpack(part.Removed, part)...)
 		if part.Continues {
 			return nil
 		}

@@ -38,7 +38,7 @@ type Lease struct {
 	// The newest revision that a reply has named. Each call has the server confirm it, so a restore
 	// or a failover cannot lose what the holder relies on unnoticed.
 	seen Revision
-	// The number of the catalog's last finished deletion, as far as is known.
+	// The highest of any reply. An add shows with it that its puts began after that reply.
 	stamp          uint64
 	expiresAt      time.Time
 	loss           error
@@ -87,7 +87,7 @@ func (c *Client) OpenLease(ctx context.Context, options LeaseOptions) (*Lease, e
 	if err != nil {
 		return nil, err
 	}
-	lease.identity, lease.seen, lease.stamp = reply.CatalogIdentity, revisionOf(reply), reply.Stamp
+	lease.identity, lease.seen = reply.CatalogIdentity, revisionOf(reply)
 	lease.expiresAt = sentAt.Add(seconds(reply.ExpiresInSeconds))
 	renewing, stop := context.WithCancel(c.closed)
 	lease.stopRenewing = stop
@@ -171,7 +171,6 @@ func (l *Lease) keepRenewing(ctx context.Context) {
 			return
 		}
 		if err == nil {
-			l.note(Revision{}, reply.Stamp)
 			l.mutex.Lock()
 			l.expiresAt = sentAt.Add(seconds(reply.ExpiresInSeconds))
 			l.mutex.Unlock()

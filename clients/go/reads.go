@@ -145,6 +145,12 @@ func (c *Client) joinBatch(digest Digest) (*mergedBatch, int) {
 	m := &c.merger
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	// A digest of the wrong algorithm must fail only those calls that have the same.
+	if m.open != nil && m.open.digests[0].algorithm != digest.algorithm {
+		alone := &mergedBatch{digests: []Digest{digest}, done: make(chan struct{})}
+		go c.readBatch(alone)
+		return alone, 0
+	}
 	if m.open == nil {
 		m.open = &mergedBatch{done: make(chan struct{})}
 		go c.sendBatch(m.open, m.sent)
@@ -167,6 +173,10 @@ func (c *Client) sendBatch(batch, before *mergedBatch) {
 	c.merger.mutex.Lock()
 	c.merger.open, c.merger.sent = nil, batch
 	c.merger.mutex.Unlock()
+	c.readBatch(batch)
+}
+
+func (c *Client) readBatch(batch *mergedBatch) {
 	batch.present, _, batch.err = c.Check(c.closed, batch.digests, Latest())
 	close(batch.done)
 }

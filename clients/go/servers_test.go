@@ -43,7 +43,7 @@ func setting(name string) string {
 func samples(prefix string, count int) []digest {
 	digests := make([]digest, count)
 	for i := range digests {
-		digests[i] = sha256.Sum256([]byte(fmt.Sprint(prefix, ":", i)))
+		digests[i] = artifactbloom.Sum256([]byte(fmt.Sprint(prefix, ":", i)))
 	}
 	return digests
 }

@@ -55,7 +55,7 @@ func (l *Lease) Reserve(ctx context.Context, digests []Digest) error {
 				return l.noticeLoss(err)
 			}
 			l.note(Revision{}, reply.Stamp)
-			if piece = unpack(reply.Claimed.GetPacked()); len(piece) > 0 && !pace.wait(ctx) {
+			if piece = unpackList(reply.Claimed); len(piece) > 0 && !pace.wait(ctx) {
 				return stillClaimed(ctx, piece[0])
 			}
 		}
@@ -99,8 +99,8 @@ func (l *Lease) uploadBatch(ctx context.Context, toPut []Digest, put Put) error 
 			if err == nil {
 				err = addErr
 			}
-			toPut = append(toPut, unpack(reply.GetPutAgain().GetPacked())...)
-			claimed = append(claimed, unpack(reply.GetClaimed().GetPacked())...)
+			toPut = append(toPut, unpackList(reply.GetPutAgain())...)
+			claimed = append(claimed, unpackList(reply.GetClaimed())...)
 		}
 		if err != nil {
 			return err

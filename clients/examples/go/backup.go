@@ -6,7 +6,6 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"log"
 	"os"
@@ -35,10 +34,10 @@ func backUp(server, store, name string, files []string) error {
 		if err != nil {
 			return err
 		}
-		sum := sha256.Sum256(content)
+		sum := artifactbloom.Sum256(content)
 		digests = append(digests, sum)
 		contents[sum] = content
-		fmt.Fprintf(&manifest, "%x  %q\n", sum, file)
+		fmt.Fprintf(&manifest, "%s  %q\n", sum.Hex(), file)
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)

@@ -27,7 +27,7 @@ type CatalogServiceClient interface {
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
 	// Scans the catalog, and returns when the new filter is in use on this server.
 	Rebuild(ctx context.Context, in *RebuildRequest, opts ...grpc.CallOption) (*RebuildResponse, error)
-	// Does nothing if the catalog exists, unless it is asked for another key normalization.
+	// Does nothing if the catalog exists, unless it is asked for other settings.
 	CreateCatalog(ctx context.Context, in *CreateCatalogRequest, opts ...grpc.CallOption) (*CreateCatalogResponse, error)
 	// Frees the name at once, and the rows in the background. Refuses an attached catalog.
 	DeleteCatalog(ctx context.Context, in *DeleteCatalogRequest, opts ...grpc.CallOption) (*DeleteCatalogResponse, error)
@@ -270,7 +270,7 @@ type CatalogServiceServer interface {
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
 	// Scans the catalog, and returns when the new filter is in use on this server.
 	Rebuild(context.Context, *RebuildRequest) (*RebuildResponse, error)
-	// Does nothing if the catalog exists, unless it is asked for another key normalization.
+	// Does nothing if the catalog exists, unless it is asked for other settings.
 	CreateCatalog(context.Context, *CreateCatalogRequest) (*CreateCatalogResponse, error)
 	// Frees the name at once, and the rows in the background. Refuses an attached catalog.
 	DeleteCatalog(context.Context, *DeleteCatalogRequest) (*DeleteCatalogResponse, error)

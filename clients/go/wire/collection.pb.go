@@ -228,7 +228,7 @@ type CollectionState struct {
 	// What to do next, and the number of that step.
 	Task Task   `protobuf:"varint,15,opt,name=task,proto3,enum=artifact_bloom.v1.Task" json:"task,omitempty"`
 	Step uint64 `protobuf:"varint,16,opt,name=step,proto3" json:"step,omitempty"`
-	// What the task needs. The digests are packed.
+	// What the task needs. The digests are packed, and every reply has their algorithm and size.
 	Digests       *DigestList `protobuf:"bytes,14,opt,name=digests,proto3" json:"digests,omitempty"`
 	WaitSeconds   float64     `protobuf:"fixed64,11,opt,name=wait_seconds,json=waitSeconds,proto3" json:"wait_seconds,omitempty"`
 	OtherRenewals uint64      `protobuf:"varint,12,opt,name=other_renewals,json=otherRenewals,proto3" json:"other_renewals,omitempty"`

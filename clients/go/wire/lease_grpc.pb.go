@@ -25,7 +25,8 @@ type LeaseServiceClient interface {
 	ReserveUnderLease(ctx context.Context, in *ReserveUnderLeaseRequest, opts ...grpc.CallOption) (*ReserveUnderLeaseResponse, error)
 	// Adds up to 100,000 digests whose blobs were just put, apart from those that the reply names.
 	AddUnderLease(ctx context.Context, in *AddUnderLeaseRequest, opts ...grpc.CallOption) (*AddUnderLeaseResponse, error)
-	// Ends the lease, and succeeds only if it held all along.
+	// Ends the lease. It succeeds only if the lease held all along, and each digest that came back in
+	// put_again or claimed was added afterwards.
 	CloseLease(ctx context.Context, in *CloseLeaseRequest, opts ...grpc.CallOption) (*CloseLeaseResponse, error)
 	ListLeases(ctx context.Context, in *ListLeasesRequest, opts ...grpc.CallOption) (*ListLeasesResponse, error)
 	RevokeLeases(ctx context.Context, in *RevokeLeasesRequest, opts ...grpc.CallOption) (*RevokeLeasesResponse, error)
@@ -114,7 +115,8 @@ type LeaseServiceServer interface {
 	ReserveUnderLease(context.Context, *ReserveUnderLeaseRequest) (*ReserveUnderLeaseResponse, error)
 	// Adds up to 100,000 digests whose blobs were just put, apart from those that the reply names.
 	AddUnderLease(context.Context, *AddUnderLeaseRequest) (*AddUnderLeaseResponse, error)
-	// Ends the lease, and succeeds only if it held all along.
+	// Ends the lease. It succeeds only if the lease held all along, and each digest that came back in
+	// put_again or claimed was added afterwards.
 	CloseLease(context.Context, *CloseLeaseRequest) (*CloseLeaseResponse, error)
 	ListLeases(context.Context, *ListLeasesRequest) (*ListLeasesResponse, error)
 	RevokeLeases(context.Context, *RevokeLeasesRequest) (*RevokeLeasesResponse, error)
