@@ -20,6 +20,29 @@ void BenchHttp(const BenchOptions& options, const Postgres& db) {
   }
 }
 
+namespace {
+
+void BenchParallelUploads(const Postgres& db, const std::filesystem::path& user) {
+  const Server server({"--database", NewDatabase(db, "uploads")});
+  server.AwaitFilter();
+  const TcpServer slow_bucket{HttpHandler([](const std::string& /*request*/) {
+    std::this_thread::sleep_for(30ms);
+    return HttpResponse{200};
+  })};
+  const std::string bucket = LoopbackAddress(slow_bucket.port());
+  PrintHeader({"To a bucket 30 ms away", "Puts a second, one at a time", "32 at a time", "Ratio",
+               "Deletes a second, one at a time", "32 at a time", "Ratio"});
+  std::cout << MustExecute({user / "venv/bin/python", SOURCE_DIR "/clients/python/bench_uploads.py",
+                            server.address(), bucket})
+            << MustExecute({"node", user / "bench_uploads.mjs", server.address(), bucket})
+            << MustExecute({"bash", "-o", "pipefail", "-c",
+                            "$0 -test.run=none -test.bench=. -test.benchtime=1x | grep '^|'",
+                            user / "go_tests"},
+                           {.environment = {"SERVER=" + server.address(), "BUCKET=" + bucket}});
+}
+
+}  // namespace
+
 void BenchClients(const BenchOptions& /*options*/, const Postgres& db) {
   const char* installed = secure_getenv("ARTIFACT_BLOOM_CLIENTS");
   if (installed == nullptr) throw std::runtime_error("run scripts/test-clients --bench");
@@ -50,6 +73,7 @@ void BenchClients(const BenchOptions& /*options*/, const Postgres& db) {
   std::cout << MustExecute({user / "venv/bin/python", SOURCE_DIR "/clients/python/bench.py",
                             small.address()})
             << MustExecute({"node", user / "bench.mjs", small.address()});
+  BenchParallelUploads(db, user);
 }
 
 }  // namespace artifact_bloom
