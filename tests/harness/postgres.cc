@@ -12,20 +12,37 @@ namespace artifact_bloom {
 
 namespace {
 
-// initdb takes longer than most tests, so its result is kept for each program and user.
-void MakeCluster(const std::string& folder) {
-  const std::string initdb = Postgres::Program("initdb");
-  const auto built = std::filesystem::last_write_time(initdb).time_since_epoch().count();
-  const std::string kept =
-      Cat(BINARY_DIR "/cluster-", Sha256::Of(Cat(initdb, built, geteuid())).Hex().substr(0, 8));
+// Making a cluster takes longer than most tests. So what `make` leaves in the folder is kept, for
+// as long as the user and the programs that it runs stay the same.
+void MakeOrCopy(const std::string& folder, const Strings& programs,
+                const std::function<void()>& make) {
+  const std::string kind =
+      Cat(BINARY_DIR "/cluster-",
+          Sha256::Of(Cat(programs[0], programs.size(), geteuid())).Hex().substr(0, 8));
+  std::string builds;
+  for (const std::string& program : programs)
+    builds += Cat(std::filesystem::last_write_time(program).time_since_epoch().count());
+  const std::string kept = Cat(kind, "/", Sha256::Of(builds).Hex().substr(0, 8));
   if (std::filesystem::exists(kept)) return void(MustExecute({"cp", "-a", kept, folder}));
-  MustExecute({initdb, "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8",
-               "--locale=C", folder},
-              {.unprivileged = true});
+  make();
+  std::filesystem::create_directories(kind);
+  std::error_code ignored;
+  for (const auto& outdated : std::filesystem::directory_iterator(kind)) {
+    if (!outdated.path().native().starts_with(kept)) std::filesystem::remove_all(outdated, ignored);
+  }
   const std::string copy = Cat(kept, "-", getpid());
   MustExecute({"cp", "-a", folder, copy});
   // Another test may have been quicker.
   if (rename(copy.c_str(), kept.c_str()) != 0) std::filesystem::remove_all(copy);
+}
+
+void MakeCluster(const std::string& folder) {
+  const std::string initdb = Postgres::Program("initdb");
+  MakeOrCopy(folder, {initdb}, [&] {
+    MustExecute({initdb, "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8",
+                 "--locale=C", folder},
+                {.unprivileged = true});
+  });
 }
 
 }  // namespace
@@ -77,6 +94,17 @@ std::string Postgres::UrlAt(int port, std::string_view user) {
 Postgres::Postgres(Strings settings) : settings_(std::move(settings)) {
   MakeUnprivileged(folder_.path());
   MakeCluster(folder_ / "data");
+  Start();
+}
+
+Postgres::Postgres(const InitializedBy& init) {
+  MakeUnprivileged(folder_.path());
+  MakeOrCopy(folder_ / "data", {Program("initdb"), init.program}, [&] {
+    MakeCluster(folder_ / "data");
+    Start();
+    MustExecute({init.program, "init", "--database", url()});
+    Stop();
+  });
   Start();
 }
 

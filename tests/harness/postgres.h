@@ -37,8 +37,14 @@ class Postgres {
     const Postgres& primary;
   };
 
+  // With the schema that `program init` installs.
+  struct InitializedBy {
+    std::string program;
+  };
+
   // Each setting is NAME=VALUE. Nothing is synced to disk unless one says so.
   explicit Postgres(Strings settings = {});
+  explicit Postgres(const InitializedBy& init);
   explicit Postgres(ReplicaOf source);
   ~Postgres();
 

@@ -62,12 +62,42 @@ TEST(Keys, RefuseInvalidUtf8AndNoParts) {
   }
 }
 
+Status Resolved(StatusOr<Subjects> subjects, Algorithm algorithm = kSha256) {
+  return subjects.value().Resolve(algorithm, KeyNormalization::kNone);
+}
+
 TEST(Subjects, NameTheIndexOfABadItem) {
   const std::string good = Sample("a").Hex();
-  EXPECT_TRUE(FailsWith(Subjects::FromTexts({{good, good, "abc"}}), StatusCode::kInvalidArgument,
-                        "index 2"));
-  EXPECT_TRUE(FailsWith(Subjects::FromPacked(std::string(33, 'x')), StatusCode::kInvalidArgument,
-                        "index 1"));
+  EXPECT_TRUE(FailsWith(Resolved(Subjects::FromTexts({good, good, "abc"})),
+                        StatusCode::kInvalidArgument, "index 2"));
+  EXPECT_TRUE(FailsWith(Resolved(Subjects::FromPacked(std::string(33, 'x'))),
+                        StatusCode::kInvalidArgument, "index 1"));
+}
+
+TEST(Subjects, HoldTheBatchLimitAtTheLengthOfTheCatalogsDigests) {
+  const Algorithm md5(Algorithm::Id::kMd5);
+  EXPECT_TRUE(IsOk(Resolved(Subjects::FromPacked(std::string(16 * kMaxBatchSize, 'x')), md5)));
+  EXPECT_TRUE(
+      FailsWith(Resolved(Subjects::FromPacked(std::string(16 * (kMaxBatchSize + 1), 'x')), md5),
+                StatusCode::kInvalidArgument, "limit"));
+}
+
+TEST(Algorithms, EachReadsItsOwnDigestsAndNamesBothForAnothers) {
+  for (const Algorithm own : Algorithm::All()) {
+    const Digest digest = own.FromBytes(AsText(Sample("a").bytes));
+    EXPECT_EQ(Algorithm::Named(own.name()).value(), own);
+    EXPECT_EQ(own.Hex(digest), Sample("a").Hex().substr(0, own.digits()));
+    EXPECT_THAT(own.Unpack(own.Pack({{digest, own.OfEmptyBlob()}})),
+                ElementsAre(digest, own.OfEmptyBlob()));
+    for (const Algorithm other : Algorithm::All()) {
+      const StatusOr<Digest> labelled = own.Parse(other.Text(digest));
+      EXPECT_EQ(labelled.ok(), other == own);
+      EXPECT_EQ(own.Parse(other.Hex(digest)).ok(), other.size() == own.size());
+      if (other == own) continue;
+      EXPECT_THAT(Cat(labelled.status()),
+                  testing::AllOf(HasSubstr(other.name()), HasSubstr(own.name())));
+    }
+  }
 }
 
 }  // namespace

@@ -326,8 +326,7 @@ StatusOr<std::vector<VersionPart>> FakeDatabase::ListChanges(const PageRequest& 
   return std::vector{part};
 }
 
-StatusOr<bool> FakeDatabase::Create(const std::string& name,
-                                    std::optional<KeyNormalization> /*normalization*/,
+StatusOr<bool> FakeDatabase::Create(const std::string& name, const CatalogSettings& /*settings*/,
                                     const CallLimits& /*caller*/) {
   if (ReadState(name).ok()) return false;
   Create(name);

@@ -61,7 +61,7 @@ class FakeDatabase final : public ExactLookup,
   StatusOr<std::vector<VersionPart>> ListChanges(const PageRequest& request,
                                                  const CallLimits& caller) override;
 
-  StatusOr<bool> Create(const std::string& name, std::optional<KeyNormalization> normalization,
+  StatusOr<bool> Create(const std::string& name, const CatalogSettings& settings,
                         const CallLimits& caller) override;
   StatusOr<uint64_t> Drop(const std::string& name, bool force, Duration lock_wait,
                           const CallLimits& caller, const std::string& origin) override;

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "src/digest/digest.h"
+#include "src/digest/algorithm.h"
 #include "src/util/time.h"
 
 namespace artifact_bloom {

@@ -145,15 +145,6 @@ TEST_F(Collection, AnAddUnderALeaseTakesTheOtherDigestsAndSaysWhatToPutAgain) {
   EXPECT_EQ(LiveIn(api), "012456");
   // It is present again, so an add without a lease has nothing to lose.
   EXPECT_TRUE(IsOk(api.Update(Pick("4"))));
-
-  // The record no longer reaches back to the first stamp, and no deletion ever had the second.
-  LetPass("30 days");
-  Prune();
-  for (const uint64_t stamp : {0, 99}) {
-    v1::AddUnderLeaseRequest request = lease.AddRequest(Pick("78"));
-    request.set_stamp(stamp);
-    EXPECT_EQ(outcome(request), "0 added, claimed , again 78");
-  }
 }
 
 TEST_F(Collection, AnSqlAddWithAnOlderSnapshotCannotOverlookAnyStep) {

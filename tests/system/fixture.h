@@ -61,8 +61,6 @@ inline const Strings kNoCache = {"--max-cache-bytes", "0"};
 // A PostgreSQL with the catalog "default", and any number of real servers.
 class System : public testing::Test {
  public:
-  System() { MustExecute({kProgram, "init", "--database", db.url()}); }
-
   void TearDown() override {
     db.Thaw();
     for (Server& server : servers) {
@@ -137,7 +135,7 @@ class System : public testing::Test {
   }
 
   TempDir folder;
-  Postgres db;
+  Postgres db{Postgres::InitializedBy{kProgram}};
   std::list<Server> servers;
 };
 

@@ -2,20 +2,10 @@
 #include <absl/strings/str_split.h>
 
 #include "tests/system/fixture.h"
+#include "tests/system/manual.h"
 
 namespace artifact_bloom {
 namespace {
-
-// The content of all blocks of one language, in order.
-std::string BlocksOf(const std::string& page, const std::string& language) {
-  const std::string opening = "```" + language + "\n";
-  std::string blocks;
-  for (size_t at = page.find(opening); at != std::string::npos; at = page.find(opening, at)) {
-    at += opening.size();
-    blocks += page.substr(at, page.find("```", at) - at);
-  }
-  return blocks;
-}
 
 TEST(Tutorial, ItsCommandsPrintWhatItShows) {
   const TempDir folder;
