@@ -17,13 +17,15 @@ int Control(const File& epoll, int operation, int descriptor, uint32_t events) {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<EventLoop>> EventLoop::Start() {
+StatusOr<std::unique_ptr<EventLoop>> EventLoop::Start(size_t loop_count) {
   File epoll(epoll_create1(EPOLL_CLOEXEC));
   File wake(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   // Edge-triggered, so that each write wakes the loop and the counter need not be read.
   if (Control(epoll, EPOLL_CTL_ADD, wake.descriptor(), EPOLLIN | EPOLLET) != 0)
     return SystemError("cannot start an event loop");
   std::unique_ptr<EventLoop> loop(new EventLoop(std::move(epoll), std::move(wake)));
+  // Loops that keep every core busy would make the callers and the database wait for the scheduler.
+  loop->has_core_to_spare_ = 2 * loop_count <= AvailableCores();
   loop->thread_ = std::thread(&EventLoop::Run, loop.get());
   return loop;
 }

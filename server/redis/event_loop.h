@@ -22,7 +22,8 @@ class EventLoop final : public Executor {
     virtual void OnEvents(uint32_t events) = 0;
   };
 
-  static StatusOr<std::unique_ptr<EventLoop>> Start();
+  // `loop_count` is how many loops the front end has, with this one.
+  static StatusOr<std::unique_ptr<EventLoop>> Start(size_t loop_count);
   // Waits until every call has ended.
   ~EventLoop() override;
 
@@ -58,7 +59,7 @@ class EventLoop final : public Executor {
   size_t calls_ = 0;
   bool is_stopping_ = false;
   bool was_last_wait_short_ = false;
-  const bool has_core_to_spare_ = AvailableCores() > 1;
+  bool has_core_to_spare_ = false;
 
   Mutex mutex_;
   std::vector<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);

@@ -20,7 +20,7 @@ RedisFrontEnd::~RedisFrontEnd() {
 
 Status RedisFrontEnd::Start() {
   while (loops_.size() < threads_) {
-    AB_ASSIGN_OR_RETURN(std::unique_ptr<EventLoop> loop, EventLoop::Start());
+    AB_ASSIGN_OR_RETURN(std::unique_ptr<EventLoop> loop, EventLoop::Start(threads_));
     loops_.push_back(std::move(loop));
   }
   return acceptor_.Start();
