@@ -27,7 +27,7 @@ run_tests() {
   local preset=$1
   shift
   # Tests wait for servers much of the time.
-  ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(($(nproc) + 1))" "$@"
+  ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(($(nproc) + 2))" "$@"
 }
 
 # generate_python_modules FOLDER
