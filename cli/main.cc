@@ -81,6 +81,7 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace artifact_bloom
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the one pattern that Fail compiles is a constant.
 int main(int argc, char** argv) {
   try {
     return artifact_bloom::Main(argc, argv);

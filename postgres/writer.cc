@@ -67,8 +67,9 @@ StatusOr<Rows> WriteGroup(Connection& connection, const WaitLimit& wait_limit,
       sizes.push_back(part.size());
     }
     origins.push_back(update.origin);
-    ids.push_back(update.id ? AsText(update.id->id) : "");
-    contents.push_back(update.id ? AsText(update.id->content.bytes) : "");
+    const auto& id = update.id;
+    ids.push_back(id ? AsText(id->id) : "");
+    contents.push_back(id ? AsText(id->content.bytes) : "");
   }
   return connection.Query(
       "SELECT * FROM artifact_bloom.write_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",

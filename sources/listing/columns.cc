@@ -67,7 +67,7 @@ Column* Columns::OfKnownTool() {
 StatusOr<Column*> Columns::Detect() {
   std::vector<Column*> holding;
   std::vector<Column*> paths;
-  Column* named = nullptr;
+  Column* named = nullptr;  // NOLINT(misc-const-correctness): it may join the others.
   for (Column& column : columns_) {
     if (column.holds_digests && !NamesOtherAlgorithm(column.name, layouts_.algorithm()))
       holding.push_back(&column);
