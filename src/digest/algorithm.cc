@@ -137,8 +137,9 @@ Status Algorithm::RefuseSize(size_t bytes) const {
   // JSON clients decode a bytes field as base64, which turns four hex digits into three bytes.
   const bool was_hex = bytes == digits() || 4 * bytes == 3 * digits();
   return InvalidArgument("invalid digest: it has ", bytes, " bytes",
-                         was_hex ? "" : GuessFromLength(2 * bytes), ", and ", title(), " has ",
-                         size(), was_hex ? "; to send hex, use the digest_text field" : "");
+                         bytes > Digest::kSize && was_hex ? "" : GuessFromLength(2 * bytes),
+                         ", and ", title(), " has ", size(),
+                         was_hex ? "; to send hex, use the digest_text field" : "");
 }
 
 }  // namespace artifact_bloom
