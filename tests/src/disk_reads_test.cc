@@ -15,7 +15,7 @@ class DiskReads : public ServiceFixture {
   std::shared_ptr<const Snapshot> snapshot() { return coordinator().Report().snapshot; }
   SavedFile saved() { return snapshot()->saved.value_or(SavedFile{}); }
   bool FileReaches(uint64_t version) {
-    return AfterSomeTime([&] {
+    return ConfirmedAfterSomeTime([&] {
       const auto current = snapshot();
       return current != nullptr && current->has_set_in_file() && !current->exact->is_damaged() &&
              current->saved->revision.version == version;
@@ -72,7 +72,7 @@ TEST_F(DiskReads, AFilterThatFillsUpIsRebuiltFromTheFile) {
 TEST_F(DiskReads, ACatalogMovesIntoMemoryAndOutAgainWithoutAScan) {
   StartFiltered();
   db_.Write({}, Samples("a", 950));
-  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
   EXPECT_EQ(CountLatest(1000), 50);
   EXPECT_EQ(coordinator().counters().file_hits, 0);
   db_.Write(Samples("a", 500));
@@ -100,7 +100,7 @@ TEST_F(DiskReads, AFileOfALostHistoryIsNeverUsed) {
   db_.Write(Pick(""), Pick("1"));
   db_.scans_wait = true;
   Start();
-  ASSERT_TRUE(AfterSomeTime([&] { return db_.scans_begun == 2; }));
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return db_.scans_begun == 2; }));
   EXPECT_EQ(DigitsOf(Ask(Pick("012")).value().exists), "02");
   db_.scans_wait = false;
   ASSERT_TRUE(FileReaches(2));
@@ -112,12 +112,12 @@ TEST_F(DiskReads, AFullDiskKeepsTheOldFileInUseUntilThereIsRoom) {
   StartFiltered();
   archive_.is_full = true;
   db_.Write({}, Samples("a", 60));
-  ASSERT_TRUE(AfterSomeTime([&] { return !coordinator().Report().problem.ok(); }));
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return !coordinator().Report().problem.ok(); }));
   EXPECT_THAT(Cat(coordinator().Report().problem), HasSubstr("the disk is full"));
   EXPECT_EQ(CountLatest(1000), 940);
   archive_.is_full = false;
   ASSERT_TRUE(FileReaches(2));
-  EXPECT_TRUE(AfterSomeTime([&] { return coordinator().Report().problem.ok(); }));
+  EXPECT_TRUE(ConfirmedAfterSomeTime([&] { return coordinator().Report().problem.ok(); }));
   EXPECT_EQ(std::tuple(+db_.scans_begun, +db_.lookups), std::tuple(1, 0));
 }
 
@@ -147,7 +147,7 @@ TEST_F(DiskReads, ASetThatOutgrowsMemoryWhileTheDiskIsFullLeavesItAllTheSame) {
   ASSERT_TRUE(snapshot()->has_set_in_memory());
   archive_.is_full = true;
   db_.Write(Samples("a", 500));
-  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->exact == nullptr; }));
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return snapshot()->exact == nullptr; }));
   EXPECT_EQ(CountLatest(1000), 550);
   archive_.is_full = false;
   EXPECT_TRUE(FileReaches(3));
@@ -158,7 +158,7 @@ TEST_F(DiskReads, ARestartMovesASetThatFitsIntoMemoryAndLeavesItsFileAlone) {
   StartFiltered();
   const auto file = archive_.digest_file();
   Restart();
-  ASSERT_TRUE(AfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return snapshot()->has_set_in_memory(); }));
   EXPECT_EQ(CountLatest(1000), 50);
   EXPECT_EQ(archive_.digest_file(), file);
   EXPECT_EQ(saved().revision.version, 2);

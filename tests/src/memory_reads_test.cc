@@ -13,7 +13,7 @@ class MemoryReads : public ServiceFixture {
   }
   std::shared_ptr<const ExactSet> exact() { return coordinator().Report().snapshot->exact; }
   bool ComesIntoMemory() {
-    return AfterSomeTime([&] {
+    return ConfirmedAfterSomeTime([&] {
       const auto snapshot = coordinator().Report().snapshot;
       return snapshot != nullptr && snapshot->has_set_in_memory();
     });
@@ -88,7 +88,8 @@ TEST_F(MemoryReads, TooManyRemovalsDropTheSetButNotTheFilter) {
   StartFiltered();
   db_.scans_wait = true;
   db_.Write({}, Samples("a", 30));
-  ASSERT_TRUE(AfterSomeTime([&] { return coordinator().Report().snapshot->head.version == 2; }));
+  ASSERT_TRUE(
+      ConfirmedAfterSomeTime([&] { return coordinator().Report().snapshot->head.version == 2; }));
   EXPECT_EQ(exact(), nullptr);
   EXPECT_EQ(CountPresent(Samples("a", 300)), 170);
   db_.scans_wait = false;
@@ -102,7 +103,7 @@ TEST_F(MemoryReads, OneBudgetCoversAllCatalogs) {
   StartFiltered();
   db_.Create("other");
   db_.Write(Samples("a", 300), {}, "other");
-  ASSERT_TRUE(AfterSomeTime([&] {
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] {
     const auto other = registry().Find("other");
     return other != nullptr && other->Report().snapshot != nullptr &&
            other->Report().snapshot->has_set_in_memory();
@@ -129,7 +130,7 @@ TEST_F(MemoryReads, ChangesAreCompactedIntoTheImageAndAFullFilterIsRebuiltWithou
   db_.Write(Samples("a", 1000));
   StartFiltered();
   db_.Write(Samples("a", 900, 1000), Samples("a", 100));
-  ASSERT_TRUE(AfterSomeTime([&] {
+  ASSERT_TRUE(ConfirmedAfterSomeTime([&] {
     const auto snapshot = coordinator().Report().snapshot;
     return snapshot->base->info().spec.expected_items == 2800 &&
            snapshot->exact->overlay_size() == 0;

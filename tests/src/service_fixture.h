@@ -56,6 +56,17 @@ class ServiceFixture : public testing::Test {
     });
   }
 
+  // The same, and then waits until a poll has confirmed the snapshot. Until then a cached read
+  // would ask the database, since the snapshot is new or the skipped time has made it stale.
+  bool ConfirmedAfterSomeTime(const std::function<bool()>& condition) {
+    return AfterSomeTime(condition) && Eventually([&] {
+             services().poller().RequestAll();
+             const TimePoint now = clock_.Now();
+             return coordinator().MayUseExactSet(now) &&
+                    coordinator().UsableSnapshot(now) != nullptr;
+           });
+  }
+
   std::future<StatusOr<Answers>> Begin(std::span<const Digest> digests,
                                        Consistency consistency = {}, const CallLimits& limits = {},
                                        const std::string& catalog = "") {
