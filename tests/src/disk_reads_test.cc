@@ -100,7 +100,7 @@ TEST_F(DiskReads, AFileOfALostHistoryIsNeverUsed) {
   db_.Write(Pick(""), Pick("1"));
   db_.scans_wait = true;
   Start();
-  ASSERT_TRUE(ConfirmedAfterSomeTime([&] { return db_.scans_begun == 2; }));
+  ASSERT_TRUE(AfterSomeTime([&] { return db_.scans_begun == 2; }));
   EXPECT_EQ(DigitsOf(Ask(Pick("012")).value().exists), "02");
   db_.scans_wait = false;
   ASSERT_TRUE(FileReaches(2));
