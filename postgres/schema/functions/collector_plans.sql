@@ -89,6 +89,9 @@ $$;
 --   claim    it is due, and nothing refers to it, so it is deleted
 --   retire   nothing refers to it
 -- Revivals come first, so that a store whose deletes fail does not delay them.
+--
+-- Most digests are live, referenced and stored, and need nothing. They are dropped as soon as their
+-- facts are known, and come into the counts as the live digests that have no verdict.
 CREATE OR REPLACE FUNCTION artifact_bloom.store_batches(
   r artifact_bloom.collector_runs, p artifact_bloom.collector_progress, due_before timestamptz,
   forced_retirement bigint, holding_runs bigint[],
@@ -97,12 +100,16 @@ CREATE OR REPLACE FUNCTION artifact_bloom.store_batches(
   OUT doomed_entries bigint, OUT auditable bigint, OUT missing bigint, OUT lost bigint,
   OUT doubtful bigint, OUT old_claims bigint, OUT held_claims bigint)
 LANGUAGE sql SET enable_hashagg = off SET work_mem = '64MB' SET jit = off AS $$
-  WITH facts AS MATERIALIZED (
+  WITH facts AS (
     SELECT *, is_referenced OR is_protected AS is_needed, is_stored OR NOT r.lists_store AS has_blob,
            state IS NOT NULL OR was_lost
              OR (is_referenced AND artifact_bloom.is_on_record(r.catalog_id, digest)) AS is_known
     FROM artifact_bloom.facts_of_pass(r, p, due_before, forced_retirement, holding_runs)
-  ), verdicts AS NOT MATERIALIZED (
+    WHERE (state = 'live' AND is_referenced AND is_stored = r.lists_store
+           AND NOT is_protected AND NOT was_lost) IS NOT TRUE
+    -- This keeps the planner from looking for a record once for each use of is_known.
+    OFFSET 0
+  ), verdicts AS MATERIALIZED (
     SELECT *,
       CASE WHEN state IN ('new', 'held') THEN NULL
            WHEN state = 'claimed' THEN CASE WHEN is_needed THEN 'release' ELSE 'reclaim' END
@@ -131,17 +138,22 @@ LANGUAGE sql SET enable_hashagg = off SET work_mem = '64MB' SET jit = off AS $$
            array_position('{revive,release,audit,found,lost,reclaim,claim,retire}'::text[], action) rank
     ) numbered GROUP BY rank, place
     RETURNING 1
+  ), untouched AS MATERIALIZED (
+    SELECT count(*) - (SELECT count(*) FROM verdicts WHERE state IN ('live', 'new'))
+    FROM artifact_bloom.digests
+    WHERE catalog_id = r.catalog_id AND added_version > 0 AND removed_version = artifact_bloom.never()
   )
   SELECT (SELECT count(*) FROM stored_batches),
-         count(*) FILTER (WHERE is_referenced),
-         count(*) FILTER (WHERE is_referenced AND is_stored AND NOT is_protected),
+         count(*) FILTER (WHERE is_referenced) + (TABLE untouched),
+         count(*) FILTER (WHERE is_referenced AND is_stored AND NOT is_protected)
+           + CASE WHEN r.lists_store THEN (TABLE untouched) ELSE 0 END,
          count(*) FILTER (WHERE is_referenced AND is_stored AND NOT is_protected AND NOT is_known),
          count(*) FILTER (WHERE is_referenced AND NOT is_stored AND NOT is_known),
-         count(*) FILTER (WHERE counts),
+         count(*) FILTER (WHERE counts) + (TABLE untouched),
          count(*) FILTER (WHERE counts AND is_doomed),
-         count(*) FILTER (WHERE counts AND was_present),
+         count(*) FILTER (WHERE counts AND was_present) + (TABLE untouched),
          count(*) FILTER (WHERE counts AND was_present AND is_doomed),
-         count(*) FILTER (WHERE was_present),
+         count(*) FILTER (WHERE was_present) + (TABLE untouched),
          count(*) FILTER (WHERE was_present AND action = 'audit'),
          count(*) FILTER (WHERE is_lost),
          count(*) FILTER (WHERE action = 'audit' OR (is_lost AND NOT was_lost)),
