@@ -176,7 +176,10 @@ CREATE OR REPLACE FUNCTION artifact_bloom.collection_states()
 RETURNS TABLE (name text, open_leases bigint, oldest_lease_ms bigint, retired bigint, claimed bigint,
                lost bigint, deleted_total bigint, succeeded_at bigint, refusal text, held_ms bigint,
                collector text, run_ms bigint, phase text, task_ms bigint)
-LANGUAGE sql STABLE SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET jit = off AS $$
+BEGIN
+  -- Every server calls this each second, and PL/pgSQL keeps the plan.
+  RETURN QUERY
   SELECT c.name, coalesce(l.open_count, 0),
          greatest(1000 * extract(epoch FROM now() - l.first_opened_at), 0)::bigint,
          c.retired_count, c.claimed_count, c.lost_count, k.deleted_total,
@@ -201,5 +204,5 @@ LANGUAGE sql STABLE SET jit = off AS $$
   LEFT JOIN artifact_bloom.collector_runs r
     ON r.catalog_id = c.id AND r.is_newest AND artifact_bloom.is_alive(r)
   LEFT JOIN artifact_bloom.collector_progress p ON p.run = r.id
-  WHERE (k.catalog_id IS NOT NULL OR r.id IS NOT NULL) AND artifact_bloom.why_not_collectable(c) IS NULL
-$$;
+  WHERE (k.catalog_id IS NOT NULL OR r.id IS NOT NULL) AND artifact_bloom.why_not_collectable(c) IS NULL;
+END $$;

@@ -108,7 +108,10 @@ END $$;
 
 -- The transactions that hold catalogs' locks now. See lock_catalog for the advisory lock.
 CREATE OR REPLACE FUNCTION artifact_bloom.lock_holders()
-RETURNS TABLE (name text, transaction text, holder text) LANGUAGE sql STABLE SET jit = off AS $$
+RETURNS TABLE (name text, transaction text, holder text) LANGUAGE plpgsql STABLE SET jit = off AS $$
+BEGIN
+  -- Every server calls this each second, and PL/pgSQL keeps the plan.
+  RETURN QUERY
   SELECT DISTINCT c.name, l.virtualtransaction,
          CASE WHEN l.pid IS NULL THEN 'a prepared transaction'
               ELSE concat('process ', l.pid, ' (', concat_ws(', ', 'role ' || s.usename,
@@ -118,5 +121,5 @@ RETURNS TABLE (name text, transaction text, holder text) LANGUAGE sql STABLE SET
     (l.transactionid = c.xmax AND l.mode = 'ExclusiveLock')
     OR (l.locktype = 'advisory' AND l.classid = 1094862387 AND l.objid = c.id::oid
         AND l.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())))
-  LEFT JOIN pg_catalog.pg_stat_activity s ON s.pid = l.pid
-$$;
+  LEFT JOIN pg_catalog.pg_stat_activity s ON s.pid = l.pid;
+END $$;
