@@ -9,9 +9,7 @@ StatusOr<Changes> PostgresChangeLog::ReadChanges(const std::string& catalog,
                                                  const ChangeRange& range,
                                                  const std::stop_token& stop) {
   Pool& pool = cluster_.primary();
-  const char* sql =
-      "SELECT changes.* FROM artifact_bloom.check_identity($1, $8), "
-      "artifact_bloom.follow($1, $2, $3, $4, $5, $6, $7) changes";
+  const char* sql = "SELECT * FROM artifact_bloom.follow($1, $2, $3, $4, $5, $6, $7, $8)";
   const std::initializer_list<Param> params = {
       catalog,
       range.since.version,

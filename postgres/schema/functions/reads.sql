@@ -116,7 +116,7 @@ END $$;
 --             or if some are not on record
 CREATE OR REPLACE FUNCTION artifact_bloom.follow(
   catalog text, since_version bigint, since_commit bytea, until_version bigint, until_commit bytea,
-  most_added bigint, most_removed bigint,
+  most_added bigint, most_removed bigint, expected_identity bytea,
   OUT version bigint, OUT commit_id bytea, OUT live_count bigint, OUT added_total bigint,
   OUT added bytea, OUT added_then_removed bytea, OUT removed bytea)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -126,6 +126,7 @@ DECLARE
   additions bigint;
   removals bigint;
 BEGIN
+  IF c.identity <> expected_identity THEN PERFORM artifact_bloom.check_same(c, expected_identity); END IF;
   SELECT e.version, e.commit_id, e.live_count, e.added_total, e.added_total - s.added_total,
          (e.added_total - e.live_count) - (s.added_total - s.live_count)
   INTO version, commit_id, live_count, added_total, additions, removals

@@ -127,7 +127,7 @@ DROP FUNCTION IF EXISTS artifact_bloom.written_since, artifact_bloom.untouched_s
 DROP FUNCTION IF EXISTS artifact_bloom.open_lease, artifact_bloom.renew_lease,
   artifact_bloom.screen_leased_add, artifact_bloom.check_digests, artifact_bloom.ensure_catalog,
   artifact_bloom.create_catalog, artifact_bloom.attach_script, artifact_bloom.check_finds_digests,
-  artifact_bloom.blocked_additions;
+  artifact_bloom.blocked_additions, artifact_bloom.follow;
 
 -- The runs of collectors. BeginCollectionRequest in collection.proto explains their settings. A row
 -- outlives its run for a while, so that a late copy of a call finds that the run is over.
