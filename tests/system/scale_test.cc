@@ -28,6 +28,14 @@ TEST_F(ManyCatalogs, AreFollowedByPollsAlone) {
   EXPECT_EQ(server.Metric("unfiltered_count_total", "c9"), 0);
 }
 
+TEST_F(ManyCatalogs, CostTheQueriesOfEachSecondNoCallForEachOfThem) {
+  Sql sql(db.url());
+  sql("BEGIN; SET LOCAL track_functions = 'pl'");
+  for (const char* function : {"collection_states", "feed_summaries", "lock_holders"})
+    sql(Cat("SELECT count(*) FROM artifact_bloom.", function, "()"));
+  EXPECT_LT(sql.Number("SELECT sum(calls) FROM pg_stat_xact_user_functions"), 10);
+}
+
 TEST_F(ManyCatalogs, HaveSeriesOnlyUpToTheLimitAndTheBusiestComeFirst) {
   const Server& server = Start(db.url(), {"--metrics-max-catalogs", "2"});
   for (const char* busy : {"c31", "c44"}) ApiFor(server, busy).CountPresent(Samples("a", 100));

@@ -204,5 +204,8 @@ BEGIN
   LEFT JOIN artifact_bloom.collector_runs r
     ON r.catalog_id = c.id AND r.is_newest AND artifact_bloom.is_alive(r)
   LEFT JOIN artifact_bloom.collector_progress p ON p.run = r.id
-  WHERE (k.catalog_id IS NOT NULL OR r.id IS NOT NULL) AND artifact_bloom.why_not_collectable(c) IS NULL;
+  -- The last two are why_not_collectable, which is too slow to call for thousands of catalogs.
+  WHERE (k.catalog_id IS NOT NULL OR r.id IS NOT NULL)
+    AND c.name NOT IN (SELECT a.catalog FROM artifact_bloom.attachments a)
+    AND c.id NOT IN (SELECT f.catalog_id FROM artifact_bloom.feeds f);
 END $$;
