@@ -112,10 +112,16 @@ TEST_F(Backups, TheExampleBacksUpRestoresForgetsAndCollects) {
 
 TEST_F(Backups, EveryAcknowledgedOneRestoresWhateverHappensToEachParty) {
   const size_t goal = IsSoak() ? 5000 : 400;
-  Run("safe", [&] { return Count("acknowledged") >= goal && faults_of_each_kind >= 2; });
+  // How much the collector deletes for each backup depends on the share of the processor that it
+  // gets, so the test goes on until it has deleted enough, or has had ten times its usual chances.
+  constexpr size_t kLeastDeleted = 40;
+  Run("safe", [&] {
+    const bool has_collected = Count("deleted") > kLeastDeleted || faults_of_each_kind >= 20;
+    return Count("acknowledged") >= goal && faults_of_each_kind >= 2 && has_collected;
+  });
   EXPECT_EQ(Count("lost"), 0);
   EXPECT_GE(Count("restored"), Count("acknowledged"));
-  EXPECT_GT(Count("deleted"), 40);
+  EXPECT_GT(Count("deleted"), kLeastDeleted);
 
   const Outcome present = first.Cli({"export"});
   ASSERT_TRUE(Prints(present));
