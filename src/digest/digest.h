@@ -24,8 +24,11 @@ struct Digest {
   static constexpr size_t kSize = 32;
   std::array<uint8_t, kSize> bytes;
 
+  // By words, since GCC makes a call of memcmp, which takes a tenth of the time of a search.
   friend bool operator==(const Digest& a, const Digest& b) {
-    return std::memcmp(a.bytes.data(), b.bytes.data(), kSize) == 0;
+    const auto x = std::bit_cast<std::array<uint64_t, 4>>(a.bytes);
+    const auto y = std::bit_cast<std::array<uint64_t, 4>>(b.bytes);
+    return ((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3])) == 0;
   }
   friend std::strong_ordering operator<=>(const Digest& a, const Digest& b) {
     if (a.Prefix() != b.Prefix()) return a.Prefix() <=> b.Prefix();

@@ -7,6 +7,16 @@
 namespace artifact_bloom {
 namespace {
 
+TEST(Digests, AreEqualOnlyIfEveryBitIs) {
+  const Digest digest = Sha256::Of("alpha");
+  EXPECT_TRUE(digest == Sha256::Of("alpha"));
+  for (size_t bit = 0; bit < 8 * Digest::kSize; ++bit) {
+    Digest other = digest;
+    other.bytes[bit / 8] ^= 1 << (bit % 8);
+    EXPECT_FALSE(digest == other) << bit;
+  }
+}
+
 TEST(DigestText, TakesEitherCaseWithOrWithoutPrefix) {
   const Digest digest = Sha256::Of("alpha");
   EXPECT_EQ(digest.Hex(), "8ed3f6ad685b959ead7022518e1af76cd816f8e8ec7ccdda1ed4018e8f2223f8");
