@@ -20,6 +20,12 @@ void ThreadPool::Post(std::function<void()> task) {
   posted_.notify_one();
 }
 
+void ThreadPool::PostAtEndOfTask(std::function<void()> task) {
+  const MutexLock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  ++posted_count_;
+}
+
 void ThreadPool::Join() {
   {
     const MutexLock lock(mutex_);
@@ -70,7 +76,7 @@ void KeyedQueue::Post(const std::string& key, std::function<void()> task) {
   const MutexLock lock(mutex_);
   Queue& queue = queues_[key];
   queue.waiting.push_back(std::move(task));
-  if (queue.started < most_at_once_) StartFirst(key, queue);
+  if (queue.started < most_at_once_) executor_.Post(TakeFirst(key, queue));
 }
 
 bool KeyedQueue::PostUnlessStuck(const std::string& key, std::function<void()> task,
@@ -82,21 +88,22 @@ bool KeyedQueue::PostUnlessStuck(const std::string& key, std::function<void()> t
     queue.last_progress = {queue.ended, now};
   if (queue.started == most_at_once_ && now - queue.last_progress->second > patience) return false;
   queue.waiting.push_back(std::move(task));
-  if (queue.started < most_at_once_) StartFirst(key, queue);
+  if (queue.started < most_at_once_) executor_.Post(TakeFirst(key, queue));
   return true;
 }
 
-void KeyedQueue::StartFirst(const std::string& key, Queue& queue) {
+std::function<void()> KeyedQueue::TakeFirst(const std::string& key, Queue& queue) {
   ++queue.started;
-  executor_.Post([this, key, &queue, task = std::move(queue.waiting.front())]() mutable {
+  std::function<void()> task = std::move(queue.waiting.front());
+  queue.waiting.pop_front();
+  return [this, key, &queue, task = std::move(task)]() mutable {
     std::exchange(task, nullptr)();
     const MutexLock lock(mutex_);
     --queue.started;
     ++queue.ended;
-    if (!queue.waiting.empty()) return StartFirst(key, queue);
+    if (!queue.waiting.empty()) return executor_.PostAtEndOfTask(TakeFirst(key, queue));
     if (queue.started == 0) queues_.erase(key);
-  });
-  queue.waiting.pop_front();
+  };
 }
 
 void ForEachInParallel(size_t count, size_t most_threads, const std::function<void(size_t)>& work) {

@@ -20,6 +20,9 @@ class Executor {
   virtual ~Executor() = default;
   // Thread-safe. It never runs `task` on the calling thread, so the caller may hold a lock.
   virtual void Post(std::function<void()> task) = 0;
+  // The same, as the last act of one of this executor's tasks. That task's thread is about to be
+  // free, so no other needs to be woken.
+  virtual void PostAtEndOfTask(std::function<void()> task) { Post(std::move(task)); }
 };
 
 // A fixed number of threads that run tasks in the order given. A thread is started only when there
@@ -30,6 +33,7 @@ class ThreadPool final : public Executor {
   ~ThreadPool() override { Join(); }
 
   void Post(std::function<void()> task) override;
+  void PostAtEndOfTask(std::function<void()> task) override;
   // Runs what is queued, and what that posts, and ends the threads. Later tasks never run.
   void Join();
   // The same for pools whose tasks post to one another.
@@ -75,7 +79,9 @@ class KeyedQueue {
     std::optional<std::pair<uint64_t, TimePoint>> last_progress;
   };
 
-  void StartFirst(const std::string& key, Queue& queue) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Takes the first waiting task, and returns what the executor is to run for it.
+  std::function<void()> TakeFirst(const std::string& key, Queue& queue)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Executor& executor_;
   const size_t most_at_once_;
