@@ -1,8 +1,10 @@
 #include "platform/mapped_file.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -36,7 +38,7 @@ void OnBusError(int number, siginfo_t* info, void* /*context*/) {
 
 class MappedFile final : public FileBytes {
  public:
-  explicit MappedFile(std::span<uint8_t> bytes) : bytes_(bytes) {}
+  MappedFile(std::span<uint8_t> bytes, bool is_own) : bytes_(bytes), is_own_(is_own) {}
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile() override { munmap(bytes_.data(), bytes_.size()); }
@@ -49,6 +51,16 @@ class MappedFile final : public FileBytes {
     std::memcpy(target.data(), &bytes_[offset], target.size());
     std::atomic_signal_fence(std::memory_order_seq_cst);
     bytes_being_copied = {};
+  }
+
+  // Of another user's file, mincore may claim that every page is cached.
+  bool IsCached(uint64_t offset, size_t length) const override {
+    if (!is_own_ || length > kPageBytes) return false;
+    uint8_t* first = StartOfPage(&bytes_[offset]);
+    // The range has one page or two.
+    std::array<uint8_t, 2> flags = {1, 1};
+    return mincore(first, bytes_.data() + offset + length - first, flags.data()) == 0 &&
+           (flags[0] & flags[1] & 1) != 0;
   }
 
   void Prefetch(uint64_t offset, size_t length) const override {
@@ -66,6 +78,7 @@ class MappedFile final : public FileBytes {
 
  private:
   const std::span<uint8_t> bytes_;
+  const bool is_own_;
 };
 
 }  // namespace
@@ -83,7 +96,9 @@ StatusOr<std::unique_ptr<FileBytes>> MapFile(const File& file) {
   void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
   if (memory == MAP_FAILED) return SystemError("cannot map it into memory");
   madvise(memory, size, MADV_RANDOM);
-  return std::make_unique<MappedFile>(std::span(static_cast<uint8_t*>(memory), size));
+  struct stat facts{};
+  const bool is_own = fstat(file.descriptor(), &facts) == 0 && facts.st_uid == geteuid();
+  return std::make_unique<MappedFile>(std::span(static_cast<uint8_t*>(memory), size), is_own);
 }
 
 }  // namespace artifact_bloom

@@ -20,6 +20,16 @@ struct DigestFile::Block {
   RandomId file_id;
   uint64_t number;
   uint64_t checksum;
+
+  bool Has(const Digest& digest) const {
+    size_t place = 0;
+#pragma GCC unroll 7
+    for (const Digest& other : digests) place += other.Prefix() < digest.Prefix() ? 1 : 0;
+    for (; place < kDigests && digests[place].Prefix() == digest.Prefix(); ++place) {
+      if (digests[place] == digest) return true;
+    }
+    return false;
+  }
 };
 
 namespace {
@@ -28,6 +38,9 @@ using DigestBlock = DigestFile::Block;
 
 constexpr std::array<char, 4> kDigestFileMagic = {'A', 'B', 'D', '1'};
 constexpr uint32_t kDigestFileVersion = 1;
+// A slot of the directory has this many blocks on average, and seldom more than twice as many.
+constexpr size_t kBlocksPerSlot = 4;
+constexpr size_t kUsualSlot = 2 * kBlocksPerSlot;
 
 struct DigestFileHeader {
   std::array<char, 4> magic;
@@ -167,7 +180,6 @@ StatusOr<std::shared_ptr<const DigestFile>> DigestFile::Open(std::unique_ptr<Fil
 DigestFile::DigestFile(std::unique_ptr<FileBytes> bytes, const DigestFileLabel& label,
                        const RandomId& file_id, std::vector<uint64_t> index)
     : bytes_(std::move(bytes)), label_(label), file_id_(file_id), index_(std::move(index)) {
-  constexpr size_t kBlocksPerSlot = 4;
   // One more entry ends the last slot.
   directory_.resize((index_.size() / kBlocksPerSlot) + 2);
   for (const uint64_t prefix : index_) ++directory_[DirectorySlot(prefix) + 1];
@@ -182,37 +194,78 @@ size_t DigestFile::DirectorySlot(uint64_t prefix) const {
   return static_cast<size_t>((static_cast<__uint128_t>(prefix) * (directory_.size() - 1)) >> 64);
 }
 
+// Returns how many blocks start with eight bytes that are not above `prefix`.
+inline uint64_t DigestFile::BlocksUpTo(uint64_t prefix) const {
+  const uint32_t* slot = &directory_[DirectorySlot(prefix)];
+  if (slot[1] - slot[0] > kUsualSlot || slot[0] + kUsualSlot > index_.size()) {
+    const auto begin = index_.begin();
+    return std::upper_bound(begin + slot[0], begin + slot[1], prefix) - begin;
+  }
+  // Counting has no branch to mispredict. Blocks beyond the slot start above `prefix`.
+  uint64_t count = slot[0];
+#pragma GCC unroll 8
+  for (size_t i = 0; i < kUsualSlot; ++i) count += index_[slot[0] + i] <= prefix ? 1 : 0;
+  return count;
+}
+
+uint64_t DigestFile::BlocksBelow(uint64_t prefix) const {
+  return prefix == 0 ? 0 : BlocksUpTo(prefix - 1);
+}
+
+bool DigestFile::IsCached(const Digest& digest) const {
+  const uint64_t first = std::max<uint64_t>(BlocksBelow(digest.Prefix()), 1) - 1;
+  const uint64_t end = BlocksUpTo(digest.Prefix());
+  return end == 0 || bytes_->IsCached(BlockOffset(first), (end - first) * sizeof(Block));
+}
+
 // A search misses the processor's cache in the directory, in the index and in the block. So a group
 // of digests goes through each of those stages together, and their misses overlap.
 Status DigestFile::Find(std::span<const Digest> digests, std::span<const uint32_t> indices,
                         std::span<uint8_t> found) const {
-  constexpr size_t kGroup = 32;
-  std::array<const uint32_t*, kGroup> slots{};
-  std::array<uint64_t, kGroup> end_blocks{};
-  std::array<Bisection, kGroup> blocks{};
+  constexpr size_t kGroup = 64;
+  std::array<uint64_t, kGroup> ends{};
+  std::vector<uint32_t> crowded;
   for (size_t first = 0; first < indices.size(); first += kGroup) {
     const std::span group = indices.subspan(first, std::min(kGroup, indices.size() - first));
+    const auto prefix = [&](size_t i) { return digests[group[i]].Prefix(); };
+    for (size_t i = 0; i < group.size(); ++i)
+      __builtin_prefetch(&directory_[DirectorySlot(prefix(i))]);
     for (size_t i = 0; i < group.size(); ++i) {
-      slots[i] = &directory_[DirectorySlot(digests[group[i]].Prefix())];
-      __builtin_prefetch(slots[i]);
+      const size_t start = directory_[DirectorySlot(prefix(i))];
+      __builtin_prefetch(index_.data() + start);
+      __builtin_prefetch(index_.data() + std::min(start + kUsualSlot - 1, index_.size()));
     }
-    for (size_t i = 0; i < group.size(); ++i) __builtin_prefetch(index_.data() + slots[i][0]);
+    for (size_t i = 0; i < group.size(); ++i) ends[i] = BlocksUpTo(prefix(i));
+    // For a digest below all blocks, this fetches the header, which does no harm.
+    for (size_t i = 0; i < group.size(); ++i)
+      bytes_->Prefetch(BlockOffset(ends[i]) - sizeof(Block), sizeof(Block));
     for (size_t i = 0; i < group.size(); ++i) {
-      const Digest& digest = digests[group[i]];
-      const std::span slot = std::span(index_).first(slots[i][1]).subspan(slots[i][0]);
-      end_blocks[i] =
-          slots[i][0] + (std::ranges::upper_bound(slot, digest.Prefix()) - slot.begin());
+      const uint64_t end = ends[i];
       // A digest is in the last block that does not start above it. The index tells which that is,
       // unless several start with the digest's own eight bytes.
-      const uint64_t last = std::max<uint64_t>(end_blocks[i], 1) - 1;
-      blocks[i] = {&digest, last, 1};
-      if (last > 0 && index_[last - 1] == digest.Prefix()) {
-        blocks[i].first =
-            slots[i][0] + (std::ranges::lower_bound(slot, digest.Prefix()) - slot.begin());
-        blocks[i].count = end_blocks[i] - blocks[i].first;
-      } else if (end_blocks[i] > 0) {
-        bytes_->Prefetch(BlockOffset(last), sizeof(Block));
+      if (end > 1 && index_[end - 2] == prefix(i)) {
+        crowded.push_back(group[i]);
+      } else if (!Search(digests[group[i]], end - 1, end, found[group[i]])) {
+        return DamagedBlock();
       }
+    }
+  }
+  return FindInCrowd(digests, crowded, found);
+}
+
+// Finds digests whose first eight bytes are those with which several blocks start.
+Status DigestFile::FindInCrowd(std::span<const Digest> digests, std::span<const uint32_t> indices,
+                               std::span<uint8_t> found) const {
+  constexpr size_t kGroup = 32;
+  for (size_t first = 0; first < indices.size(); first += kGroup) {
+    const std::span group = indices.subspan(first, std::min(kGroup, indices.size() - first));
+    std::array<uint64_t, kGroup> ends{};
+    std::array<Bisection, kGroup> blocks{};
+    for (size_t i = 0; i < group.size(); ++i) {
+      const Digest& digest = digests[group[i]];
+      const uint64_t start = BlocksBelow(digest.Prefix());
+      ends[i] = BlocksUpTo(digest.Prefix());
+      blocks[i] = {&digest, start, ends[i] - start};
     }
     // These reads are not checked, since they only choose where the checked search begins.
     BisectTogether(
@@ -226,7 +279,7 @@ Status DigestFile::Find(std::span<const Digest> digests, std::span<const uint32_
           return start;
         });
     for (size_t i = 0; i < group.size(); ++i) {
-      if (!Search(digests[group[i]], blocks[i].first, end_blocks[i], found[group[i]]))
+      if (!Search(digests[group[i]], blocks[i].first, ends[i], found[group[i]]))
         return DamagedBlock();
     }
   }
@@ -241,16 +294,15 @@ bool DigestFile::Search(const Digest& digest, uint64_t likely_block, uint64_t en
   Block block;
   for (uint64_t low = 0, next = likely_block; low < end_block;) {
     if (!ReadBlock(next, block)) return false;
+    if (block.Has(digest)) {
+      found = 1;
+      break;
+    }
     if (digest < block.digests.front()) {
       end_block = next;
     } else if (digest > block.digests.back()) {
       low = next + 1;
     } else {
-      size_t place = 0;
-      for (const Digest& other : block.digests) place += other.Prefix() < digest.Prefix() ? 1 : 0;
-      found = std::find(&block.digests[place], block.digests.end(), digest) != block.digests.end()
-                  ? 1
-                  : 0;
       break;
     }
     const uint64_t neighbour = low > next ? next + 1 : next - 1;

@@ -31,6 +31,8 @@ class FileBytes {
   virtual uint64_t size() const = 0;
   // May wait for the disk. Bytes that cannot be read come back as zeros.
   virtual void Copy(uint64_t offset, std::span<uint8_t> target) const = 0;
+  // Whether a small range can be copied now without waiting for the disk. In doubt it says no.
+  virtual bool IsCached(uint64_t /*offset*/, size_t /*length*/) const { return false; }
   // Hints that a range will be copied soon: the first to the processor, the second to the disk.
   virtual void Prefetch(uint64_t /*offset*/, size_t /*length*/) const {}
   virtual void ReadAhead(uint64_t /*offset*/, size_t /*length*/) const {}
@@ -78,6 +80,8 @@ class DigestFile {
   // For each of `indices`, sets that element of `found` to whether the file has that digest.
   Status Find(std::span<const Digest> digests, std::span<const uint32_t> indices,
               std::span<uint8_t> found) const;
+  // Whether Find would settle this digest now without waiting for the disk. It costs a system call.
+  bool IsCached(const Digest& digest) const;
   Status ForEach(const BatchVisitor& visit) const;
 
   // Public for the encoder's sake only.
@@ -88,6 +92,10 @@ class DigestFile {
              const RandomId& file_id, std::vector<uint64_t> index);
 
   size_t DirectorySlot(uint64_t prefix) const;
+  uint64_t BlocksUpTo(uint64_t prefix) const;
+  uint64_t BlocksBelow(uint64_t prefix) const;
+  Status FindInCrowd(std::span<const Digest> digests, std::span<const uint32_t> indices,
+                     std::span<uint8_t> found) const;
   bool ReadBlock(uint64_t number, Block& block) const;
   bool Search(const Digest& digest, uint64_t likely_block, uint64_t end_block,
               uint8_t& found) const;

@@ -32,6 +32,50 @@ TEST(DigestFile, FindsDigestsThatDifferOnlyInTheirLastBytes) {
   EXPECT_TRUE(FoundIn(*FakeFile::Open(FileWith(members)).value(), asked).value() == members);
 }
 
+TEST(DigestFile, AsksThePageCacheAboutEveryBlockThatASearchReads) {
+  class Bytes final : public FileBytes {
+   public:
+    explicit Bytes(std::string content) : content_(std::move(content)) {}
+    uint64_t size() const override { return content_.size(); }
+    bool IsCached(uint64_t offset, size_t length) const override {
+      asked = {offset, offset + length};
+      return true;
+    }
+    void Copy(uint64_t offset, std::span<uint8_t> target) const override {
+      reads_elsewhere += offset < asked.first || offset + target.size() > asked.second ? 1 : 0;
+      content_.copy(reinterpret_cast<char*>(target.data()), target.size(), offset);
+    }
+
+    mutable std::pair<uint64_t, uint64_t> asked;
+    mutable size_t reads_elsewhere = 0;
+
+   private:
+    const std::string content_;
+  };
+  // From one to sixty digests share their first eight bytes, and every other one is a member.
+  std::vector<Digest> asked;
+  std::vector<Digest> members;
+  for (int shared = 0; shared < 60; ++shared) {
+    for (int last = 0; last <= shared; ++last) {
+      Digest& digest = asked.emplace_back(Digest{});
+      digest.bytes[0] = 4 * shared;
+      digest.bytes[31] = last;
+      if (asked.size() % 2 == 0) members.push_back(digest);
+    }
+  }
+  auto owned =
+      std::make_unique<Bytes>(EncodeDigests({.digest_count = members.size()}, members).value());
+  const Bytes& bytes = *owned;
+  const auto file = DigestFile::Open(std::move(owned)).value();
+  bytes.reads_elsewhere = 0;
+  for (size_t i = 0; i < asked.size(); ++i) {
+    bytes.asked = {};
+    ASSERT_TRUE(file->IsCached(asked[i]));
+    EXPECT_EQ(FoundIn(*file, {&asked[i], 1}).value().size(), i % 2) << i;
+    ASSERT_EQ(bytes.reads_elsewhere, 0) << i;
+  }
+}
+
 TEST(DigestFile, GivesAnErrorForEveryFlippedByteAndEveryCutBeforeAndDuringUse) {
   const std::vector<Digest> members = Sorted(Samples("a", 20));
   const std::string good = EncodeDigests({.digest_count = 20}, members).value();

@@ -26,6 +26,8 @@ class FakeFile {
   // Holds every read, as a hung disk does.
   std::atomic<bool> reads_wait = false;
   std::atomic<uint64_t> reads = 0;
+  // The bytes before this offset are in the page cache. Reads of them are neither held nor counted.
+  std::atomic<uint64_t> cached_bytes = 0;
 
  private:
   class Bytes final : public FileBytes {
@@ -34,9 +36,14 @@ class FakeFile {
       file_->Change([this](const std::string& content) { size_ = content.size(); });
     }
     uint64_t size() const override { return size_; }
+    bool IsCached(uint64_t offset, size_t length) const override {
+      return offset + length <= file_->cached_bytes;
+    }
     void Copy(uint64_t offset, std::span<uint8_t> target) const override {
-      ++file_->reads;
-      Eventually([this] { return !file_->reads_wait; });
+      if (!IsCached(offset, target.size())) {
+        ++file_->reads;
+        Eventually([this] { return !file_->reads_wait; });
+      }
       std::ranges::fill(target, 0);
       file_->Change([&](const std::string& content) {
         if (offset < content.size())
