@@ -1,4 +1,5 @@
 #include "tests/src/service_fixture.h"
+#include "tests/src/sorted_sets.h"
 
 namespace artifact_bloom {
 namespace {
@@ -139,6 +140,21 @@ TEST_F(DiskReads, AHungFileDelaysNoOtherCatalogAndItsOwnReadsTurnToTheDatabase) 
   EXPECT_EQ(file->reads, 4);
   file->reads_wait = false;
   for (auto& answers : stuck) EXPECT_EQ(DigitsOf(answers.get().value().exists), "0");
+}
+
+TEST_F(DiskReads, AFewDigestsAreSettledAtOnceOnlyIfThePageCacheHasThemAll) {
+  StartFiltered();
+  const std::vector<Digest> members = Sorted(Samples("a", 1000));
+  const auto file = archive_.digest_file();
+  file->cached_bytes = 4096;
+  file->reads_wait = true;
+  auto warm = Begin({{members[0], members[50]}});
+  auto cold = Begin({{members[0], members[999]}});
+  EXPECT_EQ(warm.wait_for(0s), std::future_status::ready);
+  EXPECT_EQ(cold.wait_for(0s), std::future_status::timeout);
+  file->reads_wait = false;
+  for (auto* answers : {&warm, &cold}) EXPECT_EQ(DigitsOf(answers->get().value().exists), "01");
+  EXPECT_EQ(std::tuple(+db_.lookups, +coordinator().counters().file_hits), std::tuple(0, 4));
 }
 
 TEST_F(DiskReads, ASetThatOutgrowsMemoryWhileTheDiskIsFullLeavesItAllTheSame) {

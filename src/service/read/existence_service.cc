@@ -130,12 +130,23 @@ class ExistenceService::Call : public std::enable_shared_from_this<Call> {
     if (must_confirm) NameVersion(pin);
     if (must_confirm && consistency().is_leased) history_to_extend_ = snapshot->history;
     if (set_in_file_ != nullptr && !unsettled_.empty()) {
+      if (MayReadFileOnThisThread()) return ReadDigestFile(pin);
       if (!Admit()) return;
       const auto read = [self = shared_from_this(), pin] { self->ReadDigestFile(pin); };
       // While the disk hangs, the database is asked instead.
       if (service_.file_reads_.PostUnlessStuck(query_.catalog, read, service_.clock_, 1s)) return;
     }
     LookUpUnsettled(std::move(pin));
+  }
+
+  // This thread must not wait for the disk. For a few digests, asking whether their blocks are in
+  // the page cache costs less than a change of threads.
+  bool MayReadFileOnThisThread() const {
+    constexpr size_t kMostWorthAsking = 4;
+    return unsettled_.size() <= kMostWorthAsking &&
+           std::ranges::all_of(unsettled_, [&](uint32_t index) {
+             return set_in_file_->file()->IsCached(digests()[index]);
+           });
   }
 
   // Settles the unsettled digests from the digest file. `pin` is for the lookup that is needed if
