@@ -139,9 +139,10 @@ TEST(HugeFilter, UsesItsWholeRangeAroundTwoToThe32Bits) {
     const auto filter = FilterBuilder::Finish(std::move(builder));
     EXPECT_EQ(CountMaybes(*filter, members), members.size());
     std::array<double, 16> used{};
+    const uint8_t* payload = filter->payload().data();
     for (uint64_t byte = 0; byte < bits / 8; byte += 64) {
       uint64_t lane = 0;
-      std::memcpy(&lane, filter->payload().data() + byte, sizeof lane);
+      std::memcpy(&lane, payload + byte, sizeof lane);
       if (lane != 0) ++used[byte * 8 * used.size() / bits];
     }
     for (const double blocks : used) EXPECT_TRUE(FitsRate(blocks, 20'000, 1.0 / 16)) << bits;

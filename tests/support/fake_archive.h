@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <map>
 #include <set>
 
@@ -44,7 +45,7 @@ class FakeFile {
         ++file_->reads;
         Eventually([this] { return !file_->reads_wait; });
       }
-      std::ranges::fill(target, 0);
+      std::memset(target.data(), 0, target.size());
       file_->Change([&](const std::string& content) {
         if (offset < content.size())
           content.copy(reinterpret_cast<char*>(target.data()), target.size(), offset);
