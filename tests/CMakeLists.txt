@@ -36,8 +36,6 @@ target_link_libraries(adapter_tests PRIVATE harness conformance)
 add_tests(system_tests system system)
 target_sources(system_tests PRIVATE ${PROJECT_SOURCE_DIR}/server/grpc/internals.cc)
 target_link_libraries(system_tests PRIVATE harness)
-# What these test is another process, and instrumenting them too would take long to compile.
-target_compile_options(system_tests PRIVATE -fno-sanitize=undefined)
 add_tests(tool_tests tools tools)
 target_link_libraries(tool_tests PRIVATE harness)
 add_tests(client_tests clients clients)

@@ -18,7 +18,7 @@ void MakeOrCopy(const std::string& folder, const Strings& programs,
                 const std::function<void()>& make) {
   const std::string kind =
       Cat(BINARY_DIR "/cluster-",
-          Sha256::Of(Cat(programs[0], programs.size(), geteuid())).Hex().substr(0, 8));
+          Sha256::Of(Cat(programs.front(), programs.back(), geteuid())).Hex().substr(0, 8));
   std::string builds;
   for (const std::string& program : programs)
     builds += Cat(std::filesystem::last_write_time(program).time_since_epoch().count());

@@ -2,6 +2,7 @@
 
 #include <grpcpp/channel.h>
 
+#include <cstdlib>
 #include <memory>
 #include <string>
 
@@ -13,7 +14,11 @@
 
 namespace artifact_bloom {
 
-inline constexpr const char* kProgram = BINARY_DIR "/artifact-bloom";
+// The program under test. scripts/sanitize names another build of it.
+inline const char* const kProgram = [] {
+  const char* chosen = secure_getenv("ARTIFACT_BLOOM_TEST_PROGRAM");
+  return chosen != nullptr ? chosen : BINARY_DIR "/artifact-bloom";
+}();
 
 Status FromGrpc(const grpc::Status& status);
 std::shared_ptr<grpc::Channel> LoopbackChannel(const std::string& address);
