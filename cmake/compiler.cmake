@@ -24,6 +24,8 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fstac
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # The first misfires inside GCC 12's std::string; the second, in any file of a group.
   add_compile_options(-Wno-restrict -Wno-subobject-linkage)
+  # GCC takes a tenth less time if it collects no garbage in its first GiB.
+  add_compile_options(--param=ggc-min-heapsize=1048576)
 endif()
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 

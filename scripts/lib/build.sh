@@ -5,6 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 # shellcheck source=scripts/lib/packages.sh
 source scripts/lib/packages.sh
 
+# with_huge_pages COMMAND...: Clang takes a tenth less time if its heap is on huge pages.
+with_huge_pages() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"; }
+
 # build PRESET WITH_TESTS [TARGET...]
 build() {
   local preset=$1 with_tests=$2 jobs memory_gib
@@ -18,7 +21,9 @@ build() {
   {
     flock 9
     cmake --preset "$preset" --log-level=WARNING -DARTIFACT_BLOOM_TESTS="$with_tests" >/dev/null
-    cmake --build "build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
+    # In this mode, ccache does not run the preprocessor a second time for a file that it lacks.
+    CCACHE_DEPEND=1 with_huge_pages cmake --build "build/$preset" \
+      --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}" >&2
   } 9>"build/$preset.lock"
 }
 

@@ -8,6 +8,7 @@ mkdir -p build/go/src/artifactbloom.invalid
 ln -sfn ../../../../clients/go build/go/src/artifactbloom.invalid/client
 ln -sfn ../../../../guard build/go/src/artifactbloom.invalid/guard
 export GO111MODULE=off GOFLAGS=-trimpath GOPATH=$PWD/build/go:/usr/share/gocode GOCACHE=$PWD/build/go/cache
+export CGO_ENABLED=0
 
 # build_as_module FOLDER PROGRAM: builds the main package in a folder outside the checkout as a user
 # does, with a `replace` for the client. Debian's copies stand in for the libraries that Go would fetch.
