@@ -51,6 +51,8 @@ ALTER TABLE artifact_bloom.garbage
   -- For a claimed digest: the `id` of the run that last set out to delete its blob.
   ADD claimed_by bigint NOT NULL DEFAULT 0;
 ALTER TABLE artifact_bloom.garbage ALTER retired_at SET DEFAULT clock_timestamp();
+-- A claim rewrites every row. With room for that on the same page, it needs no new index entry.
+ALTER TABLE artifact_bloom.garbage SET (fillfactor = 50);
 
 -- The table now keeps each deletion for 30 days, and also the blobs that an audit found missing. An
 -- add without a lease is refused only until this time.
