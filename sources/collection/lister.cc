@@ -60,12 +60,12 @@ class Lister::Pass {
                                    .take = std::bind_front(&Pass::TakeReferences, this),
                                    .note_file = std::bind_front(&Pass::ProtectIfBlob, this)};
     for (const auto& tree : lister_.references_) {
-      AB_ASSIGN_OR_RETURN(const uint64_t file_count, ReadReferenceFiles(*tree, reading));
+      AB_ASSIGN_OR_RETURN(const bool has_references, ReadReferenceFiles(*tree, reading));
       // If it is the only one, the server refuses the empty listing.
-      if (file_count == 0 && lister_.references_.size() > 1 && !sources_.may_be_empty) {
+      if (!has_references && lister_.references_.size() > 1 && !sources_.may_be_empty) {
         return FailedPrecondition(tree->NameOf(""),
-                                  " has no file, as it would if it were misspelt or "
-                                  "not mounted; if that is right, use --force");
+                                  " names no digest, as after a failed export, or if it were "
+                                  "misspelt or not mounted; if that is right, use --force");
       }
     }
     return OkStatus();

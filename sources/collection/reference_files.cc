@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "platform/scratch_database.h"
 #include "sources/collection/reference_scan.h"
@@ -20,7 +21,7 @@ class ReferenceFileReader {
   // A file that is renamed during a listing may be missed under both names, so the tree is listed
   // until nothing new appears. Among busy uploaders that may never be. After some rounds it is
   // enough that every new file could be read, since a miss needs another rename during each round.
-  StatusOr<uint64_t> ReadAll() {
+  StatusOr<bool> ReadAll() {
     constexpr int kRoundsWhileBusy = 8;
     constexpr int kMostRounds = 100;
     for (int round = 1; round <= kMostRounds; ++round) {
@@ -31,7 +32,7 @@ class ReferenceFileReader {
                                     reading_.stop));
       AB_RETURN_IF_ERROR(ReadGathered());
       const bool is_quiet = read_count_ == read_before && round > 1;
-      if (!unread_ && (is_quiet || round >= kRoundsWhileBusy)) return read_count_;
+      if (!unread_ && (is_quiet || round >= kRoundsWhileBusy)) return has_references_.load();
     }
     return Unavailable("the files of ", tree_.NameOf(""),
                        " keep changing before they can be read, as ", Quoted(unread_.value_or("")),
@@ -91,6 +92,7 @@ class ReferenceFileReader {
           "it is an OCI index, whose children name further blobs; reading those "
           "needs --store, without --opaque-blobs");
     }
+    if (is_known) has_references_ = true;
     if (is_known || !seen->has_content) return OkStatus();
     return InvalidArgument(
         "it names no digest that the catalog or the store knows, so it may spell "
@@ -120,13 +122,14 @@ class ReferenceFileReader {
   ScratchDatabase files_;
   std::vector<TreeFile> gathered_;
   uint64_t read_count_ = 0;
+  std::atomic<bool> has_references_ = false;
   // The path of a file that this round has listed and could not read.
   std::optional<std::string> unread_;
 };
 
 }  // namespace
 
-StatusOr<uint64_t> ReadReferenceFiles(FileTree& tree, const ReferenceReading& reading) {
+StatusOr<bool> ReadReferenceFiles(FileTree& tree, const ReferenceReading& reading) {
   AB_ASSIGN_OR_RETURN(
       ScratchDatabase files,
       ScratchDatabase::Create("CREATE TABLE read (file PRIMARY KEY) WITHOUT ROWID;"

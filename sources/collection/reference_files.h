@@ -23,9 +23,9 @@ struct ReferenceReading {
   std::function<Status(const std::string& address)> note_file;
 };
 
-// Reads every file of the tree, each by itself, and returns how many there were. It includes every
-// manifest that was whole before the call and still exists, also if that is renamed meanwhile. It
-// fails on a file that may name digests which it cannot see.
-StatusOr<uint64_t> ReadReferenceFiles(FileTree& tree, const ReferenceReading& reading);
+// Reads every file of the tree, each by itself, and returns whether any names a digest. It includes
+// every manifest that was whole before the call and still exists, also if that is renamed
+// meanwhile. It fails on a file that may name digests which it cannot see.
+StatusOr<bool> ReadReferenceFiles(FileTree& tree, const ReferenceReading& reading);
 
 }  // namespace artifact_bloom

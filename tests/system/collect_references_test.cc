@@ -100,7 +100,14 @@ TEST_F(CollectReferences, AFileOrAFolderThatCannotBeReadStopsTheRun) {
 
 TEST_F(CollectReferences, OneOfSeveralSourcesMayNotBeEmpty) {
   std::filesystem::create_directory(folder / "unmounted");
-  EXPECT_TRUE(Refuses(CollectAtOnce({"--references", folder / "unmounted"}), "has no file"));
+  std::filesystem::create_directory(folder / "exports");
+  WriteFile(folder / "exports/failed.txt", "");
+  WriteFile(folder / "blank.txt", "\r\n");
+  WriteFile(folder / "failed.gz", Compressed("gzip", ""));
+  for (const char* name : {"unmounted", "exports", "exports/failed.txt", "blank.txt", "failed.gz"})
+    EXPECT_TRUE(Refuses(CollectAtOnce({"--references", folder / name}), "names no digest")) << name;
+  // Beside other manifests, an empty one is that of an empty backup.
+  WriteFile(extra, "");
   const std::string single = WriteFile(folder / "one.txt", needed);
   EXPECT_TRUE(Prints(CollectAtOnce({"--references", single}), "deleted 1"));
 }
